@@ -1,0 +1,3 @@
+from graphvision.cli.app import main
+
+main()

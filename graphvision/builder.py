@@ -1,0 +1,73 @@
+"""Building a pipeline in Python. It writes the same document that YAML would."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from graphvision.errors import InputError, Position
+from graphvision.language.parse import VERSION
+from graphvision.language.syntax import from_python
+from graphvision.language.yaml_text import write_yaml
+from graphvision.pipeline import Pipeline, from_yaml
+from graphvision.tensors.base import Tensor
+from graphvision.tensors.image import Image
+
+
+class Handle(str):
+    """A node or input, to pass as an argument. `handle.output("name")` picks one of several."""
+
+    def output(self, name: str) -> "Handle":
+        return Handle(f"{self}.{name}")
+
+
+class Builder:
+    """Collects inputs, params and nodes; `build` checks them.
+
+    Example:
+        >>> graph = Builder()
+        >>> prior = graph.add("prior", "boundary_prior")
+        >>> step = graph.add(
+        ...     "step", "step_edge", sweep={"sigma": [4, 8]}, image=graph.input(), prior=prior
+        ... )
+        >>> graph.build(evidence=graph.add("all", "combine", models=step))
+        <Pipeline pipeline: image → evidence>
+    """
+
+    def __init__(self) -> None:
+        self._sections: dict[str, dict[str, Any]] = {"inputs": {}, "params": {}, "nodes": {}}
+
+    def _declare(self, section: str, name: str, value: Any) -> None:
+        if name in self._sections[section]:
+            raise InputError(f"{name!r} is already among the {section}")
+        self._sections[section][name] = value
+
+    def input(self, name: str = "image", kind: type[Tensor] = Image) -> Handle:
+        self._declare("inputs", name, kind.__name__)
+        return Handle(name)
+
+    def param(self, name: str, default: Any) -> str:
+        """Declare a value that `load` and `--set` can change."""
+        self._declare("params", name, default)
+        return f"${name}"
+
+    def add(
+        self,
+        name: str,
+        use: str | Path | Callable[..., Any],
+        /,
+        *,
+        sweep: Mapping[str, Any] | None = None,
+        over: str | Sequence[str] | None = None,
+        **arguments: Any,
+    ) -> Handle:
+        """Add a node, given by name or as its function, or a pipeline. `sweep` is YAML's `for`."""
+        head = {"use": use.__name__ if callable(use) else use, "for": sweep, "over": over}
+        stated = {key: value for key, value in head.items() if value is not None}
+        self._declare("nodes", name, stated | arguments)
+        return Handle(name)
+
+    def build(self, **outputs: str) -> Pipeline:
+        sections = {title: entries for title, entries in self._sections.items() if entries}
+        document = {"version": VERSION, **sections, "outputs": outputs}
+        # Going through text gives errors a line and an excerpt.
+        return from_yaml(write_yaml(from_python(document, Position("pipeline", Path.cwd()))))

@@ -1,0 +1,62 @@
+"""A checked pipeline: every instance of every node, and the wires between them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from graphvision.errors import Position
+from graphvision.node_type import NodeType
+from graphvision.tensors.base import Tensor
+from graphvision.tensors.evidence import Labels
+
+
+class Ref(NamedTuple):
+    """A value: a pipeline's input, or an output of an instance."""
+
+    source: str
+    output: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.source}.{self.output}" if self.output else self.source
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One use of a node, at one point of a sweep."""
+
+    name: str  # "inner/step[sigma=4,window=5]"
+    path: tuple[str, ...]  # ("inner", "step"): the same for all points of the sweep
+    coordinates: Mapping[str, str]
+    position: Position
+    node: NodeType
+    ports: Mapping[str, tuple[Ref, ...]]
+    parameters: Mapping[str, Any]  # converted, with defaults; a `Ref` where one is wired
+
+    @property
+    def outputs(self) -> tuple[Ref, ...]:
+        return tuple(Ref(self.name, output) for output in self.node.outputs)
+
+    def reads(self) -> Iterator[tuple[str, Ref]]:
+        """Each value read, with the port or parameter that reads it."""
+        for port, refs in self.ports.items():
+            yield from ((port, ref) for ref in refs)
+        yield from ((name, v) for name, v in self.parameters.items() if isinstance(v, Ref))
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    inputs: Mapping[str, type[Tensor]]
+    instances: Mapping[str, Instance]  # each after those it reads
+    outputs: Mapping[str, Ref]
+    types: Mapping[Ref, type]
+    labels: Mapping[Ref, Labels]  # where they are known before running
+
+    def network(self) -> "nx.DiGraph[str]":
+        """Inputs and instances by name, with an edge along each wire."""
+        network: nx.DiGraph[str] = nx.DiGraph()
+        network.add_nodes_from([*self.inputs, *self.instances])
+        for name, instance in self.instances.items():
+            network.add_edges_from((ref.source, name) for _, ref in instance.reads())
+        return network

@@ -1,0 +1,1 @@
+"""The front of the compiler: text → syntax → document → instances → checked graph."""

@@ -1,0 +1,130 @@
+"""Check: types along wires, values of parameters, and label sets."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from graphvision import registry
+from graphvision.errors import PipelineError, Problem, unknown
+from graphvision.graph import Graph, Instance, Ref
+from graphvision.language.drafts import Draft, Expansion, Wire
+from graphvision.language.syntax import Items, Scalar, Syntax, axis_label, plain
+from graphvision.signature import Parameter, apply_rule, argument_names
+from graphvision.tensors.base import Tensor
+from graphvision.tensors.evidence import Labels, Likelihood, Posterior, Prior
+
+
+def check(expansion: Expansion, problems: list[Problem]) -> Graph:
+    """The checked graph, or a `PipelineError` with these problems and those of earlier stages."""
+    checker = _Checker(problems)
+    inputs = {
+        name: kind
+        for name, declared in expansion.inputs.items()
+        if (kind := checker.tensor_type(declared))
+    }
+    checker.types |= {Ref(name): kind for name, kind in inputs.items()}
+    instances = {draft.name: checker.instance(draft) for draft in expansion.drafts}
+    for wire, name, declared in expansion.nested_inputs:
+        if kind := checker.tensor_type(declared):
+            checker.wire_fits(wire, name, (kind,))
+    if problems:
+        raise PipelineError(problems)
+    return Graph(inputs, instances, expansion.outputs, checker.types, checker.labels)
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's reason, as the end of a sentence that starts with the value."""
+    faults = error.errors()
+    # Of a union's members, the one that got furthest says the most.
+    fault = next((f for f in faults if not f["type"].endswith("_type")), faults[0])
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    reason = reason.partition(", unable to parse")[0]
+    return "needs more values" if fault["type"] == "missing" else reason[0].lower() + reason[1:]
+
+
+class _Checker:
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems
+        self.types: dict[Ref, type] = {}
+        self.labels: dict[Ref, Labels] = {}
+
+    def tensor_type(self, declared: Syntax) -> type[Tensor] | None:
+        known, name = registry.tensor_types(), axis_label(declared)
+        if name not in known:
+            self.problems.append(Problem(declared.position, unknown("type", name, known)))
+        return known.get(name)
+
+    def wire_fits(self, wire: Wire, key: str, wanted: Sequence[type]) -> bool:
+        given = self.types.get(wire.ref)
+        if given is None or issubclass(given, tuple(wanted)):
+            return True
+        names = " or ".join(kind.__name__ for kind in wanted)
+        message = f"{key!r} takes {names}, but {wire.text!r} gives {given.__name__}"
+        self.problems.append(Problem(wire.position, message))
+        return False
+
+    def instance(self, draft: Draft) -> Instance:
+        node = draft.node
+        parameters = {name: p.default for name, p in node.parameters.items() if not p.required}
+        for name, value in draft.arguments.items():
+            parameters.pop(name, None)
+            if isinstance(value, Wire):
+                self.wire_fits(value, name, (float, int))
+                parameters[name] = value.ref
+            else:
+                parameters |= self._converted(node.parameters[name], value)
+        facts = {name: value for name, value in parameters.items() if not isinstance(value, Ref)}
+        for name, wires in draft.ports.items():
+            port = node.ports[name]
+            fitting = [wire for wire in wires if self.wire_fits(wire, name, port.types)]
+            found = [self.labels[wire.ref] for wire in fitting if wire.ref in self.labels]
+            if len(found) == len(wires):
+                facts[name] = found if port.gathers else found[0]
+        self._apply(node.check, facts, draft)
+        labels = self._infer_labels(draft, facts)
+        for output, kind in node.outputs.items():
+            self.types[Ref(draft.name, output)] = kind
+            if labels and issubclass(kind, Prior | Likelihood | Posterior):
+                self.labels[Ref(draft.name, output)] = tuple(labels)
+        ports = {name: tuple(wire.ref for wire in wires) for name, wires in draft.ports.items()}
+        return Instance(
+            draft.name, draft.path, draft.coordinates, draft.position, node, ports, parameters
+        )
+
+    def _converted(self, parameter: Parameter, value: Syntax) -> dict[str, Any]:
+        """The parameter by its name, or nothing if the value is at fault."""
+        try:
+            converted = parameter.validate(plain(value))
+        except ValidationError as error:
+            wants_list = all(fault["type"] == "list_type" for fault in error.errors())
+            if wants_list and isinstance(value, Scalar):
+                return self._converted(parameter, Items((value,), value.position))
+            shown = repr(value.text[:80]) if isinstance(value, Scalar) else "this"
+            message = f"{parameter.name}: {shown} {explain(error)}"
+            self.problems.append(Problem(value.position, message))
+            return {}
+        if isinstance(converted, Path):
+            converted = value.position.folder / converted.expanduser()
+            if not converted.exists():
+                message = f"{parameter.name}: there is no file {str(converted)!r}"
+                self.problems.append(Problem(value.position, message))
+                return {}
+        return {parameter.name: converted}
+
+    def _infer_labels(self, draft: Draft, facts: dict[str, Any]) -> Labels | None:
+        rule = draft.node.labels
+        if isinstance(rule, str):
+            return facts.get(rule)
+        return self._apply(rule, facts, draft) if callable(rule) else rule
+
+    def _apply(self, rule: Callable[..., Any] | None, facts: dict[str, Any], draft: Draft) -> Any:
+        """A rule's result, if all that it takes is known before the run."""
+        if rule is None or not facts.keys() >= set(argument_names(rule)):
+            return None
+        try:
+            return apply_rule(rule, facts)
+        except ValueError as error:
+            self.problems.append(Problem(draft.position, f"node {draft.path[-1]!r}: {error}"))
+            return None

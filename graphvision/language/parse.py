@@ -1,0 +1,89 @@
+"""Parse: from syntax to the sections of a pipeline."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from graphvision.errors import PipelineError, Position, Problem, unknown
+from graphvision.language.syntax import Entries, Entry, Scalar, Syntax, number_label
+from graphvision.signature import RESERVED_KEYS
+
+VERSION = 1
+SECTIONS = ("version", "description", "inputs", "params", "nodes", "outputs")
+NAME = r"[^\W\d][\w-]*"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """One entry under `nodes`, before sweeps are written out."""
+
+    name: str
+    position: Position
+    use: Scalar | None  # None where it is at fault
+    sweeps: Mapping[str, Entry]
+    over: Syntax | None
+    arguments: Mapping[str, Entry]
+
+
+@dataclass(frozen=True)
+class Document:
+    syntax: Entries
+    description: str
+    inputs: Mapping[str, Entry]
+    params: Mapping[str, Entry]
+    nodes: Mapping[str, Declaration]
+    outputs: Mapping[str, Entry]
+
+
+def parse(syntax: Syntax, problems: list[Problem]) -> Document:
+    if not isinstance(syntax, Entries):
+        message = "a pipeline is a mapping with `inputs`, `nodes` and `outputs`"
+        raise PipelineError([*problems, Problem(syntax.position, message)])
+    version = syntax.get("version")
+    if version and not (isinstance(version, Scalar) and number_label(version.text) == str(VERSION)):
+        message = f"this release reads pipelines of version {VERSION} only"
+        raise PipelineError([Problem(version.position, message)])
+    for name, entry in syntax.entries.items():
+        # Keys that start with "x-" give anchors a place to live.
+        if name not in SECTIONS and not name.startswith("x-"):
+            problems.append(Problem(entry.key.position, unknown("section", name, SECTIONS)))
+    inputs, params, nodes, outputs = (
+        _named_entries(syntax.get(section), section, problems) for section in SECTIONS[2:]
+    )
+    if not outputs:
+        problems.append(Problem(syntax.position, "a pipeline needs `outputs`"))
+    for name in inputs.keys() & nodes.keys():
+        problems.append(Problem(nodes[name].key.position, f"{name!r} is already an input's name"))
+    description = syntax.get("description")
+    return Document(
+        syntax,
+        description.text.strip() if isinstance(description, Scalar) else "",
+        inputs,
+        params,
+        {name: _declaration(entry, problems) for name, entry in nodes.items()},
+        outputs,
+    )
+
+
+def _named_entries(value: Syntax | None, title: str, problems: list[Problem]) -> dict[str, Entry]:
+    if value is None or (isinstance(value, Scalar) and value.is_null):
+        return {}
+    if not isinstance(value, Entries):
+        problems.append(Problem(value.position, f"`{title}` is a mapping, as in {{name: value}}"))
+        return {}
+    for name, entry in value.entries.items():
+        if not re.fullmatch(NAME, name):
+            message = f"{name!r} is no name: use letters, digits, _ and -, and no digit first"
+            problems.append(Problem(entry.key.position, message))
+    return dict(value.entries)
+
+
+def _declaration(entry: Entry, problems: list[Problem]) -> Declaration:
+    name, position, body = entry.key.text, entry.key.position, entry.value
+    use = body.get("use") if isinstance(body, Entries) else None
+    if not isinstance(body, Entries) or not isinstance(use, Scalar):
+        problems.append(Problem(position, f"node {name!r} needs `use: NAME`, to say what it is"))
+        return Declaration(name, position, None, {}, None, {})
+    sweeps = _named_entries(body.get("for"), "for", problems)
+    arguments = {key: value for key, value in body.entries.items() if key not in RESERVED_KEYS}
+    return Declaration(name, position, use, sweeps, body.get("over"), arguments)

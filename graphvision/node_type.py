@@ -1,0 +1,120 @@
+"""The `@node` decorator, which makes a typed function available to pipelines."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias, TypeVar, overload
+
+from graphvision import registry
+from graphvision.signature import Parameter, Port, apply_rule, argument_names, read_signature
+from graphvision.tensors.base import Raster
+from graphvision.tensors.evidence import Labels
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+HaloRule: TypeAlias = int | Callable[..., int]
+LabelRule: TypeAlias = str | Labels | Callable[..., Labels]
+
+
+class Batch(NamedTuple):
+    """A form of a node that shares work between instances that differ only in one parameter.
+
+    `function` takes the node's arguments, with a list for `parameter`, and returns a list.
+    """
+
+    parameter: str
+    function: Callable[..., Sequence[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class NodeType:
+    """All that the engine knows of a node."""
+
+    function: Callable[..., Any]
+    ports: Mapping[str, Port]
+    parameters: Mapping[str, Parameter]
+    outputs: Mapping[str, type]
+    halo: HaloRule | None
+    labels: LabelRule | None
+    check: Callable[..., object] | None
+    batch: Batch | None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split("\n\n")[0].split())
+
+    @property
+    def role(self) -> str:
+        """The group that the node belongs to, such as "detectors": its package's subpackage."""
+        path = self.function.__module__.split(".")
+        return path[1] if len(path) > 2 else "plug-in"
+
+    @property
+    def is_local(self) -> bool:
+        return self.halo is not None
+
+    def reach(self, parameters: Mapping[str, Any]) -> int:
+        """The halo in pixels, for these values of the parameters."""
+        return int(apply_rule(self.halo, parameters)) if callable(self.halo) else self.halo or 0
+
+
+@overload
+def node(function: Function, /) -> Function: ...
+@overload
+def node(
+    *,
+    halo: HaloRule | None = None,
+    labels: LabelRule | None = None,
+    check: Callable[..., object] | None = None,
+    batch: Batch | None = None,
+) -> Callable[[Function], Function]: ...
+def node(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    halo: HaloRule | None = None,
+    labels: LabelRule | None = None,
+    check: Callable[..., object] | None = None,
+    batch: Batch | None = None,
+) -> Any:
+    """Make a typed function a node, named after it. The function itself is returned unchanged.
+
+    Positional arguments are ports, keyword-only ones are parameters, and a `NamedTuple` result
+    gives several outputs. A rule below may be a function of any parameters, by name; in `labels`
+    and `check` a port's name stands for the labels on its wire.
+
+    Args:
+        halo: How many pixels the node reads around each one. With it, the node runs tile by tile
+            on threads and returns rasters of its inputs' size. Without it, it sees whole images.
+        labels: The labels of the result: a tuple of them, or the name of the port that has the
+            same ones. Without it, labels downstream are checked only when the pipeline runs.
+        check: Raises `ValueError` for parameters or labels that do not go together.
+        batch: A form that computes several instances of a sweep at once.
+    """
+
+    def declare(function: Function) -> Function:
+        declared = NodeType(function, *read_signature(function), halo, labels, check, batch)
+        _check_rules(declared)
+        registry.add(declared)
+        return function
+
+    return declare(function) if function else declare
+
+
+def _check_rules(node: NodeType) -> None:
+    known = {*node.parameters, *node.ports}
+    named = [(node.halo, set(node.parameters)), (node.labels, known), (node.check, known)]
+    for rule, allowed in named:
+        if callable(rule) and (strangers := set(argument_names(rule)) - allowed):
+            raise TypeError(f"{node.name}: a rule takes {sorted(strangers)}, which it cannot have")
+    if isinstance(node.labels, str) and node.labels not in node.ports:
+        raise TypeError(f"{node.name}: `labels` names {node.labels!r}, which is no port")
+    if node.is_local and not all(issubclass(kind, Raster) for kind in node.outputs.values()):
+        raise TypeError(f"{node.name}: a node with a halo returns only rasters")

@@ -1,0 +1,142 @@
+"""Plan: prune the graph, share equal work, and group local nodes into stages."""
+
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+
+from graphvision.graph import Graph, Instance, Ref
+from graphvision.runtime.steps import Step
+
+_BATCH_SIZE = 8  # a batch's results are all in memory at once
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Tasks in dependency order, and the values wanted from them."""
+
+    tasks: tuple["Step | Stage", ...]
+    outputs: tuple[Ref, ...]
+
+    @cached_property
+    def producers(self) -> Mapping[Ref, "Step | Stage"]:
+        return {ref: task for task in self.tasks for ref in task.outputs}
+
+    @cached_property
+    def readers(self) -> Mapping[Ref, int]:
+        return Counter([*self.outputs, *(ref for task in self.tasks for ref in task.reads)])
+
+
+@dataclass(frozen=True, eq=False)
+class Stage(Schedule):
+    """Connected local steps, which all run on one tile before the next tile starts."""
+
+    tasks: tuple[Step, ...]
+
+    @cached_property
+    def reads(self) -> tuple[Ref, ...]:
+        return tuple(ref for ref in self.readers if ref not in self.producers)
+
+    @property
+    def needs(self) -> tuple[Ref, ...]:
+        return self.reads
+
+    def halo(self, inputs: Mapping[Ref, Any]) -> int:
+        """The margin that a tile needs: halos summed backwards along the longest chain."""
+        margins: dict[Ref, int] = defaultdict(int)
+        for step in reversed(self.tasks):
+            margin = step.reach(inputs) + max(margins[ref] for ref in step.outputs)
+            for ref in step.reads:
+                margins[ref] = max(margins[ref], margin)
+        return max(margins.values())
+
+
+def plan(graph: Graph, wanted: Sequence[Ref], known: Collection[Ref] = ()) -> Schedule:
+    """The schedule whose outputs are `wanted`, in order, given the inputs and `known` values."""
+    instances, same = _shared(_needed(graph, wanted, known), known)
+    outputs = tuple(same.get(ref, ref) for ref in wanted)
+    return Schedule(_staged(_batched(instances), outputs), outputs)
+
+
+def _needed(graph: Graph, wanted: Sequence[Ref], known: Collection[Ref]) -> list[Instance]:
+    needed = {ref.source for ref in wanted if ref not in known}
+    for name, instance in reversed(list(graph.instances.items())):
+        if name in needed:
+            needed.update(ref.source for _, ref in instance.reads() if ref not in known)
+    return [instance for name, instance in graph.instances.items() if name in needed]
+
+
+def _identity(instance: Instance, ignored: str = "") -> Hashable:
+    parameters = [
+        (name, _comparable(value)) for name, value in instance.parameters.items() if name != ignored
+    ]
+    return instance.node, frozenset(instance.ports.items()), frozenset(parameters)
+
+
+def _comparable(value: Any) -> Hashable:
+    return value if isinstance(value, Hashable) else pickle.dumps(value)
+
+
+def _shared(
+    instances: Iterable[Instance], known: Collection[Ref]
+) -> tuple[list[Instance], dict[Ref, Ref]]:
+    """Drop instances that equal an earlier one; say which value stands in for each of theirs."""
+    kept: dict[Hashable, Instance] = {}
+    same: dict[Ref, Ref] = {}
+    for instance in instances:
+        ports = {name: tuple(same.get(r, r) for r in refs) for name, refs in instance.ports.items()}
+        parameters = {
+            name: same.get(value, value) if isinstance(value, Ref) else value
+            for name, value in instance.parameters.items()
+        }
+        instance = replace(instance, ports=ports, parameters=parameters)
+        first = kept.setdefault(_identity(instance), instance)
+        pairs = zip(instance.outputs, first.outputs, strict=True)
+        same.update(pair for pair in pairs if pair[0] not in known)
+    return list(kept.values()), same
+
+
+def _batched(instances: Iterable[Instance]) -> list[Step]:
+    groups: dict[Hashable, list[Instance]] = defaultdict(list)
+    for instance in instances:
+        batch = instance.node.batch
+        # A wired value could depend on another member of the batch.
+        joins = batch and not isinstance(instance.parameters[batch.parameter], Ref)
+        groups[_identity(instance, batch.parameter) if batch and joins else instance].append(
+            instance
+        )
+    return [
+        Step(tuple(group[start : start + _BATCH_SIZE]))
+        for group in groups.values()
+        for start in range(0, len(group), _BATCH_SIZE)
+    ]
+
+
+def _staged(steps: Sequence[Step], outputs: Sequence[Ref]) -> tuple[Step | Stage, ...]:
+    producers = {ref: step for step in steps for ref in step.outputs}
+    barriers: dict[Step, int] = {}  # how often the path here leaves tiles for the whole image
+    joined: nx.Graph[Step] = nx.Graph()
+    joined.add_nodes_from(steps)
+    for step in steps:
+        sources = [producers[ref] for ref in step.reads if ref in producers]
+        barriers[step] = max(
+            (barriers[s] + (s.node.is_local and not step.node.is_local) for s in sources), default=0
+        )
+        if step.node.is_local:
+            level = [s for s in sources if s.node.is_local and barriers[s] == barriers[step]]
+            joined.add_edges_from((source, step) for source in level)
+    readers = Schedule(tuple(steps), tuple(outputs)).readers
+    rank = {step: (barriers[step], step.node.is_local, i) for i, step in enumerate(steps)}
+    groups = [sorted(group, key=rank.__getitem__) for group in nx.connected_components(joined)]
+    groups.sort(key=lambda group: rank[group[0]])
+    return tuple(_stage(g, readers) if g[0].node.is_local else g[0] for g in groups)
+
+
+def _stage(steps: Sequence[Step], readers: Mapping[Ref, int]) -> Stage:
+    inside = Counter(ref for step in steps for ref in step.reads)
+    leaving = [ref for step in steps for ref in step.outputs if readers[ref] > inside[ref]]
+    return Stage(tuple(steps), tuple(leaving))

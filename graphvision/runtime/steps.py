@@ -1,0 +1,121 @@
+"""One call of a node's function."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from graphvision.errors import GraphvisionError, InputError, NodeError
+from graphvision.graph import Instance, Ref
+from graphvision.language.check import explain
+from graphvision.node_type import NodeType
+from graphvision.parameters import Supplied
+from graphvision.tensors.base import Raster, Region
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One instance, or several that the node's batch form computes together."""
+
+    instances: tuple[Instance, ...]
+
+    @cached_property
+    def node(self) -> NodeType:
+        return self.instances[0].node
+
+    @cached_property
+    def outputs(self) -> tuple[Ref, ...]:
+        return tuple(ref for instance in self.instances for ref in instance.outputs)
+
+    @cached_property
+    def reads(self) -> tuple[Ref, ...]:
+        """Each value that a call takes, as often as it takes it."""
+        ports = self.instances[0].ports
+        return (*(ref for refs in ports.values() for ref in refs), *self._wired)
+
+    @cached_property
+    def needs(self) -> tuple[Ref, ...]:
+        """The values that must be there before the call; streamed ones are made during it."""
+        ports = self.instances[0].ports
+        eager = [refs for name, refs in ports.items() if not self.node.ports[name].streams]
+        return (*(ref for refs in eager for ref in refs), *self._wired)
+
+    @cached_property
+    def _wired(self) -> tuple[Ref, ...]:
+        values = (value for instance in self.instances for value in instance.parameters.values())
+        return tuple(value for value in values if isinstance(value, Ref))
+
+    @cached_property
+    def _tile_parameters(self) -> list[str]:
+        return [n for n, p in self.node.parameters.items() if p.supplied is Supplied.TILE]
+
+    def reach(self, known: Mapping[Ref, Any]) -> int:
+        return max(self.node.reach(_settings(each, known.__getitem__)) for each in self.instances)
+
+    def call(self, take: Callable[[Ref], Any], tile: Region | None) -> list[Any]:
+        """The values of `outputs`. `take` fetches a value, computing it if need be."""
+        node, first = self.node, self.instances[0]
+        arguments: dict[str, Any] = {}
+        for name, refs in first.ports.items():
+            port = node.ports[name]
+            if port.streams:
+                arguments[name] = map(take, refs)
+            else:
+                arguments[name] = list(map(take, refs)) if port.gathers else take(refs[0])
+        settings = [
+            _settings(instance, take) if self._wired else instance.parameters
+            for instance in self.instances
+        ]
+        arguments |= settings[0]
+        arguments |= dict.fromkeys(self._tile_parameters, tile)
+        try:
+            if node.batch and len(settings) > 1:
+                arguments[node.batch.parameter] = [each[node.batch.parameter] for each in settings]
+                results = node.batch.function(**arguments)
+            else:
+                results = [node.function(**arguments)]
+            return [value for result in results for value in self._checked(result, tile)]
+        except NodeError:
+            raise  # from a streamed input, and already named
+        except Exception as error:
+            raise failure(first, error) from error
+
+    def _checked(self, result: Any, tile: Region | None) -> list[Any]:
+        outputs = self.node.outputs
+        values = [result] if "" in outputs else list(result)
+        for value, kind in zip(values, outputs.values(), strict=True):
+            if kind in (float, int):
+                continue
+            if not isinstance(value, kind):
+                raise InputError(
+                    f"returned {type(value).__name__}, not {kind.__name__} as declared"
+                )
+            if tile and isinstance(value, Raster) and value.extent not in ((), size(tile)):
+                raise InputError(f"returned {value.extent} pixels for inputs of {size(tile)}")
+        return values
+
+
+def size(region: Region) -> tuple[int, int]:
+    return region.height, region.width
+
+
+def _settings(instance: Instance, take: Callable[[Ref], Any]) -> dict[str, Any]:
+    """The parameters, with the wired ones fetched and checked."""
+    settings = dict(instance.parameters)
+    for name, ref in instance.parameters.items():
+        if isinstance(ref, Ref):
+            value = take(ref)
+            try:
+                settings[name] = instance.node.parameters[name].validate(value)
+            except ValidationError as error:
+                reason = InputError(f"{name}: {value} from {ref} {explain(error)}")
+                raise failure(instance, reason) from None
+    return settings
+
+
+def failure(instance: Instance, error: Exception) -> NodeError:
+    expected = isinstance(error, GraphvisionError)
+    reason = str(error) if expected else f"{type(error).__name__}: {error}"
+    return NodeError(f"{instance.name} ({instance.position}): {reason}")

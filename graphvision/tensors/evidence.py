@@ -1,0 +1,122 @@
+"""The three terms of Bayes' rule, each over named labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from graphvision.errors import InputError, unknown
+from graphvision.tensors.base import Array, Raster
+
+Labels: TypeAlias = tuple[str, ...]
+
+_SMALLEST_RATIO = 2.0**-100
+
+
+def label_indices(labels: Labels, label: str) -> list[int]:
+    """Where `label` and its refinements stand: "boundary" also finds "boundary/45"."""
+    found = [i for i, name in enumerate(labels) if f"{name}/".startswith(f"{label}/")]
+    if not found:
+        families = dict.fromkeys([*(name.partition("/")[0] for name in labels), *labels])
+        raise InputError(unknown("label", label, families))
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Prior(Raster):
+    """The probability of each label before the image is seen: (labels,) or (labels, H, W)."""
+
+    labels: Labels
+    probabilities: Array
+
+    def array(self) -> Array:
+        return self.probabilities
+
+    @property
+    def per_pixel(self) -> Array:
+        """The probabilities in a shape that broadcasts against (labels, H, W)."""
+        return self.probabilities if self.extent else self.probabilities[:, None, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(Raster):
+    """The probability density of what is observed around each pixel, given each label.
+
+    It is `exp(log_scale) * relative[label]`. Log-likelihoods reach -10⁵, where float32 would lose
+    the ratios between labels unless they were kept apart. Ratios stop at 2⁻¹⁰⁰.
+    `numpy.asarray` gives the log-likelihoods, (labels, H, W) in float64.
+
+    Attributes:
+        log_scale: (H, W) float32.
+        relative: (labels, H, W) float32, of the order of 1 for a pixel's likeliest label.
+        prior: The model's own prior, which names the labels.
+        support: How many samples around a pixel the model explains.
+        levels: The range of a sample, so that knowing nothing has density 1/levels.
+        weight: The model's prior probability, relative to those it is combined with.
+    """
+
+    log_scale: Array
+    relative: Array
+    prior: Prior
+    support: int = 1
+    levels: float = 256.0
+    weight: float = 1.0
+
+    @classmethod
+    def from_log(
+        cls, log_likelihoods: ArrayLike, prior: Prior, support: int = 1, levels: float = 256.0
+    ) -> Self:
+        """From natural logarithms, shaped (labels, H, W)."""
+        logs = np.asarray(log_likelihoods)
+        if logs.ndim != 3 or len(logs) != len(prior.labels):
+            raise InputError(
+                f"log-likelihoods of shape {logs.shape} do not fit ({len(prior.labels)}, H, W)"
+            )
+        # Subtracting the rounded scale leaves its rounding error to `relative`, which can hold it.
+        peak = np.maximum(logs.max(0), -1e30)
+        scale = peak.astype(np.float32)
+        anchor = np.where(abs(peak) < 1e6, scale, peak)
+        ratios = np.maximum(logs - anchor, np.log(_SMALLEST_RATIO))
+        return cls(scale, np.exp(ratios, dtype=np.float32, order="C"), prior, support, levels)
+
+    @property
+    def labels(self) -> Labels:
+        return self.prior.labels
+
+    def array(self) -> Array:
+        with np.errstate(divide="ignore"):
+            logs: Array = np.log(self.relative, dtype=np.float64)
+        logs += self.log_scale[..., None, :, :]
+        return logs
+
+    def log_evidence(self) -> Array:
+        """The log density of the observation whatever the label, (H, W) in float64."""
+        logs: Array = np.log((self.relative * self.prior.per_pixel).sum(-3)) + self.log_scale
+        return logs
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior(Raster):
+    """The probability of each label given the image: (labels, H, W) float32."""
+
+    labels: Labels
+    probabilities: Array
+
+    def array(self) -> Array:
+        return self.probabilities
+
+    def of(self, label: str) -> Array:
+        """The probability of a label together with its refinements, (H, W)."""
+        return _sum_planes(self.probabilities, label_indices(self.labels, label))
+
+
+def _sum_planes(planes: Array, indices: Sequence[int]) -> Array:
+    total = planes[..., indices[0], :, :]
+    if len(indices) > 1:
+        total = total + planes[..., indices[1], :, :]
+        for index in indices[2:]:
+            total += planes[..., index, :, :]
+        np.minimum(total, 1, out=total)
+    return total
