@@ -1,0 +1,31 @@
+"""The kernel of Bayes' rule."""
+
+import numpy as np
+
+from graphvision import Array
+from graphvision_nodes._compiled import kernel
+from graphvision_nodes._compiled.planes import as_planes, contiguous
+from graphvision_nodes._compiled.simd import LANES, load_first, maximum, splat, store_first
+
+
+def normalised(relative: Array, prior: Array) -> Array:
+    """Eq. 2, for a prior per label or per label and pixel."""
+    result = np.empty(relative.shape, np.float32)
+    _normalise(contiguous(relative), *as_planes(prior), result)
+    return result
+
+
+@kernel
+def _normalise(relative: Array, prior: Array, prior_step: int, result: Array) -> None:
+    size = result[0].size
+    for at in range(0, size, LANES):
+        left, total = size - at, splat(0.0)
+        for label in range(len(result)):
+            joint = load_first(relative, label * size + at, left)
+            joint *= load_first(prior, label * prior.shape[1] + at * prior_step, left)
+            store_first(result, label * size + at, joint, left)
+            total += joint
+        total = maximum(total, 1e-37)
+        for label in range(len(result)):
+            joint = load_first(result, label * size + at, left)
+            store_first(result, label * size + at, joint / total, left)

@@ -1,0 +1,72 @@
+"""Bayes' rule, and maps read off its result."""
+
+import numpy as np
+
+from graphvision import (
+    InputError,
+    Labels,
+    Likelihood,
+    Orientation,
+    Posterior,
+    Prior,
+    ProbabilityMap,
+    label_indices,
+    node,
+)
+from graphvision_nodes.labels import BOUNDARY, angle_of
+
+
+def _check_prior(evidence: Labels, prior: Labels) -> None:
+    if evidence != prior:
+        raise InputError(
+            f"the evidence has labels ({', '.join(evidence)}) but the prior ({', '.join(prior)})"
+        )
+
+
+@node(halo=0, labels="evidence", check=_check_prior)
+def posterior(evidence: Likelihood, prior: Prior | None = None) -> Posterior:
+    """The probability of each label given the image, by Bayes' rule (eq. 2).
+
+    Args:
+        prior: Replaces the prior that the evidence carries.
+    """
+    from graphvision_nodes.decisions._bayes import normalised
+
+    prior = prior or evidence.prior
+    _check_prior(evidence.labels, prior.labels)
+    return Posterior(evidence.labels, normalised(evidence.relative, prior.probabilities))
+
+
+@node(halo=0, check=lambda belief, label: label_indices(belief, label))
+def label_probability(belief: Posterior, *, label: str = BOUNDARY) -> ProbabilityMap:
+    """The probability of one label.
+
+    Args:
+        label: It includes its refinements, so "boundary" means any orientation.
+    """
+    return ProbabilityMap(belief.of(label))
+
+
+def _angles(belief: Labels, label: str) -> dict[int, float]:
+    angles = {index: angle_of(belief[index]) for index in label_indices(belief, label)}
+    if None in angles.values():
+        raise InputError(f"the label {label!r} has no orientations here")
+    return {index: angle for index, angle in angles.items() if angle is not None}
+
+
+@node(halo=0, check=_angles)
+def orientation(belief: Posterior, *, label: str = BOUNDARY) -> Orientation:
+    """The direction that a boundary at each pixel would have: the posterior's circular mean.
+
+    Args:
+        label: The family of oriented labels.
+    """
+    sin, cos = np.zeros((2, *belief.extent), np.float32)
+    for index, angle in _angles(belief.labels, label).items():
+        doubled = np.radians(2 * angle)  # a direction repeats after 180°
+        sin += belief.probabilities[index] * np.float32(np.sin(doubled).round(9))
+        cos += belief.probabilities[index] * np.float32(np.cos(doubled).round(9))
+    degrees = np.arctan2(sin, cos) * np.float32(90 / np.pi)
+    degrees += np.float32(180) * (degrees < 0)
+    degrees[degrees >= 180] = 0
+    return Orientation(degrees)

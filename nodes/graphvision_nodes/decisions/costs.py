@@ -1,0 +1,59 @@
+"""Decisions of least expected cost (§1.2)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from graphvision import (
+    Array,
+    LabelMap,
+    Labels,
+    Mask,
+    NonNegativeFloat,
+    PositiveFloat,
+    Posterior,
+    ProbabilityMap,
+    label_indices,
+    node,
+)
+from graphvision_nodes.labels import BOUNDARY
+
+
+@node(halo=0, check=lambda belief, label: label_indices(belief, label))
+def decide(
+    belief: Posterior | ProbabilityMap, *, label: str = BOUNDARY, miss_cost: PositiveFloat = 1.0
+) -> Mask:
+    """Report a label wherever that costs less, on average, than leaving it out.
+
+    Args:
+        belief: A posterior, or the probability of the label itself.
+        label: It includes its refinements.
+        miss_cost: The cost of a miss, where a false alarm costs 1.
+    """
+    probability = belief.of(label) if isinstance(belief, Posterior) else belief.values
+    return Mask(probability > 1 / (1 + miss_cost))
+
+
+def _cost_matrix(belief: Labels, costs: Mapping[str, Mapping[str, float]] | None) -> Array:
+    matrix = 1 - np.eye(len(belief), dtype=np.float32)
+    for truth, row in (costs or {}).items():
+        for report, cost in row.items():
+            matrix[np.ix_(label_indices(belief, truth), label_indices(belief, report))] = cost
+    return matrix
+
+
+@node(halo=0, check=_cost_matrix)
+def least_cost_label(
+    belief: Posterior, *, costs: dict[str, dict[str, NonNegativeFloat]] | None = None
+) -> LabelMap:
+    """The label of least expected cost at each pixel; without costs, the most probable.
+
+    Args:
+        costs: By true label and then reported label, as in `{boundary: {none: 3}}`. Any other
+            mistake costs 1.
+    """
+    matrix = _cost_matrix(belief.labels, costs)
+    expected = np.zeros(belief.probabilities.shape, np.float32)
+    for row, probability in zip(matrix, belief.probabilities, strict=True):
+        expected += row[:, None, None] * probability
+    return LabelMap(expected.argmin(0).astype(np.int32), belief.labels)

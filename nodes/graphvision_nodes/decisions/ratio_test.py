@@ -1,0 +1,57 @@
+"""The classical test: the most detections for a stated rate of false alarms (§1.2)."""
+
+import numpy as np
+
+from graphvision import (
+    Array,
+    InputError,
+    Labels,
+    Likelihood,
+    Mask,
+    Probability,
+    label_indices,
+    node,
+)
+from graphvision_nodes.labels import BOUNDARY
+
+
+def _split(evidence: Labels, label: str) -> Array:
+    chosen = np.isin(np.arange(len(evidence)), label_indices(evidence, label))
+    if chosen.all():
+        raise InputError(f"every label is {label!r}, so there is nothing to test it against")
+    return chosen
+
+
+def _ratio_and_null(evidence: Likelihood, label: str) -> tuple[Array, Array]:
+    """The likelihood ratio for the label, and the posterior probability that it is absent."""
+    chosen, prior = _split(evidence.labels, label), evidence.prior.per_pixel
+    joint = evidence.relative * prior.astype(np.float64)
+    present, absent = joint[chosen].sum(0), np.maximum(joint[~chosen].sum(0), 1e-300)
+    prior_odds = prior[chosen].sum(0) / prior[~chosen].sum(0)
+    return present / absent / prior_odds, absent / (present + absent)
+
+
+@node(check=_split)
+def likelihood_ratio_test(
+    evidence: Likelihood,
+    blank: Likelihood | None = None,
+    *,
+    size: Probability = 0.01,
+    label: str = BOUNDARY,
+) -> Mask:
+    """Report a label where its likelihood ratio passes the threshold that gives a stated size.
+
+    The ratio's distribution without the label comes from the image itself, each pixel counting by
+    its posterior probability of lacking the label. That is right as far as the model is.
+
+    Args:
+        blank: The same model on an image without the label, to measure that distribution on.
+        size: The fraction of pixels without the label that may be reported.
+        label: It includes its refinements.
+    """
+    ratio, absent = _ratio_and_null(evidence, label)
+    null = ratio
+    if blank is not None:
+        null = _ratio_and_null(blank, label)[0]
+        absent = np.ones(null.shape)
+    return Mask(ratio > np.quantile(null, 1 - size, weights=absent, method="inverted_cdf"))

@@ -1,0 +1,1 @@
+"""Detectors: likelihood generators for windows of an image (chapter 3)."""

@@ -1,0 +1,79 @@
+"""The dissertation's likelihood generator for step edges (§3.2–3.5)."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import Array, Batch, Image, Likelihood, OddInt, PositiveFloat, Prior, node
+from graphvision_nodes.labels import boundary_angles
+
+Window = Annotated[OddInt, Field(ge=3)]
+
+
+@cache
+def _digital_lines(window: int, angles: tuple[float, ...]) -> tuple[Array, Array, Array]:
+    """Each orientation's pixels (dy, dx), sorted into parallel lines, and where each line starts.
+
+    The lines are those through the central row or column. What lies beyond the first and the
+    last of them counts as one more line on each side.
+    """
+    radius = window // 2
+    dy, dx = np.indices((window, window)).reshape(2, -1) - radius
+    sin, cos = np.sin(np.radians(angles))[:, None], np.cos(np.radians(angles))[:, None]
+    offset = (dx * sin + dy * cos) / np.maximum(abs(sin), abs(cos))
+    line = np.clip(np.rint(offset.round(9)), -radius - 1, radius + 1) + radius + 1
+    order = np.argsort(line, axis=1, kind="stable")
+    starts = (line[:, None, :] < np.arange(window + 3)[:, None]).sum(2)
+    return dy[order], dx[order], starts
+
+
+def _step_edges(
+    image: Image, prior: Prior, *, sigma: Sequence[float], window: int, levels: float
+) -> list[Likelihood]:
+    """Correlations do not depend on the noise level, so a sweep over it computes them once."""
+    from graphvision_nodes.detectors import _step_edge
+
+    dy, dx, starts = _digital_lines(window, boundary_angles(prior.labels))
+    odds = prior.probabilities[1:] / prior.probabilities[0]
+    log_scales, relatives = _step_edge.likelihoods(
+        image.grey(), dy, dx, starts, odds, np.array(sigma, float), math.log(levels)
+    )
+    return [
+        Likelihood(log_scale, relative, prior, window * window, levels)
+        for log_scale, relative in zip(log_scales, relatives, strict=True)
+    ]
+
+
+@node(
+    halo=lambda window: window // 2,
+    labels="prior",
+    check=lambda prior: boundary_angles(prior),
+    batch=Batch("sigma", _step_edges),
+)
+def step_edge(
+    image: Image,
+    prior: Prior,
+    *,
+    sigma: PositiveFloat,
+    window: Window = 5,
+    levels: PositiveFloat = 255.0,
+) -> Likelihood:
+    """Likelihood of a straight step between two flat regions in Gaussian noise (eq. 7).
+
+    A boundary label averages three aliasings: the pixels on the line take half their light from
+    each side, or all from one, or all from the other. "none" is a flat window or an edge through
+    another pixel of the central row or column, each as likely, against the flat window, as the
+    prior's odds. Pixels that are unobserved or beyond the frame are marginalised out.
+
+    Args:
+        image: Colour is averaged to grey.
+        prior: Its oriented labels give the orientations.
+        sigma: The noise's standard deviation, in the image's units.
+        window: The side of the square window.
+        levels: The range over which each region's grey is uniform.
+    """
+    return _step_edges(image, prior, sigma=[sigma], window=window, levels=levels)[0]

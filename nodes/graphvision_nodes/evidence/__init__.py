@@ -1,0 +1,1 @@
+"""Evidence: combining models, and maximum entropy where they fail (chapter 5)."""

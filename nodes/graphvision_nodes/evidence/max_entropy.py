@@ -1,0 +1,92 @@
+"""Maximum entropy: a model for when the others fail, or cannot see (§5.5–5.7)."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from graphvision import (
+    InputError,
+    Likelihood,
+    NonNegativeFloat,
+    OddInt,
+    PositiveFloat,
+    Prior,
+    Probability,
+    ProbabilityMap,
+    node,
+)
+from graphvision_nodes.evidence.mixture import extension, mix
+
+
+@node(halo=0, labels="model")
+def max_entropy(
+    model: Likelihood, *, failure: Probability = 1e-3, keep_prior: bool = False
+) -> Likelihood:
+    """A model or, where it does not fit, ignorance: every window as likely as any other (§5.5).
+
+    Where the model fails, the labels' likelihoods become equal, which leaves a field free to
+    decide there (§5.6).
+
+    Args:
+        failure: The prior probability that the model does not hold in a window.
+        keep_prior: Whether the fallback has the model's label prior. As published it has a
+            uniform one, which favours whichever family has the most labels.
+    """
+    ones = np.ones(len(model.labels))
+    fallback = replace(
+        model,
+        log_scale=np.array(extension(model, 2 * model.support)),
+        relative=ones,
+        prior=model.prior if keep_prior else Prior(model.labels, ones / len(ones)),
+        weight=model.weight * failure / (1 - failure),
+    )
+    return mix(model, fallback)
+
+
+@node(halo=0)
+def model_fit(model: Likelihood, *, failure: Probability = 1e-3) -> ProbabilityMap:
+    """The probability that the model, and not the fallback of `max_entropy`, explains a pixel.
+
+    Args:
+        failure: The prior probability that the model does not hold in a window.
+    """
+    log_odds = model.log_evidence() + extension(model, 0) + math.log((1 - failure) / failure)
+    return ProbabilityMap((0.5 + 0.5 * np.tanh(log_odds / 2)).astype(np.float32))
+
+
+@node(halo=0, labels="model")
+def extend_window(
+    model: Likelihood,
+    *,
+    to: list[OddInt],
+    failure_rate: Probability = 0.01,
+    sigma: PositiveFloat | None = None,
+    margin: NonNegativeFloat = 0.2,
+) -> Likelihood:
+    """A small window's model as a model of a larger one, where it fails in the rest (§5.7).
+
+    Args:
+        to: The side of the larger window. Of several, the largest counts.
+        failure_rate: The probability that the model fails in one pixel. An extended model's
+            weight is multiplied by the probability that it fails in some unseen pixel.
+        sigma: The noise level. Without it an unseen pixel has density 1/levels, as published,
+            which favours large windows heavily. With it the pixel has the greatest entropy that
+            the noise's variance allows, plus `margin`.
+        margin: In nats a pixel.
+    """
+    support = max(to, default=0) ** 2
+    unseen = support - model.support
+    if unseen < 0:
+        raise InputError(f"the model sees {model.support} pixels, more than the {support} of `to`")
+    if not unseen:
+        return model
+    entropy = math.log(model.levels)
+    if sigma is not None:
+        entropy = min(entropy, 0.5 * math.log(2 * math.pi * math.e * sigma**2) + margin)
+    return replace(
+        model,
+        log_scale=model.log_scale - np.float32(unseen * entropy),
+        support=support,
+        weight=model.weight * (1 - (1 - failure_rate) ** unseen),
+    )

@@ -1,0 +1,75 @@
+"""The disjunction of two disjoint models (eq. 27 and 29), which is again a model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from graphvision import Array, InputError, Labels, Likelihood, Prior
+from graphvision_nodes.labels import family
+
+
+def joint_labels(models: Sequence[Labels]) -> Labels:
+    """All the models' labels. A model gives probability 0 to those that it lacks."""
+    labels = tuple(dict.fromkeys(label for model in models for label in model))
+    for model in models:
+        if not set(model) & set(models[0]):
+            raise InputError(
+                f"models of ({', '.join(models[0])}) and ({', '.join(model)}) share no label"
+            )
+    for label in labels:
+        if label != family(label) and family(label) in labels:
+            raise InputError(
+                f"{family(label)!r} includes {label!r}; put the finer model through merge_labels"
+            )
+    return labels
+
+
+def spread(values: Array, own: Labels, labels: Labels) -> Array:
+    """Rows for `labels` from rows for `own`, with zeros for the rest."""
+    if own == labels:
+        return values
+    rows = np.zeros((len(labels), *values.shape[1:]), values.dtype)
+    rows[[labels.index(label) for label in own]] = values
+    return rows
+
+
+def masses(priors: Sequence[Prior], weights: Sequence[float], labels: Labels) -> list[Array]:
+    """P(label and model) for each model, in shapes that can be added."""
+    per_pixel = any(prior.probabilities.ndim > 1 for prior in priors)
+    return [
+        weight * spread(prior.per_pixel if per_pixel else prior.probabilities, prior.labels, labels)
+        for prior, weight in zip(priors, weights, strict=True)
+    ]
+
+
+def extension(model: Likelihood, support: int) -> float:
+    """The log density of the samples that a model does not see, at maximum entropy (§5.7)."""
+    return (model.support - support) * math.log(model.levels)
+
+
+def mix(first: Likelihood, second: Likelihood, in_place: bool = False) -> Likelihood:
+    """Either model, by their weights. `second` may hold one value per label for all pixels."""
+    from graphvision_nodes.evidence._mix import weighted_sum
+
+    labels = first.labels
+    if second.labels != labels:
+        labels = joint_labels([labels, second.labels])
+    weight = first.weight + second.weight
+    weights = [first.weight / weight, second.weight / weight]
+    first_mass, second_mass = masses([first.prior, second.prior], weights, labels)
+    prior = first_mass + second_mass
+    support = max(first.support, second.support)
+    log_scale, relative = weighted_sum(
+        (first.log_scale, spread(first.relative, first.labels, labels)),
+        (second.log_scale, spread(second.relative, second.labels, labels)),
+        (extension(first, support), extension(second, support)),
+        second_mass / np.maximum(prior, 1e-37),
+        in_place,
+    )
+    return Likelihood(log_scale, relative, Prior(labels, prior), support, first.levels, weight)
+
+
+def weighted(model: Likelihood, factor: float) -> Likelihood:
+    return model if factor == 1 else replace(model, weight=model.weight * factor)

@@ -1,0 +1,1 @@
+"""Preparation: putting an image on the scale that the detectors assume."""

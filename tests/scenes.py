@@ -1,0 +1,15 @@
+"""Small pictures with known boundaries."""
+
+import numpy as np
+
+
+def disc(side=64, radius=18.3, contrast=100.0, background=70.0):
+    """An antialiased disc, and each pixel's signed distance from its rim."""
+    distance = np.hypot(*(np.indices((side, side)) - side / 2 + 0.3)) - radius
+    return background + contrast * np.clip(0.5 - distance, 0, 1), distance
+
+
+def noisy(clean, sigma, seed=0):
+    """As an 8-bit camera would record it."""
+    noise = np.random.default_rng(seed).normal(0, sigma, np.shape(clean))
+    return np.clip(np.rint(clean + noise), 0, 255).astype(np.uint8)

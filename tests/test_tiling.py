@@ -1,0 +1,58 @@
+"""Results do not depend on tile size or thread count, for any node."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import graphvision
+from graphvision import RunOptions, registry
+from graphvision.language.sources import shipped_pipelines
+from graphvision.runtime.plan import plan
+from graphvision.runtime.run import run
+from scenes import disc, noisy
+
+SOURCES = {
+    **shipped_pipelines(),
+    **{p.name: p for p in Path(__file__).parent.glob("graphs/*.yaml")},
+}
+CLEAN = disc(96)[0][:83]
+INPUTS = {"image": noisy(CLEAN, 8), "template": CLEAN[20:76, 20:76]}
+
+
+def every_value(name, options):
+    pipeline = graphvision.load(SOURCES[name])
+    graph = pipeline.graph
+    inputs = {
+        graphvision.graph.Ref(key): kind.convert(INPUTS.get(key, INPUTS["image"]))
+        for key, kind in graph.inputs.items()
+    }
+    refs = [ref for instance in graph.instances.values() for ref in instance.outputs]
+    return dict(zip(refs, run(plan(graph, refs), inputs, options), strict=True))
+
+
+@cache
+def untiled(name):
+    return every_value(name, RunOptions(threads=1, tile=10_000))
+
+
+@pytest.mark.parametrize("name", SOURCES)
+@settings(max_examples=3, deadline=None, derandomize=True, database=None)
+@given(tile=st.integers(17, 70), threads=st.integers(1, 4))
+def test_every_value_is_the_same(name, tile, threads):
+    for ref, value in every_value(name, RunOptions(threads=threads, tile=tile)).items():
+        ours, expected = np.asarray(value), np.asarray(untiled(name)[ref])
+        for column in ours.dtype.names or [...]:
+            np.testing.assert_array_equal(ours[column], expected[column], err_msg=str(ref))
+
+
+def test_every_built_in_node_is_covered():
+    graphs = [graphvision.load(path).graph for path in SOURCES.values()]
+    used = {instance.node.name for graph in graphs for instance in graph.instances.values()}
+    nodes = [node for by_module in registry._by_name.values() for node in by_module.values()]
+    built_in = {n.name for n in nodes if n.function.__module__.startswith("graphvision_nodes.")}
+    assert not registry.discover()
+    assert built_in - used == set()
