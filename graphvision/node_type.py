@@ -37,6 +37,7 @@ class NodeType:
     labels: LabelRule | None
     check: Callable[..., object] | None
     batch: Batch | None
+    samples: bool
 
     @property
     def name(self) -> str:
@@ -74,6 +75,7 @@ def node(
     labels: LabelRule | None = None,
     check: Callable[..., object] | None = None,
     batch: Batch | None = None,
+    samples: bool = False,
 ) -> Callable[[Function], Function]: ...
 def node(
     function: Callable[..., Any] | None = None,
@@ -83,6 +85,7 @@ def node(
     labels: LabelRule | None = None,
     check: Callable[..., object] | None = None,
     batch: Batch | None = None,
+    samples: bool = False,
 ) -> Any:
     """Make a typed function a node, named after it. The function itself is returned unchanged.
 
@@ -97,10 +100,12 @@ def node(
             same ones. Without it, labels downstream are checked only when the pipeline runs.
         check: Raises `ValueError` for parameters or labels that do not go together.
         batch: A form that computes several instances of a sweep at once.
+        samples: A whole-image node that reads its rasters only in small parts, through `crop`, so
+            that they can stay on disk.
     """
 
     def declare(function: Function) -> Function:
-        declared = NodeType(function, *read_signature(function), halo, labels, check, batch)
+        declared = NodeType(function, *read_signature(function), halo, labels, check, batch, samples)
         _check_rules(declared)
         registry.add(declared)
         return function
