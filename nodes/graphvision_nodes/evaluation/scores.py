@@ -1,0 +1,183 @@
+"""Scores for boundaries and their probabilities. They are counts, so `+` pools images."""
+
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from graphvision import Array, InputError
+
+BINS = 10
+_VERTICAL, _HORIZONTAL = 0, 2  # 1 and 3 are the diagonals of Fig. 16
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else float("nan")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """How a decision compares with the truth. A rate of nothing out of nothing is NaN.
+
+    The first four count pixels under the rule of §3.5.1, and the others count thinned pixels.
+    """
+
+    false_positives: int = 0
+    false_negatives: int = 0
+    boundary_pixels: int = 0
+    pixels: int = 0
+    confirmed: int = 0
+    reported: int = 0
+    recalled: int = 0
+    wanted: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def false_positive_rate(self) -> float:
+        return _ratio(self.false_positives, self.pixels - self.boundary_pixels)
+
+    @property
+    def false_negative_rate(self) -> float:
+        return _ratio(self.false_negatives, self.boundary_pixels)
+
+    @property
+    def error_rate(self) -> float:
+        return _ratio(self.false_positives + self.false_negatives, self.pixels)
+
+    @property
+    def precision(self) -> float:
+        return _ratio(self.confirmed, self.reported)
+
+    @property
+    def recall(self) -> float:
+        return _ratio(self.recalled, self.wanted)
+
+    @property
+    def f_measure(self) -> float:
+        if self.confirmed and self.recalled:
+            return 2 / (1 / self.precision + 1 / self.recall)
+        return _ratio(0, self.reported + self.wanted)
+
+
+@dataclass(frozen=True, eq=False)
+class Reliability:
+    """Stated probability against observed frequency, in ten bins of equal width."""
+
+    pixels: Array
+    stated_sum: Array
+    observed_sum: Array
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*np.add(astuple(self), astuple(other)))
+
+    def curve(self, fewest: int = 100) -> tuple[Array, Array]:
+        """The mean probability and the frequency in each bin with at least `fewest` pixels."""
+        filled = self.pixels >= fewest
+        pixels = self.pixels[filled]
+        return self.stated_sum[filled] / pixels, self.observed_sum[filled] / pixels
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap along `curve`. Bins count equally, or the easy zeros would hide it."""
+        stated, observed = self.curve()
+        return _ratio(float(abs(stated - observed).sum()), len(stated))
+
+
+def _thin(mask: Array) -> Array:
+    from skimage.morphology import thin
+
+    return np.asarray(thin(mask))
+
+
+def _near(mask: Array, tolerance: int) -> Array:
+    from scipy import ndimage
+
+    return np.asarray(ndimage.maximum_filter(mask, 2 * min(tolerance, max(mask.shape)) + 1))
+
+
+def _orientations(mask: Array) -> Array:
+    """The nearest of four orientations at each pixel, by the mask's structure tensor."""
+    from skimage.feature import structure_tensor
+
+    yy, xy, xx = structure_tensor(mask.astype(np.float32), 1.5, mode="nearest")
+    nearest: Array = np.rint(np.arctan2(2 * xy, xx - yy) * (2 / np.pi)).astype(np.int8) % 4
+    return nearest
+
+
+class Truth:
+    """An image's true boundaries, to score any number of results against.
+
+    Args:
+        boundaries: A mask, (H, W), or one for each person who labelled the image.
+        scored: The pixels that count; all of them unless stated.
+    """
+
+    def __init__(self, boundaries: ArrayLike, scored: Array | None = None) -> None:
+        self.boundaries: Array = np.array(boundaries, bool, ndmin=3)
+        self.shape = self.boundaries.shape[1:]
+        self.scored = np.ones(self.shape, bool) if scored is None else scored
+
+    @cached_property
+    def _thinned(self) -> Array:
+        return np.stack([_thin(mask) for mask in self.boundaries])
+
+    @cached_property
+    def _orientations(self) -> Array:
+        return np.stack([_orientations(mask) for mask in self.boundaries])
+
+    def _fitting(self, result: ArrayLike) -> Array:
+        values = np.asarray(result)
+        if values.shape != self.shape:
+            raise InputError(f"the result has shape {values.shape} and the truth {self.shape}")
+        return values
+
+    def _count(self, pixels: Array) -> int:
+        return int(np.count_nonzero(pixels & self.scored))
+
+    def score(self, edges: ArrayLike, tolerance: int = 1) -> Counts:
+        """Both `errors` and `matches`."""
+        return self.errors(edges) + self.matches(edges, tolerance)
+
+    def errors(self, edges: ArrayLike) -> Counts:
+        """The rule of §3.5.1, summed over the labellers.
+
+        Every report off the boundary is a false positive. A miss is forgiven where there is a
+        report next to it across the boundary: left or right of a vertical one, above or below a
+        horizontal one, and any of those for a diagonal one.
+        """
+        found = self._fitting(edges).astype(bool)
+        padded = np.pad(found, 1)
+        forgiven = (padded[1:-1, :-2] | padded[1:-1, 2:]) & (self._orientations != _HORIZONTAL)
+        forgiven |= (padded[:-2, 1:-1] | padded[2:, 1:-1]) & (self._orientations != _VERTICAL)
+        return Counts(
+            false_positives=self._count(found & ~self.boundaries),
+            false_negatives=self._count(self.boundaries & ~found & ~forgiven),
+            boundary_pixels=self._count(self.boundaries),
+            pixels=self._count(np.ones_like(self.boundaries)),
+        )
+
+    def matches(self, edges: ArrayLike, tolerance: int = 1) -> Counts:
+        """Precision and recall of thinned maps, within `tolerance` rows and columns.
+
+        Any labeller confirms a report, and each labeller's boundaries are to be recalled.
+        """
+        found = _thin(self._fitting(edges).astype(bool))
+        return Counts(
+            confirmed=self._count(found & _near(self._thinned.any(0), tolerance)),
+            reported=self._count(found),
+            recalled=self._count(self._thinned & _near(found, tolerance)),
+            wanted=self._count(self._thinned),
+        )
+
+    def reliability(self, probability: ArrayLike) -> Reliability:
+        """How often a boundary passes through the pixels that are given each probability."""
+        stated = self._fitting(probability)[self.scored]
+        if not ((stated >= 0) & (stated <= 1)).all():
+            raise InputError("probabilities lie from 0 to 1, and these do not")
+        bins = np.minimum((stated * BINS).astype(np.intp), BINS - 1)
+        observed = self.boundaries[:, self.scored].mean(0)
+        return Reliability(*(np.bincount(bins, sums, BINS) for sums in (None, stated, observed)))
