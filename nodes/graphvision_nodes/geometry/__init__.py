@@ -1,0 +1,1 @@
+"""From boundaries to answers: closed regions, sub-pixel contours and their measurements."""

@@ -1,0 +1,84 @@
+"""Curves at sub-pixel positions, and the files that they are saved as."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphvision import Array, Table
+
+_POINT_PROPERTIES = ("normal_x", "normal_y", "contrast", "blur", "probability", "standard_error")
+_MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "um": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3, "inch": 25.4}
+
+
+@dataclass(frozen=True, eq=False)
+class Contours(Table):
+    """A row for each point, curve after curve and in order along each. Lengths are in `unit`.
+
+    Attributes:
+        image_shape: The image's height and width in pixels.
+        pixel_size: The height and width of a pixel.
+    """
+
+    image_shape: tuple[int, ...] = (0, 0)
+    pixel_size: tuple[float, float] = (1.0, 1.0)
+    unit: str = "px"
+
+    def curves(self) -> Iterator[Table]:
+        """Each curve as a table of its points."""
+        keys = [self[name] for name in ("plane", "curve") if name in self.columns]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1).any(0))
+        for start, stop in zip(starts, np.r_[starts[1:], len(self)], strict=False):
+            yield Table({name: column[start:stop] for name, column in self.columns.items()})
+
+    def documents(self) -> Mapping[str, str]:
+        return {".geojson": self.to_geojson(), ".svg": self.to_svg()}
+
+    def to_geojson(self) -> str:
+        """A LineString for each curve, in image coordinates, with its points' values as lists."""
+        features = []
+        for curve in self.curves():
+            points = np.c_[curve["x"], curve["y"]].tolist()
+            wholes = [name for name in ("plane", "curve", "closed") if name in curve.columns]
+            properties = {name: curve[name][0].item() for name in wholes}
+            repeat = slice(int(properties["closed"]))  # a ring ends where it starts
+            for name in _POINT_PROPERTIES:
+                properties[name] = np.r_[curve[name], curve[name][repeat]].tolist()
+            geometry = {"type": "LineString", "coordinates": points + points[repeat]}
+            features.append({"type": "Feature", "geometry": geometry, "properties": properties})
+        return json.dumps(
+            {"type": "FeatureCollection", "version": 1, "unit": self.unit, "features": features}
+        )
+
+    def to_svg(self) -> str:
+        """A drawing that lies over the image, at true size where the unit is a known length."""
+        pixel = np.array(self.pixel_size[::-1])
+        size = pixel * self.image_shape[::-1]
+        scale, unit = (
+            _MILLIMETRES.get(self.unit, 1 / pixel.min()),
+            "mm" * (self.unit in _MILLIMETRES),
+        )
+        lines = [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{size[0] * scale:.8g}{unit}"'
+            f' height="{size[1] * scale:.8g}{unit}" viewBox="{_numbers(np.r_[-pixel / 2, size])}"'
+            f' fill="none" stroke="#d55e00" stroke-width="{pixel.min() / 2:.8g}">'
+        ]
+        for curve in self.curves():
+            points = _numbers(np.c_[curve["x"], curve["y"]].ravel())
+            tag = "polygon" if curve["closed"][0] else "polyline"
+            plane = f' class="plane-{curve["plane"][0]}"' if "plane" in curve.columns else ""
+            lines.append(f'<{tag}{plane} points="{points}"/>')
+        return "\n".join([*lines, "</svg>\n"])
+
+    def picture(self, background: Array | None) -> Array | None:
+        blank = np.zeros((*self.image_shape, 3), np.uint8)
+        canvas = blank if background is None else background.copy()
+        places = np.rint(np.c_[self["y"], self["x"]] / self.pixel_size).astype(int)
+        y, x = places.clip(0, np.array(canvas.shape[:2]) - 1).T
+        canvas[y, x] = 213, 94, 0
+        return canvas
+
+
+def _numbers(values: Array) -> str:
+    return " ".join(f"{value:.8g}" for value in values.tolist())

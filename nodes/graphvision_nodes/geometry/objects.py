@@ -1,0 +1,139 @@
+"""Which closed regions are objects, and which are clutter."""
+
+from typing import Annotated, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import (
+    Array,
+    LabelMap,
+    Likelihood,
+    PositiveFloat,
+    Posterior,
+    Prior,
+    ProbabilityMap,
+    node,
+)
+from graphvision_nodes.geometry.borders import (
+    cracks,
+    grown,
+    log_ratio,
+    mean_by,
+    renumbered,
+    sums_by,
+)
+from graphvision_nodes.geometry.shapes import ellipse_misfit, moments
+from graphvision_nodes.geometry.surfaces import RIM, relative_slope
+
+ObjectWeights: TypeAlias = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
+
+_PRIOR = Prior(("clutter", "object"), np.array([0.5, 0.5], np.float32))
+_SURROUND = 4  # how many pixels outside an outline its surroundings are sampled
+
+
+class Accepted(NamedTuple):
+    regions: LabelMap
+    probability: ProbabilityMap
+
+
+@node(labels=_PRIOR.labels)
+def object_likelihood(
+    regions: LabelMap,
+    evidence: Likelihood,
+    known: LabelMap | None = None,
+    *,
+    weights: ObjectWeights = (0.22, 3.49, -8.14, -1.13, 0.37, -0.98, -11.44),
+) -> Likelihood:
+    """At each pixel, the likelihood ratio that its region's outline is that of one whole object.
+
+    An object's outline is strong, even, smooth and in quiet surroundings, and it is seldom far
+    smaller than the others in the picture. How bright those others are does not count.
+
+    Args:
+        evidence: From `slope_likelihood`.
+        known: Objects found earlier, which tell the usual size.
+        weights: A constant, then the factors of the outline's strength and unevenness, the
+            clutter around it, and the region's area, smallness and misfit to an ellipse.
+            `benchmarks/regions_fit.py` fits them.
+    """
+    from scipy import special
+
+    odds = np.dot(weights, object_features(regions, evidence, known)).clip(-30, 30)
+    odds[0] = -30
+    relative = special.expit([-odds, odds]).astype(np.float32).take(regions.values, 1)
+    return Likelihood(np.zeros(regions.extent, np.float32), relative, _PRIOR)
+
+
+def object_features(
+    regions: LabelMap, evidence: Likelihood, known: LabelMap | None = None
+) -> Array:
+    """What `object_likelihood` weighs: (7, labels)."""
+    labels, count = regions.values, regions.values.max() + 1
+    ratio = log_ratio(evidence).ravel()
+    inner, outer = cracks(labels)
+    region, along = labels.flat[inner], np.sqrt(relative_slope((ratio[inner] + ratio[outer]) / 2))
+    strength = mean_by(region, along, count).clip(0.1)
+    unevenness = np.sqrt(mean_by(region, (along / strength[region] - 1) ** 2, count))
+    beyond = (outer + _SURROUND * (outer - inner)).clip(0, labels.size - 1)
+    free = labels.flat[beyond] == 0
+    clutter = mean_by(region[free], np.sqrt(relative_slope(ratio[beyond[free]])), count).clip(1)
+    y, x = np.nonzero(labels)
+    sums = sums_by(labels[y, x], moments(y, x), count)
+    area = sums[0].clip(1)
+    others = area[1:] if known is None else np.bincount(known.values.ravel())[1:]
+    smallness = np.log(_usual_area(others) / area).clip(0, 3)
+    misfit = ellipse_misfit(sums).clip(0, 0.3)  # beyond this a shape is just no ellipse
+    logs = np.log([strength, clutter, area])
+    return np.array([np.ones(count), logs[0], unevenness, *logs[1:], smallness, misfit])
+
+
+def _usual_area(areas: Array) -> float:
+    """The median area, with each region counted by its diameter so that specks cannot set it."""
+    if not areas.any():
+        return 1.0
+    return float(np.quantile(areas, 0.5, weights=np.sqrt(areas), method="inverted_cdf"))
+
+
+@node
+def accept_regions(
+    regions: LabelMap, belief: Posterior, *, miss_cost: PositiveFloat = 1.0
+) -> Accepted:
+    """Keep the regions that it would cost more to miss than to report, with their probabilities.
+
+    Args:
+        belief: Has the label "object". It is averaged over each region.
+        miss_cost: The cost of missing an object, where a false one costs 1.
+    """
+    labels = regions.values
+    inside = labels > 0
+    probability = mean_by(labels[inside], belief.of("object")[inside], labels.max() + 1)
+    kept = probability * miss_cost > 1 - probability
+    return Accepted(
+        LabelMap(renumbered(np.arange(len(kept)) * kept)[labels]),
+        ProbabilityMap((probability * kept).astype(np.float32)[labels]),
+    )
+
+
+@node
+def join_regions(first: LabelMap, second: LabelMap) -> LabelMap:
+    """The regions of both, numbered on from those of `first`, which keep their pixels.
+
+    A region of `second` that ends at the rim which `smooth_surface` hid around one of `first`
+    grows across that rim to meet it.
+    """
+    from scipy import ndimage
+
+    taken = first.values > 0
+    joined = np.where(
+        taken | (second.values == 0), first.values, second.values + first.values.max()
+    )
+    rim = grown(taken, RIM) & ~taken
+    for label, box in enumerate(ndimage.find_objects(second.values), 1):
+        if box:
+            near = tuple(slice(max(side.start - RIM, 0), side.stop + RIM) for side in box)
+            own = second.values[near] == label
+            if (grown(own, 1) & rim[near]).any():
+                gap = grown(grown(own, 1) & rim[near], RIM - 1) & rim[near] & (joined[near] == 0)
+                joined[near][gap] = label + first.values.max()
+    return LabelMap(renumbered(joined))

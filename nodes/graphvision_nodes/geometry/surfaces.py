@@ -1,0 +1,142 @@
+"""An image as a surface of brightness, and the evidence of a boundary in its slope."""
+
+import math
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import Array, Image, LabelMap, Likelihood, Prior, node
+from graphvision_nodes.geometry.borders import grown
+from graphvision_nodes.labels import boundary_labels
+
+Scale: TypeAlias = Annotated[float, Field(ge=0.5, le=64)]
+
+RIM = 3  # pixels beyond a region's outline that its blur still lights
+_QUIET_SHARE = 0.3  # at least this much of a picture is taken to lie away from boundaries
+_NOISE_SLOPE = 0.15  # that quantile, for unit noise smoothed at scale 1
+_STEEPNESS = 250.0  # how many times steeper a boundary may be
+_SHARING = 4  # after smoothing, about this many pixels along a boundary make one observation
+_UNSEEN = np.float32("nan")
+_PRIOR = Prior(boundary_labels(0), np.array([0.9, 0.1], np.float32))
+
+
+@node
+def remove_shading(image: Image, *, block: Annotated[int, Field(ge=4)] = 48) -> Image:
+    """Take uneven illumination out of a picture, and make it grey.
+
+    Edges cover a minority of the pixels of a block, so its median slope is the illumination's.
+    Integrating those slopes gives the shading, whatever the objects' size and polarity.
+
+    Args:
+        block: The side, in pixels, of the squares within which shading is taken as a plane.
+    """
+    from scipy import fft
+
+    grey = image.grey()
+    if min(grey.shape) < 4:
+        return image.with_channels(grey[None])
+    rows, columns = (max(side // block, 1) for side in grey.shape)
+    down, across = _block_rises(grey, rows, columns), _block_rises(grey.T, columns, rows).T
+    # Poisson's equation with free borders, on the corners of the blocks.
+    down = _onto_edges(down)
+    across = _onto_edges(across.T).T
+    sources = np.diff(down, axis=0, prepend=0, append=0) + np.diff(across, prepend=0, append=0)
+    waves = [2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in sources.shape]
+    spectrum = np.add.outer(*waves)
+    spectrum[0, 0] = np.inf
+    corners = fft.idctn(fft.dctn(sources) / spectrum).astype(np.float32)
+    shading = _stretch(_stretch(corners.T, grey.shape[1]).T, grey.shape[0])
+    return image.with_channels((grey - shading)[None])
+
+
+def _block_rises(grey: Array, rows: int, columns: int) -> Array:
+    """How much each block brightens from its top to its bottom, by the median slope."""
+    # Differences over two rows, summed in pairs: less noisy, and not stuck on whole numbers.
+    slopes = (grey[2::2] - grey[:-2:2]) / 2
+    slopes = (slopes[:, :-1:2] + slopes[:, 1::2]) / 2
+    height, width = len(slopes) // rows, slopes.shape[1] // columns
+    blocks = slopes[: rows * height, : columns * width].reshape(rows, height, columns, width)
+    ranked = np.sort(blocks.swapaxes(1, 2).reshape(rows, columns, -1))  # NaN comes last
+    seen = np.isfinite(ranked).sum(-1, keepdims=True)
+    middle = sum(np.take_along_axis(ranked, index // 2, -1) for index in (seen - 1, seen)) / 2
+    rises: Array = np.nan_to_num(middle)[..., 0] * len(grey) / rows
+    return rises
+
+
+def _onto_edges(rises: Array) -> Array:
+    padded = np.pad(rises, ((0, 0), (1, 1)), "edge")
+    means: Array = (padded[:, 1:] + padded[:, :-1]) / 2
+    return means
+
+
+def _stretch(knots: Array, length: int) -> Array:
+    """Interpolate linearly between rows, to `length` of them."""
+    share, below = np.modf((np.arange(length, dtype=np.float32) + 0.5) * (len(knots) - 1) / length)
+    index = below.astype(int)
+    stretched: Array = knots[index] + share[:, None] * np.diff(knots, axis=0)[index]
+    return stretched
+
+
+@node
+def smooth_surface(image: Image, known: LabelMap | None = None, *, scale: Scale = 1.0) -> Image:
+    """Average the observed pixels with Gaussian weights, leaving out regions already `known`.
+
+    Those regions and their blurred rims become unobserved, so they cannot outshine a neighbour.
+
+    Args:
+        scale: The Gaussian's standard deviation in pixels.
+    """
+    from scipy import ndimage
+
+    def blurred(plane: Array) -> Array:
+        result: Array = ndimage.gaussian_filter(plane, scale, output=np.float32, truncate=3)
+        return result
+
+    grey = image.grey()
+    seen = np.isfinite(grey)
+    if known is not None:
+        seen &= ~grown(known.values > 0, RIM)
+    if seen.all():
+        return image.with_channels(blurred(grey)[None])
+    surface = np.full(grey.shape, np.nan, np.float32)
+    np.divide(blurred(np.where(seen, grey, 0)), blurred(seen), out=surface, where=seen)
+    return image.with_channels(surface[None])
+
+
+@node(labels=_PRIOR.labels)
+def slope_likelihood(surface: Image, *, scale: Scale = 1.0) -> Likelihood:
+    """Likelihood of a boundary, from how steep a smoothed surface is.
+
+    The slope is exponentially distributed under both labels. Its size away from boundaries is
+    measured on the picture itself, so that texture counts as noise does.
+
+    Args:
+        scale: The smoothing that the surface has had, in pixels. Before it, noise was of size 1.
+    """
+    grey = surface.grey()
+    slope = np.sqrt(_slope_along(grey, 0) ** 2 + _slope_along(grey, 1) ** 2)
+    sample = slope[::2, ::2][np.isfinite(grey[::2, ::2])]
+    quiet = max(
+        float(np.quantile(sample, _QUIET_SHARE)) if sample.size else 0,
+        _NOISE_SLOPE / scale**2,
+        float(slope.max()) / _STEEPNESS,  # beyond this, likelihood ratios would saturate
+    )
+    slope /= np.float32(quiet)
+    logs = np.stack([-slope, -slope / _STEEPNESS - math.log(_STEEPNESS)])
+    return Likelihood.from_log(logs / _SHARING, _PRIOR)
+
+
+def relative_slope(ratio: Array) -> Array:
+    """The slope, in units of the quiet one, at which `slope_likelihood` has this log ratio."""
+    slope: Array = (ratio * _SHARING + math.log(_STEEPNESS)).clip(0)
+    return slope
+
+
+def _slope_along(grey: Array, axis: int) -> Array:
+    """Central differences, one-sided next to the frame and to what is unobserved."""
+    steps = np.moveaxis(np.diff(grey, axis=axis, prepend=_UNSEEN, append=_UNSEEN), axis, 0)
+    # Unlike the mean, the least and the greatest of two numbers can skip a NaN.
+    slope: Array = (np.fmin(steps[1:], steps[:-1]) + np.fmax(steps[1:], steps[:-1])) / 2
+    slope[np.isnan(slope)] = 0
+    return np.moveaxis(slope, 0, axis)
