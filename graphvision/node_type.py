@@ -19,10 +19,15 @@ class Batch(NamedTuple):
     """A form of a node that shares work between instances that differ only in one parameter.
 
     `function` takes the node's arguments, with a list for `parameter`, and returns a list.
+
+    `folds_into` names an associative gathering node, such as "combine". Where nothing else reads
+    the results, `function` is also given `weights`, one for each instance, and returns a list of
+    one value: what that node would make of them. The results then never reach memory.
     """
 
     parameter: str
     function: Callable[..., Sequence[Any]]
+    folds_into: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +110,9 @@ def node(
     """
 
     def declare(function: Function) -> Function:
-        declared = NodeType(function, *read_signature(function), halo, labels, check, batch, samples)
+        declared = NodeType(
+            function, *read_signature(function), halo, labels, check, batch, samples
+        )
         _check_rules(declared)
         registry.add(declared)
         return function

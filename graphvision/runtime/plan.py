@@ -10,6 +10,7 @@ from typing import Any
 import networkx as nx
 
 from graphvision.graph import Graph, Instance, Ref
+from graphvision.runtime.folding import fold_batches
 from graphvision.runtime.steps import Step
 
 _BATCH_SIZE = 8  # a batch's results are all in memory at once
@@ -59,7 +60,7 @@ def plan(graph: Graph, wanted: Sequence[Ref], known: Collection[Ref] = ()) -> Sc
     """The schedule whose outputs are `wanted`, in order, given the inputs and `known` values."""
     instances, same = _shared(_needed(graph, wanted, known), known)
     outputs = tuple(same.get(ref, ref) for ref in wanted)
-    return Schedule(_staged(_batched(instances), outputs), outputs)
+    return Schedule(_staged(fold_batches(_batched(instances), outputs), outputs), outputs)
 
 
 def _needed(graph: Graph, wanted: Sequence[Ref], known: Collection[Ref]) -> list[Instance]:

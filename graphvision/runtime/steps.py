@@ -20,6 +20,7 @@ class Step:
     """One instance, or several that the node's batch form computes together."""
 
     instances: tuple[Instance, ...]
+    fold_weights: tuple[float, ...] = ()  # with these, one value stands for all the instances
 
     @cached_property
     def node(self) -> NodeType:
@@ -27,7 +28,8 @@ class Step:
 
     @cached_property
     def outputs(self) -> tuple[Ref, ...]:
-        return tuple(ref for instance in self.instances for ref in instance.outputs)
+        instances = self.instances[:1] if self.fold_weights else self.instances
+        return tuple(ref for instance in instances for ref in instance.outputs)
 
     @cached_property
     def reads(self) -> tuple[Ref, ...]:
@@ -73,6 +75,7 @@ class Step:
         try:
             if node.batch and len(settings) > 1:
                 arguments[node.batch.parameter] = [each[node.batch.parameter] for each in settings]
+                arguments |= {"weights": self.fold_weights} if self.fold_weights else {}
                 results = node.batch.function(**arguments)
             else:
                 results = [node.function(**arguments)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphvision import Array
+from graphvision import Array, Region
 from graphvision_nodes._compiled import kernel
 from graphvision_nodes._compiled.simd import (
     LANES,
@@ -33,6 +33,15 @@ def as_planes(values: Array) -> tuple[Array, int]:
     if values.ndim == 1:
         return values.astype(np.float32).repeat(LANES).reshape(-1, LANES), 0
     return contiguous(values).reshape(len(values), -1), 1
+
+
+def clear_of_frame(tile: Region, radius: int) -> tuple[int, int, int, int]:
+    """Top, bottom, left and right limits, in a tile, of windows that lie within the image.
+
+    A kernel may treat all of those as complete: any that leave the tile are in its halo.
+    """
+    bottom, right = tile.image_height - tile.top, tile.image_width - tile.left
+    return radius - tile.top, bottom - radius, radius - tile.left, right - radius
 
 
 def padded(plane: Array, margin: int) -> tuple[Array, Array, bool]:

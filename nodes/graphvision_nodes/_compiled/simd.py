@@ -134,7 +134,16 @@ def _type_store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.none(array, types.intp, lanes), generate) if fits else None
 
 
+def _type_load_splat(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _pointer(context, builder, signature, values, _FLOATS.element)
+        return _broadcast(builder, builder.load(pointer))
+
+    return (_vector(array, types.intp), generate) if _is_contiguous(array, types.float32) else None
+
+
 load: Any = intrinsic(_type_load)
+load_splat: Any = intrinsic(_type_load_splat)  # one value, in every lane
 store: Any = intrinsic(_type_store)
 
 
@@ -181,6 +190,16 @@ def store_first(array: Any, index: int, lanes: Vector, count: int) -> None:
     else:
         _store_masked(array, index, lanes, count)
 
+
+def _type_keep_loops_rolled(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.none(), generate
+
+
+# Call it first in a kernel with many short loops, where unrolling only adds branches.
+keep_loops_rolled: Any = intrinsic(_type_keep_loops_rolled)
 
 _ROUNDER = np.float32(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
 _times_power_of_two = _operation(

@@ -1,6 +1,5 @@
 """The dissertation's likelihood generator for step edges (§3.2–3.5)."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Annotated
@@ -8,15 +7,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, Batch, Image, Likelihood, OddInt, PositiveFloat, Prior, node
+from graphvision import Array, Batch, Image, Likelihood, OddInt, PositiveFloat, Prior, Tile, node
 from graphvision_nodes.labels import boundary_angles
 
 Window = Annotated[OddInt, Field(ge=3)]
 
 
 @cache
-def _digital_lines(window: int, angles: tuple[float, ...]) -> tuple[Array, Array, Array]:
-    """Each orientation's pixels (dy, dx), sorted into parallel lines, and where each line starts.
+def _digital_lines(window: int, angles: tuple[float, ...]) -> tuple[Array, Array]:
+    """Each orientation's pixels, by index, sorted into parallel lines, and where each line starts.
 
     The lines are those through the central row or column. What lies beyond the first and the
     last of them counts as one more line on each side.
@@ -28,23 +27,28 @@ def _digital_lines(window: int, angles: tuple[float, ...]) -> tuple[Array, Array
     line = np.clip(np.rint(offset.round(9)), -radius - 1, radius + 1) + radius + 1
     order = np.argsort(line, axis=1, kind="stable")
     starts = (line[:, None, :] < np.arange(window + 3)[:, None]).sum(2)
-    return dy[order], dx[order], starts
+    return order, starts.astype(np.uint32)
 
 
 def _step_edges(
-    image: Image, prior: Prior, *, sigma: Sequence[float], window: int, levels: float
+    image: Image,
+    prior: Prior,
+    *,
+    sigma: Sequence[float],
+    window: int,
+    levels: float,
+    tile: Tile,
+    weights: Sequence[float] = (),
 ) -> list[Likelihood]:
     """Correlations do not depend on the noise level, so a sweep over it computes them once."""
-    from graphvision_nodes.detectors import _step_edge
+    from graphvision_nodes.detectors._step_edge import likelihoods
 
-    dy, dx, starts = _digital_lines(window, boundary_angles(prior.labels))
+    lines = _digital_lines(window, boundary_angles(prior.labels))
     odds = prior.probabilities[1:] / prior.probabilities[0]
-    log_scales, relatives = _step_edge.likelihoods(
-        image.grey(), dy, dx, starts, odds, np.array(sigma, float), math.log(levels)
-    )
+    results = likelihoods(image.grey(), *lines, odds, sigma, weights, levels, tile)
     return [
-        Likelihood(log_scale, relative, prior, window * window, levels)
-        for log_scale, relative in zip(log_scales, relatives, strict=True)
+        Likelihood(log_scale, relative, prior, window * window, levels, sum(weights) or 1.0)
+        for log_scale, relative in zip(*results, strict=True)
     ]
 
 
@@ -52,7 +56,7 @@ def _step_edges(
     halo=lambda window: window // 2,
     labels="prior",
     check=lambda prior: boundary_angles(prior),
-    batch=Batch("sigma", _step_edges),
+    batch=Batch("sigma", _step_edges, folds_into="combine"),
 )
 def step_edge(
     image: Image,
@@ -61,6 +65,7 @@ def step_edge(
     sigma: PositiveFloat,
     window: Window = 5,
     levels: PositiveFloat = 255.0,
+    tile: Tile = None,
 ) -> Likelihood:
     """Likelihood of a straight step between two flat regions in Gaussian noise (eq. 7).
 
@@ -76,4 +81,4 @@ def step_edge(
         window: The side of the square window.
         levels: The range over which each region's grey is uniform.
     """
-    return _step_edges(image, prior, sigma=[sigma], window=window, levels=levels)[0]
+    return _step_edges(image, prior, sigma=[sigma], window=window, levels=levels, tile=tile)[0]

@@ -17,6 +17,7 @@ from graphvision import (
     node,
 )
 from graphvision_nodes.evidence.mixture import (
+    AT_ONCE,
     extension,
     joint_labels,
     masses,
@@ -45,8 +46,9 @@ def combine(models: Iterable[Likelihood], *, weights: Weights = None) -> Likelih
     """
     arriving = _with_weights(models, weights)
     total = next(arriving)
-    for folded, model in enumerate(arriving):
-        total = mix(total, model, in_place=folded > 0)
+    while group := list(itertools.islice(arriving, AT_ONCE - 1)):
+        total = mix([total, *group])
+        del group  # before the next ones are computed
     return total
 
 

@@ -41,7 +41,7 @@ def max_entropy(
         prior=model.prior if keep_prior else Prior(model.labels, ones / len(ones)),
         weight=model.weight * failure / (1 - failure),
     )
-    return mix(model, fallback)
+    return mix([model, fallback])
 
 
 @node(halo=0)

@@ -1,4 +1,4 @@
-"""The disjunction of two disjoint models (eq. 27 and 29), which is again a model."""
+"""The disjunction of disjoint models (eq. 27 and 29), which is again a model."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ import numpy as np
 
 from graphvision import Array, InputError, Labels, Likelihood, Prior
 from graphvision_nodes.labels import family
+
+AT_ONCE = 4  # models in one pass over memory
 
 
 def joint_labels(models: Sequence[Labels]) -> Labels:
@@ -49,26 +51,25 @@ def extension(model: Likelihood, support: int) -> float:
     return (model.support - support) * math.log(model.levels)
 
 
-def mix(first: Likelihood, second: Likelihood, in_place: bool = False) -> Likelihood:
-    """Either model, by their weights. `second` may hold one value per label for all pixels."""
+def mix(models: Sequence[Likelihood]) -> Likelihood:
+    """One of up to `AT_ONCE` models, by their weights. All but the first may have no pixels."""
     from graphvision_nodes.evidence._mix import weighted_sum
 
-    labels = first.labels
-    if second.labels != labels:
-        labels = joint_labels([labels, second.labels])
-    weight = first.weight + second.weight
-    weights = [first.weight / weight, second.weight / weight]
-    first_mass, second_mass = masses([first.prior, second.prior], weights, labels)
-    prior = first_mass + second_mass
-    support = max(first.support, second.support)
+    labels = models[0].labels
+    if any(model.labels != labels for model in models):
+        labels = joint_labels([model.labels for model in models])
+    weight = sum(model.weight for model in models)
+    parts = masses([m.prior for m in models], [m.weight / weight for m in models], labels)
+    shares = np.stack(np.broadcast_arrays(*parts))
+    prior = shares.sum(0)
+    support = max(model.support for model in models)
     log_scale, relative = weighted_sum(
-        (first.log_scale, spread(first.relative, first.labels, labels)),
-        (second.log_scale, spread(second.relative, second.labels, labels)),
-        (extension(first, support), extension(second, support)),
-        second_mass / np.maximum(prior, 1e-37),
-        in_place,
+        [model.log_scale for model in models],
+        [spread(model.relative, model.labels, labels) for model in models],
+        [extension(model, support) for model in models],
+        shares / np.maximum(prior, 1e-37),
     )
-    return Likelihood(log_scale, relative, Prior(labels, prior), support, first.levels, weight)
+    return Likelihood(log_scale, relative, Prior(labels, prior), support, models[0].levels, weight)
 
 
 def weighted(model: Likelihood, factor: float) -> Likelihood:
