@@ -2,48 +2,101 @@
 
 import importlib
 import pkgutil
-from functools import cache
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from graphvision.errors import unknown
+from graphvision.errors import InputError, unknown
+from graphvision.language.sources import shipped_pipelines
 from graphvision.tensors.base import Tensor
 
 if TYPE_CHECKING:
     from graphvision.node_type import NodeType
 
+Named = TypeVar("Named")
+
+FILE_PREFIX = "graphvision_plugin_"  # of the module that a plug-in file becomes
+_BUILT_IN = "graphvision_nodes."
+
 _by_name: dict[str, dict[str, "NodeType"]] = {}  # name -> defining module -> node
+_failures: dict[str, str] = {}  # plug-in -> why it did not load
 
 
 def add(node: "NodeType") -> None:
     """Register a node. Defining it again in the same module, as notebooks do, replaces it."""
-    _by_name.setdefault(node.name, {})[node.function.__module__] = node
+    module = node.function.__module__
+    if module == "__main__":
+        # A notebook cannot take a definition back, so a clash must not get in.
+        discover()
+        if clash := _clash("node", node.name, {*_by_name.get(node.name, ()), module}):
+            raise InputError(clash)
+    _by_name.setdefault(node.name, {})[module] = node
+
+
+def forget(module: str) -> None:
+    """Drop the nodes that a module defined."""
+    for name, by_module in list(_by_name.items()):
+        by_module.pop(module, None)
+        if not by_module:
+            del _by_name[name]
+
+
+def attempt(module: str, load: Callable[[], object], title: str) -> str | None:
+    """Load a plug-in whole or not at all. If it fails, note why under `title` and return that."""
+    _failures.pop(title, None)
+    try:
+        load()
+    except (Exception, SystemExit) as error:  # one broken plug-in must not take the others down
+        forget(module)
+        sys.modules.pop(module, None)
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in frames if frame.f_globals.get("__name__") == module]
+        _failures[title] = f"{type(error).__name__}: {error}" + "".join(
+            f", on line {line}" for line in lines[-1:]
+        )
+    return _failures.get(title)
 
 
 @cache
 def discover() -> dict[str, str]:
-    """Import the modules that installed packages offer; return why any of them failed.
+    """Import the modules that installed packages offer; return why any plug-in failed.
 
     An entry point names a module or a package. In a package, modules whose names start with an
     underscore are left alone, so that they can hold slow imports.
     """
-    failures = {}
     pending = [point.module for point in entry_points(group="graphvision.nodes")]
     while pending:
         name = pending.pop()
-        try:
-            module = importlib.import_module(name)
-        except Exception as error:  # one broken plug-in must not take the others down
-            failures[name] = f"{type(error).__name__}: {error}"
-            continue
-        children = pkgutil.iter_modules(getattr(module, "__path__", []))
-        pending += [f"{name}.{child.name}" for child in children if child.name[0] != "_"]
-    return failures
+        if not attempt(name, partial(importlib.import_module, name), name):
+            children = pkgutil.iter_modules(getattr(sys.modules[name], "__path__", []))
+            pending += [f"{name}.{child.name}" for child in children if child.name[0] != "_"]
+    return _failures
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Forget afterwards the nodes that are defined inside, and the plug-in files loaded there."""
+    failures, modules = dict(discover()), set(sys.modules)
+    nodes = {name: dict(by_module) for name, by_module in _by_name.items()}
+    try:
+        yield
+    finally:
+        _by_name.clear()
+        _by_name.update(nodes)
+        _failures.clear()
+        _failures.update(failures)
+        for name in sys.modules.keys() - modules:
+            if name.startswith(FILE_PREFIX):
+                del sys.modules[name]
 
 
 def failure_notes() -> str:
     """What to add to a message about a missing node."""
-    return "".join(f" ({module} failed to load: {why})" for module, why in discover().items())
+    return "".join(f" ({plugin} failed to load: {why})" for plugin, why in discover().items())
 
 
 def node_names() -> list[str]:
@@ -51,20 +104,75 @@ def node_names() -> list[str]:
     return sorted(_by_name)
 
 
+def all_nodes() -> list["NodeType"]:
+    """By name, with every party to a clash."""
+    return [node for name in node_names() for node in _by_name[name].values()]
+
+
 def find_node(name: str) -> "NodeType":
     """The node of this name, or a `LookupError` that says why there is not exactly one."""
     discover()
-    found = _by_name.get(name, {})
-    if len(found) > 1:
-        raise LookupError(f"node {name!r} is defined by {' and by '.join(found)}; rename one")
-    if not found:
-        raise LookupError(unknown("node", name, _by_name) + failure_notes())
-    return next(iter(found.values()))
+    return _only("node", name, _by_name)
+
+
+def find_type(name: str) -> type[Tensor]:
+    """The tensor type of this name, or a `LookupError` as for a node."""
+    return _only("type", name, _types())
 
 
 def tensor_types() -> dict[str, type[Tensor]]:
+    return {name: next(iter(by_module.values())) for name, by_module in _types().items()}
+
+
+def clashes(module: str | None = None) -> list[str]:
+    """A message for each name that has several meanings; with `module`, for those it defines."""
+    discover()
+    tables: dict[str, Mapping[str, Iterable[str]]] = {"node": _by_name, "type": _types()}
+    return [
+        clash
+        for kind, table in tables.items()
+        for name, modules in table.items()
+        if (module is None or module in modules) and (clash := _clash(kind, name, modules))
+    ]
+
+
+def origin(module: str) -> str:
+    """How a user knows a module: a plug-in file by its path."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return str(file) if file and module.startswith(FILE_PREFIX) else module
+
+
+def _types() -> dict[str, dict[str, type[Tensor]]]:
     discover()
     found: list[type[Tensor]] = Tensor.__subclasses__()
+    by_name: dict[str, dict[str, type[Tensor]]] = {}
     for kind in found:
         found += kind.__subclasses__()
-    return {kind.__name__: kind for kind in found}
+        # A class that was defined again, or whose plug-in failed, lingers among the subclasses.
+        current = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
+        if (current or "." in kind.__qualname__) and not kind.__name__.startswith("_"):
+            by_name.setdefault(kind.__name__, {})[kind.__module__] = kind
+    return by_name
+
+
+def _only(kind: str, name: str, table: Mapping[str, Mapping[str, Named]]) -> Named:
+    if name not in table:
+        raise LookupError(unknown(kind, name, table) + failure_notes())
+    if clash := _clash(kind, name, table[name]):
+        raise LookupError(clash)
+    return next(iter(table[name].values()))
+
+
+@cache
+def _pipeline_names() -> frozenset[str]:
+    return frozenset(shipped_pipelines())
+
+
+def _clash(kind: str, name: str, modules: Iterable[str]) -> str | None:
+    owners = sorted(map(origin, modules))
+    hides_pipeline = kind == "node" and name in _pipeline_names()
+    if hides_pipeline and not any(owner.startswith(_BUILT_IN) for owner in owners):
+        owners.append("a shipped pipeline")
+    if len(owners) > 1:
+        return f"{kind} {name!r} is defined by {' and by '.join(owners)}; rename one"
+    return None

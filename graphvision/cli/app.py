@@ -7,8 +7,9 @@ from importlib.metadata import entry_points
 
 import typer
 
-from graphvision.cli.catalogue import nodes, pipelines
+from graphvision.cli.catalogue import nodes, pipelines, schema
 from graphvision.cli.check import check
+from graphvision.cli.draw import draw
 from graphvision.cli.run import run
 from graphvision.errors import GraphvisionError, PipelineError
 
@@ -21,10 +22,14 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (run, check, nodes, pipelines):
+    for command in (run, check, draw, nodes, pipelines, schema):
         app.command()(command)
     for point in entry_points(group="graphvision.commands"):
-        app.command(point.name)(point.load())
+        try:
+            app.command(point.name)(point.load())
+        except Exception as error:  # one broken plug-in must not take the others down
+            why = f"{type(error).__name__}: {error}"
+            warnings.warn(f"the plug-in {point.module} failed to load: {why}", stacklevel=1)
     return app
 
 

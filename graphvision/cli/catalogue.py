@@ -1,40 +1,99 @@
-"""`graphvision nodes` and `graphvision pipelines`."""
+"""`graphvision nodes`, `graphvision pipelines` and `graphvision schema`."""
 
-import inspect
-import itertools
+import json
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from graphvision import registry
+from graphvision import reference, registry
+from graphvision.cli.options import Plugins, load_plugins
 from graphvision.errors import InputError, unknown
-from graphvision.language.sources import shipped_pipelines
-from graphvision.pipeline import load
+from graphvision.language import sources
+from graphvision.language.parse import parse
+from graphvision.node_type import NodeType
+from graphvision.schema import pipeline_schema
 
 Name = Annotated[str | None, typer.Argument(help="Show this one in full.")]
 
 
-def nodes(name: Name = None) -> None:
+def nodes(
+    name: Name = None,
+    plugins: Plugins = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print the reference as Markdown.")
+    ] = False,
+) -> None:
     """List the nodes, or describe one."""
-    if name is None:
-        known = sorted(map(registry.find_node, registry.node_names()), key=lambda node: node.role)
-        for role, members in itertools.groupby(known, lambda node: node.role):
-            print(role, *(f"  {node.name:24}{node.summary}" for node in members), sep="\n")
-        return
+    load_plugins(plugins)
     try:
-        node = registry.find_node(name)
+        chosen = [registry.find_node(name)] if name else registry.all_nodes()
     except LookupError as error:
         raise InputError(str(error)) from None
-    print(f"{node.name}{inspect.signature(node.function)}\n\n{node.description}")
+    if markdown:
+        print(reference.markdown(chosen), end="")
+    elif name:
+        print(*_described(chosen[0]), sep="\n")
+    else:
+        width = max((len(node.name) for node in chosen), default=0) + 2
+        for role, members in reference.by_role(chosen):
+            rows = (_wrapped(node.summary, f"  {node.name:{width}}") for node in members)
+            print(role, *rows, sep="\n")
+    if not name:
+        _report_faults()
+
+
+def _wrapped(text: str, lead: str = "") -> str:
+    width = max(min(shutil.get_terminal_size((100, 0)).columns, 100), len(lead) + 30)
+    filled = textwrap.fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead))
+    return filled or lead.rstrip()
+
+
+def _described(node: NodeType) -> Iterator[str]:
+    page = reference.manual(node)
+    yield f"{node.name} ({node.role}, from {registry.origin(node.function.__module__)})"
+    yield from (f"\n{_wrapped(paragraph)}" for paragraph in page.paragraphs)
+    width = max((len(key.name) for key in [*page.ports, *page.parameters]), default=0) + 2
+    for title, keys, lead in (
+        ("Ports", page.ports, ""),
+        ("Parameters", page.parameters, "default "),
+    ):
+        if keys:
+            yield f"\n{title}"
+        for key in keys:
+            need = lead + key.default if key.default else "required"
+            yield _wrapped(f"{key.takes}; {need}", f"  {key.name:{width}}")
+            if key.meaning:
+                yield _wrapped(key.meaning, " " * (width + 2))
+    yield f"\n{_wrapped(f'Gives {page.gives}. {page.reads}')}"
+
+
+def _report_faults() -> None:
+    for plugin, why in registry.discover().items():
+        if not plugin.endswith(".py"):  # a file was named when it was loaded
+            print(f"warning: the plug-in {plugin} failed to load: {why}", file=sys.stderr)
+    if clashes := registry.clashes():
+        raise InputError("\n".join(clashes))
 
 
 def pipelines(name: Name = None) -> None:
     """List the shipped pipelines, or print one to copy and edit."""
-    shipped = shipped_pipelines()
+    shipped = sources.shipped_pipelines()
     if name is None:
-        for each in shipped:
-            print(f"{each:18}{load(each).document.description.partition('. ')[0].rstrip('.')}")
+        for each, path in shipped.items():
+            description = parse(sources.read_file(path, []), []).description
+            print(_wrapped(description.partition(". ")[0].rstrip("."), f"{each:18}"))
     elif name in shipped:
         print(shipped[name].read_text("utf-8"), end="")
     else:
         raise InputError(unknown("pipeline", name, shipped))
+
+
+def schema(plugins: Plugins = None) -> None:
+    """Print the JSON Schema of pipeline files, for an editor to complete from."""
+    load_plugins(plugins)
+    _report_faults()
+    print(json.dumps(pipeline_schema(), indent=1))

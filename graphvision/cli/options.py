@@ -21,17 +21,20 @@ Settings = Annotated[
         help="Set a param, as in sigmas=4,8, or one node's argument, as in step.window=7.",
     ),
 ]
-
-
 Plugins = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", help="A Python file that defines nodes."),
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+
+
+def load_plugins(plugins: Sequence[Path] | None) -> None:
+    for path in plugins or []:
+        load_plugin(path)
 
 
 def open_pipeline(
     name: str, settings: Sequence[str] | None, plugins: Sequence[Path] | None = None
 ) -> Pipeline:
-    for path in plugins or []:
-        load_plugin(path)
+    load_plugins(plugins)
     return load(name, **dict(map(read_setting, settings or [])))

@@ -1,7 +1,62 @@
 """How pipelines and tensors show themselves in Jupyter."""
 
+import base64
+import io
+from html import escape
 from typing import Any
+
+from graphvision.drawing.diagram import diagram
+from graphvision.drawing.formats import inline_svg
+from graphvision.drawing.pictures import Picture, illustrate
+from graphvision.drawing.summaries import Rows, caption, rows
+from graphvision.pipeline import Pipeline
+
+_TABLE_ROWS = 20
+_KEY_ROWS = 24
 
 
 def show(value: object) -> dict[str, Any]:
-    return {"text/plain": repr(value)}
+    """The value in each form that a notebook can display, by MIME type."""
+    if isinstance(value, Pipeline):
+        return {"text/plain": repr(value), "image/svg+xml": inline_svg(diagram(value.graph))}
+    bundle = {"text/plain": f"<{caption(value)}>"}
+    if table := rows(value, _TABLE_ROWS):
+        bundle["text/html"] = _html_table(table)
+    elif drawn := illustrate(value):
+        bundle["image/png"] = base64.b64encode(_figure(drawn, caption(value))).decode()
+    return bundle
+
+
+def _html_table(table: Rows) -> str:
+    def line(tag: str, cells: list[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    body = "".join(line("td", row) for row in table.body)
+    more = f"<p>and {table.omitted:,} more rows</p>" if table.omitted else ""
+    return f"<table><thead>{line('th', table.head)}</thead><tbody>{body}</tbody></table>{more}"
+
+
+def _figure(drawn: Picture, title: str) -> bytes:
+    """A PNG of the picture with its legend. It leaves pyplot's state alone."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LinearSegmentedColormap, Normalize
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    figure = Figure((6.5, 6.5), dpi=110)
+    axes = figure.add_subplot()
+    axes.imshow(drawn.pixels)
+    axes.set_title(title, fontsize=10, loc="left")
+    axes.tick_params(labelsize=8)
+    if bar := drawn.bar:
+        colours = LinearSegmentedColormap.from_list("", list(bar.colours))
+        scale = ScalarMappable(Normalize(bar.low, bar.high), colours)
+        beside = axes.inset_axes((1.03, 0, 0.035, 1))
+        figure.colorbar(scale, beside, label=bar.title).ax.tick_params(labelsize=8)
+    elif key := list(drawn.key.items())[:_KEY_ROWS]:
+        patches = [Patch(color=colour) for _, colour in key]
+        labels = [" " + label.replace("$", r"\$") for label, _ in key]  # no mathtext, none hidden
+        axes.legend(patches, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    file = io.BytesIO()
+    figure.savefig(file, format="png", bbox_inches="tight")
+    return file.getvalue()

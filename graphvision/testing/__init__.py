@@ -1,0 +1,53 @@
+"""The checks that the built-in nodes pass, for the authors of plug-ins."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from graphvision.pipeline import Pipeline
+from graphvision.registry import isolated
+from graphvision.testing import contracts
+from graphvision.testing.absolute_scale import absolute_scale
+from graphvision.testing.calls import Call, calls_in
+
+__all__ = ["CHECKS", "check_node", "check_pipeline", "isolated"]
+
+CHECKS: dict[str, Callable[[Call], None]] = {
+    "inputs": contracts.unchanged_inputs,
+    "types": contracts.declared_types,
+    "determinism": contracts.determinism,
+    "halo": contracts.honest_halo,
+    "scale": absolute_scale,
+}
+
+
+def check_node(
+    function: Callable[..., Any], /, *inputs: Any, skip: Collection[str] = (), **parameters: Any
+) -> None:
+    """Check a node on the arguments of one call of it. Arrays become the ports' types.
+
+    Args:
+        skip: Names in `CHECKS` that do not apply.
+
+    Raises:
+        AssertionError: With the node, the check and what went wrong.
+    """
+    _check(Call.of(function, inputs, parameters), skip)
+
+
+def check_pipeline(pipeline: Pipeline, /, *, skip: Collection[str] = (), **inputs: Any) -> None:
+    """Check each node on the values that reach it here; of a sweep, the first and last instance."""
+    for call in calls_in(pipeline, inputs):
+        _check(call, skip)
+
+
+def _check(call: Call, skip: Collection[str]) -> None:
+    if strangers := set(skip) - CHECKS.keys():
+        raise ValueError(f"no check is called {min(strangers)!r}; there are {', '.join(CHECKS)}")
+    for name, check in CHECKS.items():
+        try:
+            if name not in skip:
+                check(call)
+        except AssertionError as error:
+            raise AssertionError(
+                f"{call.instance.name} fails {name!r}: {error}"
+            ) from error.__cause__

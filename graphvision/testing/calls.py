@@ -1,0 +1,95 @@
+"""One call of a node, which checks repeat on other data."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from graphvision import registry
+from graphvision.errors import NodeError, Position
+from graphvision.graph import Instance, Ref
+from graphvision.pipeline import Pipeline
+from graphvision.runtime.options import RunOptions
+from graphvision.runtime.plan import plan
+from graphvision.runtime.run import run
+from graphvision.runtime.steps import Step
+from graphvision.tensors.base import Raster, Region, Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    instance: Instance
+    values: Mapping[Ref, Any]  # those that it reads
+
+    @classmethod
+    def of(
+        cls, function: Callable[..., Any], inputs: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> Self:
+        node = next((n for n in registry.all_nodes() if n.function is function), None)
+        if node is None:
+            raise AssertionError(f"{function.__name__} is not a node; decorate it with @node")
+        given = inspect.signature(function).bind(*inputs, **keywords).arguments
+        values, ports = {}, {}
+        for name, port in node.ports.items():
+            if given.get(name) is not None:
+                members = given[name] if port.gathers else [given[name]]
+                wired = {
+                    Ref(f"{name}[{i}]" if port.gathers else name): m for i, m in enumerate(members)
+                }
+                values |= {ref: _converted(member, port.types) for ref, member in wired.items()}
+                ports[name] = tuple(wired)
+        parameters = {
+            name: parameter.validate(given[name]) if name in given else parameter.default
+            for name, parameter in node.parameters.items()
+        }
+        code = function.__code__
+        position = Position(code.co_filename, Path(), code.co_firstlineno)
+        return cls(Instance(node.name, (node.name,), {}, position, node, ports, parameters), values)
+
+    @cached_property
+    def extent(self) -> tuple[int, ...]:
+        rasters = (value for value in self.values.values() if isinstance(value, Raster))
+        return next((raster.extent for raster in rasters if raster.extent), ())
+
+    @cached_property
+    def halo(self) -> int:
+        return Step((self.instance,)).reach(self.values)
+
+    @cached_property
+    def expected(self) -> list[Any]:
+        return self.results()
+
+    def results(self, region: Region | None = None) -> list[Any]:
+        """The outputs as the scheduler would get them, for the whole image or one tile of it."""
+        values = self.values
+        if region:
+            values = {r: v.crop(region) if isinstance(v, Raster) else v for r, v in values.items()}
+        elif self.instance.node.is_local and self.extent:
+            region = Region.whole(self.extent)
+        try:
+            return Step((self.instance,)).call(values.__getitem__, region)
+        except NodeError as error:
+            raise AssertionError(str(error)) from error.__cause__
+
+    def given(self, values: Mapping[Ref, Any]) -> Self:
+        return replace(self, values={**self.values, **values})
+
+
+def _converted(value: Any, kinds: Sequence[type]) -> Any:
+    if isinstance(value, tuple(kinds)) or not issubclass(kinds[0], Tensor):
+        return value
+    return kinds[0].convert(value)
+
+
+def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
+    graph, sweeps = pipeline.graph, defaultdict(list)
+    for instance in graph.instances.values():
+        sweeps[instance.path].append(instance)
+    chosen = dict.fromkeys(end for sweep in sweeps.values() for end in (sweep[0], sweep[-1]))
+    wanted = list({ref: None for instance in chosen for _, ref in instance.reads()})
+    known = {Ref(name): graph.inputs[name].convert(value) for name, value in inputs.items()}
+    values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
+    return (Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen)

@@ -1,0 +1,67 @@
+"""A strength map as evidence."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from graphvision import InputError, Labels, Likelihood, Map, Mask, PositiveFloat, Prior, node
+from graphvision_nodes.calibration.curve import Calibration
+from graphvision_nodes.labels import NONE, boundary_labels
+
+
+@node
+def fit_calibration(strength: Sequence[Map], truth: Sequence[Mask]) -> Calibration:
+    """How the probability of a label rises or falls with a strength, by isotonic regression.
+
+    Args:
+        strength: A detector's output on each example.
+        truth: Where the label holds in each example.
+    """
+    if len(strength) != len(truth):
+        raise InputError(f"{len(strength)} strength maps have {len(truth)} truths")
+    return Calibration.fit(zip(strength, truth, strict=True))
+
+
+@node
+def load_calibration(*, file: Path) -> Calibration:
+    """A calibration that was fitted earlier.
+
+    Args:
+        file: The JSON that `Calibration.save` or `graphvision run` wrote.
+    """
+    return Calibration.load(file)
+
+
+def _check_labels(prior: Labels) -> None:
+    if NONE not in prior or len(prior) < 2:
+        raise InputError(f"needs the label {NONE} and another, but has {', '.join(prior)}")
+
+
+@node(halo=0, labels="prior", check=_check_labels)
+def calibrate(
+    strength: Map,
+    calibration: Calibration,
+    prior: Prior | None = None,
+    *,
+    levels: PositiveFloat = 255.0,
+) -> Likelihood:
+    """The likelihood of a boundary, from the strength that any detector gives it.
+
+    A strength tells labels apart but does not explain the samples, so the result fits every pixel
+    as well as ignorance does. In `combine` it speaks where the models of the image fail.
+
+    Args:
+        strength: NaN is no evidence.
+        prior: Replaces the examples' base rate. All its labels but "none" get one likelihood.
+        levels: The range of the image's samples, as the models that this is combined with have it.
+    """
+    rate = calibration.base_rate
+    prior = prior or Prior(boundary_labels(0), np.array([1 - rate, rate]))
+    _check_labels(prior.labels)
+    probability = calibration.probability(strength.values)
+    absent, present = (1 - probability) / (1 - rate), probability / rate
+    ratios = np.stack([absent if label == NONE else present for label in prior.labels])
+    ratios /= (ratios * prior.per_pixel).sum(0)
+    return Likelihood.from_log(np.log(ratios) - math.log(levels), prior, 1, levels)

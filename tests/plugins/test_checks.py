@@ -1,0 +1,113 @@
+"""graphvision.testing passes the built-in nodes and catches each fault that it names."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.ndimage import uniform_filter
+
+import graphvision
+from graphvision import Image, Likelihood, Map, Mask, Posterior, Prior, ProbabilityMap, node
+from graphvision.language.sources import shipped_pipelines
+from graphvision.testing import check_node, check_pipeline
+from scenes import disc, noisy
+
+CLEAN = disc(96)[0][:83]
+IMAGE = noisy(CLEAN, 8)
+GRAPHS = {p.name: p for p in Path(__file__).parents[1].glob("graphs/*.yaml")}
+SOURCES = shipped_pipelines() | GRAPHS
+FLAT = Prior(("none",), np.ones(1))
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_built_in_nodes_pass(name):
+    pipeline = graphvision.load(SOURCES[name])
+    inputs = {"template": CLEAN[20:76, 20:76]}
+    check_pipeline(pipeline, **{key: inputs.get(key, IMAGE) for key in pipeline.graph.inputs})
+
+
+@pytest.mark.parametrize(("halo", "honest"), [(1, False), (2, True), (3, True)])
+def test_a_halo_must_cover_what_is_read(halo, honest):
+    @node(halo=halo)
+    def blur(image: Image) -> Map:
+        return Map(uniform_filter(image.grey(), 5))
+
+    if honest:
+        return check_node(blur, IMAGE)
+    with pytest.raises(AssertionError, match=r"blur fails 'halo'.*beyond its halo of 1"):
+        check_node(blur, IMAGE)
+    return check_node(blur, IMAGE, skip=["halo"])
+
+
+def scribble(image):
+    image.channels[0, 0, 0] += 1
+    return Map(image.grey())
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "message"),
+    [
+        (Map, lambda image: Map(image.grey() - image.grey().mean()), "statistic"),
+        (Map, scribble, "writes to its input image"),
+        (Map, lambda i: Map(np.random.default_rng().random(i.extent, "f")), "equal calls differ"),
+        (Map, lambda image: image.grey(), "ndarray, not Map"),
+        (Map, lambda image: Map(image.grey()[1:]), "pixels for inputs of"),
+        (Map, lambda image: Map(image.floats()), r"shape \(H, W\)"),
+        (Mask, lambda image: Mask(image.grey()), "holds bool"),
+        (ProbabilityMap, lambda image: ProbabilityMap(image.grey()), "not in 0..1"),
+        (Posterior, lambda image: Posterior(("a",), image.floats()), "sum to 1"),
+        (Posterior, lambda image: Posterior(("b",), image.floats() ** 0), "labels are"),
+        (Map, lambda image: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_faults_are_caught(kind, body, message):
+    @node(halo=0, labels=("a",))
+    def faulty(image: Image) -> kind:
+        return body(image)
+
+    image = IMAGE.copy()
+    with pytest.raises(AssertionError, match=message):
+        check_node(faulty, image)
+    assert np.array_equal(image, IMAGE)
+
+
+def flat_logs(image, sigma):
+    """The exact density of a flat 3×3 window in Gaussian noise, its grey uniform over 256."""
+    grey = image.grey(np.float64)
+    residual = 9 * (uniform_filter(grey**2, 3) - uniform_filter(grey, 3) ** 2)
+    return -residual / (2 * sigma**2) - 4 * np.log(2 * np.pi * sigma**2) - np.log(3 * 256)
+
+
+@pytest.mark.parametrize("sigma", [0.3, 5, 23])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda model: model, None),
+        (lambda model: replace(model, log_scale=model.log_scale + 2), "above"),
+        (lambda model: replace(model, log_scale=model.log_scale * 0), "above"),
+        (lambda model: replace(model, log_scale=model.log_scale - 20), "below"),
+    ],
+)
+def test_likelihoods_must_be_densities(sigma, change, message):
+    @node(halo=1)
+    def flat(image: Image, *, sigma: float) -> Likelihood:
+        return change(Likelihood.from_log([flat_logs(image, sigma)], FLAT, 9))
+
+    if message is None:
+        return check_node(flat, IMAGE, sigma=sigma)
+    with pytest.raises(AssertionError, match=f"fails 'scale'.*nats {message}"):
+        return check_node(flat, IMAGE, sigma=sigma)
+
+
+def test_mistaken_calls_are_explained():
+    @node(halo=50)
+    def wide(image: Image) -> Map:
+        return Map(image.grey())
+
+    with pytest.raises(AssertionError, match="more than 102 pixels"):
+        check_node(wide, IMAGE)
+    with pytest.raises(ValueError, match="no check is called 'hallo'"):
+        check_node(wide, IMAGE, skip=["hallo"])
+    with pytest.raises(AssertionError, match="decorate it with @node"):
+        check_node(flat_logs, IMAGE, 1)
