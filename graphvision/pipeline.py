@@ -1,12 +1,13 @@
 """Pipelines as users hold them: load, select, run."""
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from graphvision.errors import InputError, Position, Problem, unknown
 from graphvision.graph import Graph, Ref
@@ -17,11 +18,14 @@ from graphvision.language.overrides import override
 from graphvision.language.parse import Document, parse
 from graphvision.language.syntax import Entries, Syntax
 from graphvision.language.yaml_text import read_yaml, write_yaml
+from graphvision.runtime.memory import check_memory
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, plan
 from graphvision.runtime.run import run
-from graphvision.tensors.base import Stack, Tensor
+from graphvision.runtime.stacks import common_stack, run_stack
 from graphvision.tensors.image import Image
+from graphvision.tensors.lazy import loaded
+from graphvision.tensors.maps import Map
 
 
 def load(source: str | PathLike[str], /, **params: Any) -> "Pipeline":
@@ -98,47 +102,46 @@ class Pipeline:
                 continue
             if name not in inputs:
                 raise InputError(f"{self.name} needs the input {name!r} ({kind.__name__})")
-            try:
-                bound[Ref(name)] = kind.convert(inputs[name])
-            except InputError as error:
-                raise InputError(f"input {name!r}: {error}") from None
+            bound[Ref(name)] = self.converted(name, inputs[name])
         return bound
 
+    def converted(self, name: str, value: Any) -> Any:
+        """One input as its declared type. A stack of maps stays a stack."""
+        kind = self.graph.inputs[name]
+        try:
+            if issubclass(kind, Map) and not isinstance(value, kind):
+                value = loaded(
+                    Image.convert(np.asarray(value) if isinstance(value, Map) else value)
+                )
+                if value.stack_shape:
+                    return kind.stack(list(map(kind.convert, value.planes())), value.stack_shape)
+            elif not issubclass(kind, Image) and isinstance(value, Image | list):
+                value = list(map(loaded, value)) if isinstance(value, list) else loaded(value)
+            return kind.convert(value)
+        except InputError as error:
+            raise InputError(f"input {name!r}: {error}") from None
+
     def run(self, options: RunOptions | None = None, /, **inputs: Any) -> dict[str, Any]:
-        """Compute the outputs, by name. A stack runs plane by plane, and results keep its axes."""
+        """Compute the outputs, by name. A stack runs plane by plane, and results keep its axes.
+
+        With a dask array among the inputs nothing is computed, and the outputs are dask's.
+        """
         options = options or RunOptions()
+        if any(hasattr(value, "__dask_graph__") for value in inputs.values()):
+            from graphvision.cluster.arrays import run_lazily
+
+            return run_lazily(self, inputs, options)
         bound = self.bind(inputs)
-        stacks = {ref: v for ref, v in bound.items() if isinstance(v, Image) and v.stack_shape}
-        values = (
-            self._run_stack(bound, stacks, options)
-            if stacks
-            else run(self.schedule, bound, options)
-        )
+        check_memory(self.graph, self.schedule, bound, options)
+        if common_stack(bound):
+            values = run_stack(self._run_plane, self.schedule.outputs, bound, options)
+        else:
+            values = self._run_plane(bound, options)
         return dict(zip(self.graph.outputs, values, strict=True))
 
-    def _run_stack(
-        self, bound: Mapping[Ref, Any], stacks: Mapping[Ref, Image], options: RunOptions
-    ) -> list[Tensor]:
-        shape, *others = {image.stack_shape for image in stacks.values()}
-        if others:
-            raise InputError(f"stacks of shapes {shape} and {others[0]} do not pair up")
-        planes = zip(*(image.planes() for image in stacks.values()), strict=True)
-        results = [
-            run(self.schedule, {**bound, **dict(zip(stacks, plane, strict=True))}, share)
-            for plane, share in zip(planes, _shares(options, math.prod(shape)), strict=True)
-        ]
-        return [
-            (type(column[0]) if isinstance(column[0], Tensor) else Stack).stack(column, shape)
-            for column in zip(*results, strict=True)
-        ]
+    def _run_plane(self, inputs: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
+        if options.cache is None:
+            return run(self.schedule, inputs, options)
+        from graphvision.cache.rerun import run_cached
 
-
-def _shares(options: RunOptions, count: int) -> Iterator[RunOptions]:
-    """Options for `count` runs that make up one on the progress bar."""
-    report = options.progress
-
-    def progress(index: int, done: float) -> None:
-        if report:
-            report((index + done) / count)
-
-    return (replace(options, progress=partial(progress, index)) for index in range(count))
+        return run_cached(self.graph, self.schedule, inputs, options)

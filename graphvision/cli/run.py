@@ -1,27 +1,109 @@
 """`graphvision run`."""
 
 import sys
-import time
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy as np
 import typer
+from pydantic import ByteSize, TypeAdapter, ValidationError
+from typer import Argument, Option
 
-from graphvision.cli.options import PipelineName, Settings, open_pipeline
-from graphvision.files.read import read_image
+from graphvision.batches.batch import run_files
+from graphvision.cli.inputs import Channel, Masks, NamedInputs, Series, named_files
+from graphvision.cli.options import PipelineName, Plugins, Settings, open_pipeline
+from graphvision.cli.run_messages import Profile, named_warnings, progress_bar, report
+from graphvision.errors import InputError
+from graphvision.files.write import Format
+from graphvision.runtime.options import RunOptions
+
+
+def _option(flag: str, metavar: str, text: str, **more: Any) -> Any:
+    return Option(flag, metavar=metavar, help=text, show_default=False, **more)
 
 
 def run(
     pipeline: PipelineName,
-    files: Annotated[list[Path], typer.Argument(help="Images.")],
-    out: Annotated[Path, typer.Option("-o", "--out", help="The folder for results.")],
+    files: Annotated[
+        list[str] | None, Argument(help="Images, folders, or patterns such as 'plate/**/*.tif'.")
+    ] = None,
+    *,
+    out: Annotated[Path, Option("-o", "--out", metavar="OUT", help="The folder for results.")],
     settings: Settings = None,
+    inputs: NamedInputs = None,
+    masks: Masks = None,
+    channel: Channel = None,
+    series: Series = None,
+    only: Annotated[list[str] | None, _option("--only", "OUTPUT", "Compute only these.")] = None,
+    format: Annotated[Format, Option(help="How maps are written.")] = Format.AUTO,
+    overlays: Annotated[bool, Option(help="Draw masks, labels and objects on the input.")] = True,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace results that differ.")] = False,
+    plugins: Plugins = None,
+    threads: Annotated[
+        int | None, _option("--threads", "N", "All cores by default.", min=1)
+    ] = None,
+    memory: Annotated[
+        str | None, _option("--memory", "SIZE", "The most that a node may need, as in 8GB.")
+    ] = None,
+    cache: Annotated[
+        Path | None, _option("--cache", "FOLDER", "Keep values, and rerun only what changes.")
+    ] = None,
+    cache_size: Annotated[str, Option(metavar="SIZE", help="The cache's cap.")] = "10GB",
+    cluster: Annotated[
+        str | None, _option("--cluster", "ADDRESS", "A dask.distributed scheduler to run on.")
+    ] = None,
+    profile: Annotated[
+        bool, Option("--profile", help="Print each node's time and memory.")
+    ] = False,
 ) -> None:
-    """Run a pipeline on images."""
-    loaded, start = open_pipeline(pipeline, settings), time.perf_counter()
-    for file in files:
-        (out / file.stem).mkdir(parents=True, exist_ok=True)
-        for name, value in loaded.run(image=read_image(file)).items():
-            np.save(out / file.stem / name, np.asarray(value))
-    print(f"{len(files)} done in {time.perf_counter() - start:.1f} s", file=sys.stderr)
+    """Run a pipeline, and write OUT/<input's stem>/<output>.<ext>.
+
+    Results that are current are skipped. Exit status: 0 done, 1 some input failed, 2 wrong call.
+    """
+    loaded = open_pipeline(pipeline, settings, plugins)
+    if only:
+        loaded = loaded.select(*(name.strip() for names in only for name in names.split(",")))
+    named, named_masks = named_files(loaded, inputs, masks)
+    timings = Profile() if profile else None
+    options = RunOptions(
+        observe=timings,
+        cache=cache,
+        cache_bytes=_size("--cache-size", cache_size),
+        memory=_size("--memory", memory) if memory else None,
+    )
+    with ExitStack() as stack:
+        if cluster:
+            from graphvision.cluster.workers import connect
+
+            options = replace(options, client=stack.enter_context(connect(cluster)))
+        progress = stack.enter_context(progress_bar(loaded.name))
+        stack.enter_context(named_warnings())
+        try:
+            summary = run_files(
+                loaded,
+                files or [],
+                out,
+                replace(options, threads=threads or options.threads, progress=progress),
+                inputs=named,
+                masks=named_masks,
+                channel=channel,
+                series=series,
+                format=format,
+                overlays=overlays,
+                overwrite=overwrite,
+            )
+        except KeyboardInterrupt:
+            print("interrupted; the same command resumes", file=sys.stderr)
+            raise typer.Exit(130) from None
+    if timings:
+        print(timings.table())
+    report(summary, out)
+    raise typer.Exit(1 if summary.failures else 0)
+
+
+def _size(flag: str, text: str) -> int:
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(text))
+    except ValidationError:
+        raise InputError(f"{flag} {text}: write a size, as in 500MB or 8GB") from None

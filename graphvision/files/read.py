@@ -1,23 +1,129 @@
-"""Reading image files."""
+"""Reading images. The content of a file, not its name, says which format it is."""
 
+import math
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from graphvision.errors import InputError
+from graphvision.files import limits, tensor_file
+from graphvision.files.arrays import open_npy, open_zarr
+from graphvision.files.pictures import open_picture
+from graphvision.files.stored import Stored, naming
+from graphvision.runtime.memory import check_fits
+from graphvision.tensors.base import Array, Tensor
 from graphvision.tensors.image import Image
+from graphvision.tensors.lazy import Index, LazyArray, is_lazy, loaded
+
+PathName: TypeAlias = str | PathLike[str]
+
+_SMALL = 1 << 22  # samples, up to which an image is read at once
+TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def read_image(path: str | PathLike[str]) -> Image:
-    """Read a picture's stored samples, upright."""
-    from PIL import Image as Pillow
-    from PIL import ImageOps
+def read_image(
+    path: PathName, *, channel: int | None = None, series: int | None = None, mask: Any = None
+) -> Image:
+    """Read an image's stored samples, upright: (..., H, W), or (..., H, W, 3) for colour.
 
-    try:
-        with Pillow.open(path) as stored:
-            picture = ImageOps.exif_transpose(stored)
-            if picture.mode not in ("1", "L", "I", "I;16", "F", "RGB", "RGBA"):
-                picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-            return Image.convert(np.asarray(picture))
-    except OSError as error:
-        raise InputError(f"{path}: {error}") from error
+    Args:
+        channel: Read only this channel, counted from 0.
+        series: Which of a TIFF's series to read. Without it, series of one shape form a stack.
+        mask: A file or an array that is 0 where pixels are to be ignored.
+
+    Raises:
+        InputError: With the file's name and the cause.
+    """
+    limit = limits.PIXELS_IN_MEMORY
+    image = open_image(path, channel=channel, series=series, mask=mask, max_pixels=limit)
+    with naming(Path(path)):
+        if is_lazy(image):
+            check_fits(math.prod(image.channels.shape) * image.channels.dtype.itemsize, "it")
+        return loaded(image)
+
+
+def open_image(
+    path: PathName,
+    *,
+    channel: int | None = None,
+    series: int | None = None,
+    mask: Any = None,
+    max_pixels: int = limits.PIXELS_STREAMED,
+) -> Image:
+    """Like `read_image`, but the pixels of a TIFF, NPY or Zarr stay on disk until they are used."""
+    path = Path(path)
+    with naming(path):
+        stored = _open(path, series, max_pixels)
+        image = stored.image(path, channel)
+        if isinstance(stored.samples, np.ndarray) or math.prod(image.channels.shape) <= _SMALL:
+            image = loaded(image)
+        return image.simplified() if mask is None else with_mask(image.simplified(), mask)
+
+
+def open_input(path: PathName, *, mask: Any = None, **reading: Any) -> Any:
+    """A saved tensor, or else an image opened with `open_image`."""
+    with naming(Path(path)):
+        if Path(path).is_dir() or not first_bytes(Path(path)).startswith(tensor_file.MAGIC):
+            return open_image(path, mask=mask, **reading)
+        tensor = tensor_file.read_tensor(path)
+        return tensor if mask is None else with_mask(tensor, mask)
+
+
+def input_files(path: Path) -> list[Path]:
+    """The file, and any others that hold parts of its image."""
+    if path.is_dir() or ".ome." not in path.name.lower() or first_bytes(path)[:4] not in TIFF_MAGIC:
+        return [path]
+    from graphvision.files.tiff import companions
+
+    return [path, *companions(path)]
+
+
+def _open(path: Path, series: int | None, max_pixels: int) -> Stored:
+    start = None if path.is_dir() else first_bytes(path)
+    if start and start.startswith(TIFF_MAGIC):
+        from graphvision.files.tiff import open_tiff
+
+        return open_tiff(path, series, max_pixels)
+    if series:
+        raise InputError(f"it has no series {series}, only 1, counted from 0")
+    if start is None:
+        return open_zarr(path, max_pixels)
+    if start.startswith(b"\x93NUMPY"):
+        return open_npy(path, max_pixels)
+    return open_picture(path, start, max_pixels)
+
+
+def first_bytes(path: Path) -> bytes:
+    if path.exists() and not path.is_file():
+        raise InputError("it is not a regular file")
+    with path.open("rb") as file:
+        if not (start := file.read(16)):
+            raise InputError("it is empty")
+    return start
+
+
+def with_mask(value: Any, given: Any) -> Image:
+    """The image, unobserved wherever the mask, a file or an array, is 0."""
+    if isinstance(value, Tensor) and not isinstance(value, Image):
+        raise InputError(f"a mask goes with an image, not with a {type(value).__name__}")
+    image = Image.convert(value)
+    mask = open_image(given) if isinstance(given, str | PathLike) else Image.convert(given)
+    if mask.extent != image.extent or mask.stack_shape not in ((), image.stack_shape):
+        sizes = ["×".join(map(str, each.stack_shape + each.extent)) for each in (image, mask)]
+        raise InputError(f"it is {sizes[0]} pixels, but its mask is {sizes[1]}")
+
+    def read(index: Index, rows: slice, columns: slice) -> Array:
+        kept = mask.plane(index if mask.stack_shape else ())
+        samples = kept.channels[..., rows, columns]
+        observed: Array = ((samples != 0) & (samples == samples)).any(0)
+        for other in (kept.observed, image.plane(index).observed):
+            if other is not None:
+                observed &= other[..., rows, columns]
+        return observed
+
+    shape = image.stack_shape + image.extent
+    observed: Any = LazyArray(shape, np.dtype(bool), len(image.stack_shape), read)
+    return replace(image, observed=observed if is_lazy(image) else np.asarray(observed))

@@ -3,8 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from graphvision.errors import InputError
+from graphvision.graph import Ref
+from graphvision.tensors.base import Raster
+
+# Makes an empty raster like a part of it: for a value, with a stack's axes, of a height and width.
+Allocate: TypeAlias = Callable[[Ref | None, Raster, tuple[int, ...], Sequence[int]], Raster]
 
 
 def _available_cores() -> int:
@@ -21,12 +28,22 @@ class RunOptions:
         progress: Called with the fraction done, from any thread.
         observe: Called after each call of a node, from any thread, with the instances computed,
             the seconds that they took and the bytes that they made.
+        cache: A folder that keeps each value, so that a rerun computes only what has changed.
+        cache_bytes: The most that the cache holds. The values unused for longest go first.
+        client: A `distributed.Client`, whose workers take the files or the blocks of an image.
+        memory: The bytes that a node may need for a whole image; the machine's unless stated.
+        allocate: Where large values go, if not into memory. `run_files` puts them on disk.
     """
 
     threads: int = field(default_factory=_available_cores)
     tile: int | None = None
     progress: Callable[[float], None] | None = None
     observe: Callable[[Sequence[str], float, int], None] | None = None
+    cache: str | Path | None = None
+    cache_bytes: int = 10 * 10**9
+    client: Any = None
+    memory: int | None = None
+    allocate: Allocate | None = None
 
     def __post_init__(self) -> None:
         if self.threads < 1 or (self.tile is not None and self.tile < 1):

@@ -1,18 +1,21 @@
 """Run: compute a schedule's outputs on demand, and free each value after its last reader."""
 
-import itertools
+import math
+import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
+from graphvision.runtime.blocks import BLOCK_PIXELS, cut_blocks, in_memory, paste_block
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.steps import Step, failure
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import Mosaic, cut
 from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.lazy import is_lazy, loaded
 
 
 def run(schedule: Schedule, known: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
@@ -21,12 +24,35 @@ def run(schedule: Schedule, known: Mapping[Ref, Any], options: RunOptions) -> li
         return _Evaluation(schedule, known, options, None).results()
 
 
-def run_tile(
-    stage: Stage, inputs: Mapping[Ref, Any], padded: Region, options: RunOptions
+def run_block(
+    stage: Stage,
+    inputs: Mapping[Ref, Any],
+    block: Region,
+    halo: int,
+    options: RunOptions,
+    advance: Callable[[int], None] | None = None,
 ) -> list[Raster]:
-    """The stage's outputs over `padded`, right wherever the halo lies within it."""
-    cropped = {r: v.crop(padded) if isinstance(v, Raster) else v for r, v in inputs.items()}
-    return _Evaluation(stage, cropped, options, padded).results()
+    """The stage's outputs over `block`, tile by tile, from inputs that cover it and its halo."""
+    covered, mosaics = block.grown(halo), [Mosaic() for _ in stage.outputs]
+
+    def work(tile: Region) -> None:
+        place = (tile.top + block.top, tile.left + block.left, tile.height, tile.width)
+        padded = Region(*place, block.image_height, block.image_width).grown(halo)
+        parts = _Evaluation(
+            stage, cropped(inputs, padded.within(covered)), options, padded
+        ).results()
+        inner = padded.within(block)
+        for mosaic, part in zip(mosaics, parts, strict=True):
+            mosaic.paste(part, tile, inner)
+        if advance:
+            advance(tile.height * tile.width)
+
+    parallel_map(work, cut((block.height, block.width), halo, options))
+    return [mosaic.value for mosaic in mosaics]
+
+
+def cropped(values: Mapping[Ref, Any], region: Region) -> dict[Ref, Any]:
+    return {ref: v.crop(region) if isinstance(v, Raster) else v for ref, v in values.items()}
 
 
 def stage_extent(stage: Stage, inputs: Mapping[Ref, Any]) -> tuple[int, ...]:
@@ -60,6 +86,9 @@ class _Evaluation:
         self.readers[ref] -= 1
         return self.values[ref] if self.readers[ref] else self.values.pop(ref)
 
+    def _take_whole(self, ref: Ref) -> Any:
+        return loaded(self.take(ref))
+
     def _produce(self, wanted: Ref) -> None:
         producers, values = self.schedule.producers, self.values
         pending = [wanted]
@@ -77,11 +106,12 @@ class _Evaluation:
             del made
 
     def _call(self, step: Step) -> list[Any]:
+        take = self.take if self.tile or step.node.samples else self._take_whole
         if not self.options.observe:
-            return step.call(self.take, self.tile)
+            return step.call(take, self.tile)
         # Steps that a streamed port sets off count their own time.
         start = time.perf_counter() - self.seconds_in_steps
-        made = step.call(self.take, self.tile)
+        made = step.call(take, self.tile)
         seconds = time.perf_counter() - self.seconds_in_steps - start
         self.seconds_in_steps += seconds
         arrays = (a for value in made if isinstance(value, Raster) for a in value.pixel_arrays())
@@ -93,32 +123,65 @@ class _Evaluation:
         inputs = {ref: self.take(ref) for ref in stage.reads}
         options, start = self.options, time.perf_counter()
         extent, halo = stage_extent(stage, inputs), stage.halo(inputs)
-        tiles = cut(extent, halo, options) if extent else []
-        advance = self._progress(max(len(tiles), 1))
-        if len(tiles) <= 1:
-            made = _Evaluation(stage, inputs, options, next(iter(tiles), None)).results()
-            advance()
+        pixels = math.prod(extent)
+        advance = self._progress(pixels)
+        is_stored = pixels > BLOCK_PIXELS and (
+            options.allocate or any(map(is_lazy, inputs.values()))
+        )
+        if is_stored or (extent and options.client is not None):
+            made = self._in_blocks(stage, inputs, extent, halo, advance)
         else:
-            mosaics = [Mosaic() for _ in stage.outputs]
-
-            def work(tile: Region) -> None:
-                padded = tile.grown(halo)
-                parts = run_tile(stage, inputs, padded, options)
-                for mosaic, part in zip(mosaics, parts, strict=True):
-                    mosaic.paste(part, tile, padded)
-                advance()
-
-            parallel_map(work, tiles)
-            made = [mosaic.value for mosaic in mosaics]
+            inputs = {ref: loaded(value) for ref, value in inputs.items()}
+            whole = Region.whole(extent) if extent else None
+            if whole and len(cut(extent, halo, options)) > 1:
+                made = run_block(stage, inputs, whole, halo, options, advance)
+            else:
+                made = _Evaluation(stage, inputs, options, whole).results()
+                if advance:
+                    advance(pixels)
         self.seconds_in_steps += time.perf_counter() - start
         return made
 
-    def _progress(self, tiles: int) -> Callable[[], None]:
-        """What to call after each tile of the next stage."""
+    def _in_blocks(
+        self,
+        stage: Stage,
+        inputs: Mapping[Ref, Any],
+        extent: tuple[int, ...],
+        halo: int,
+        advance: Callable[[int], None] | None,
+    ) -> list[Any]:
+        """Read, compute and store a block at a time, so that no value is whole in memory."""
+        options, wholes = self.options, list[Raster]()
+        if options.client is None:
+            results = (
+                (b, run_block(stage, cropped(inputs, b.grown(halo)), b, halo, options, advance))
+                for b in cut_blocks(extent, halo)
+            )
+        else:
+            from graphvision.cluster.blocks import run_on_workers
+
+            results = run_on_workers(stage, inputs, extent, halo, options, advance)
+        allocate = (math.prod(extent) > BLOCK_PIXELS and options.allocate) or in_memory
+        for block, parts in results:
+            pairs = zip(stage.outputs, parts, strict=True)
+            wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]
+            paste_block(wholes, parts, block)
+            del pairs, parts
+        return wholes
+
+    def _progress(self, pixels: int) -> Callable[[int], None] | None:
+        """What to call with the pixels of each tile of the next stage."""
         report = self.options.progress
         if report is None:
-            return lambda: None
+            return None
         stages = sum(isinstance(task, Stage) for task in self.schedule.tasks)
-        done = itertools.count(self.stages_done * tiles + 1)
+        done, lock = self.stages_done * pixels, threading.Lock()
         self.stages_done += 1
-        return lambda: report(next(done) / (stages * tiles))
+
+        def advance(more: int) -> None:
+            nonlocal done
+            with lock:
+                done += more
+                report(done / (stages * pixels))
+
+        return advance

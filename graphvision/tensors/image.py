@@ -8,6 +8,21 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.tensors.base import Array, Raster
+from graphvision.tensors.lazy import Index, LazyArray, bands
+
+
+def array_axes(shape: tuple[int, ...]) -> str:
+    """The axes of a bare array: a last one of 1, 3 or 4 is grey, RGB or RGBA samples (S)."""
+    if len(shape) < 2 or 0 in shape:
+        raise InputError(f"an image needs rows and columns; this has shape {shape}")
+    if len(shape) > 2 and shape[-1] in (1, 3, 4):
+        return "YXS".rjust(len(shape), "Q")
+    if len(shape) > 2 and shape[-1] <= 8 and min(shape[-3:-1]) > 16:
+        raise InputError(
+            f"shape {shape} has {shape[-1]} channels last; put them first, with"
+            " numpy.moveaxis(array, -1, 0), to have each one processed"
+        )
+    return "YX".rjust(len(shape), "Q")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +35,7 @@ class Image(Raster):
             are not finite are unobserved too.
         axes: A letter for each leading axis, such as "TZC", where the file names them.
         pixel_size: The height and width of a pixel in `unit`, where the file gives them.
+        z_step: The distance between the planes of a Z axis, in `unit`.
     """
 
     channels: Array
@@ -27,6 +43,7 @@ class Image(Raster):
     axes: str = ""
     pixel_size: tuple[float, float] | None = None
     unit: str | None = None
+    z_step: float | None = None
 
     def array(self) -> Array:
         channels = np.asarray(self.channels)
@@ -43,15 +60,28 @@ class Image(Raster):
                 f"an image is an array of real numbers, not {type(value).__name__} of"
                 f" {samples.dtype}; graphvision.read_image reads files"
             )
-        if samples.ndim < 2 or not samples.size:
-            raise InputError(f"an image needs rows and columns; this has shape {samples.shape}")
         hidden = np.ma.getmaskarray(value) if np.ma.is_masked(value) else None
-        if samples.ndim == 2 or samples.shape[-1] not in (1, 3, 4):
+        if "S" not in array_axes(samples.shape):
             return cls(samples[..., None, :, :], None if hidden is None else ~hidden)
         observed = None if hidden is None else ~np.asarray(hidden.any(-1))
-        if samples.shape[-1] == 4 and not (opaque := samples[..., 3] > 0).all():
+        if samples.shape[-1] == 4:
+            opaque = samples[..., 3] > 0
             observed = opaque if observed is None else opaque & observed
-        return cls(np.moveaxis(samples[..., :3], -1, -3), observed)
+        return cls(np.moveaxis(samples[..., :3], -1, -3), observed).simplified()
+
+    def simplified(self) -> Self:
+        """Grey if the colours are all equal, which makes them one witness; no idle mask."""
+        channels: Any = self.channels
+        observed, stacked = self.observed, len(self.stack_shape)
+        if self.is_colour and all(_is_grey(band) for _, band in bands(channels, stacked)):
+            if isinstance(channels, np.ndarray):
+                channels = np.ascontiguousarray(channels[..., :1, :, :])
+            else:
+                shape, read = (*self.stack_shape, 1, *self.extent), channels.read
+                channels = LazyArray(shape, channels.dtype, stacked, lambda *at: read(*at)[:1])
+        if isinstance(observed, np.ndarray) and observed.all():
+            observed = None
+        return replace(self, channels=channels, observed=observed)
 
     @property
     def is_colour(self) -> bool:
@@ -61,13 +91,16 @@ class Image(Raster):
     def stack_shape(self) -> tuple[int, ...]:
         return tuple(self.channels.shape[:-3])
 
+    def plane(self, index: Index) -> Self:
+        """One picture of a stack."""
+        observed = self.observed
+        if observed is not None and observed.ndim > 2:
+            observed = observed[index]
+        return replace(self, channels=self.channels[index], observed=observed, axes="")
+
     def planes(self) -> Iterator[Self]:
         """The pictures of a stack, in C order."""
-        for index in np.ndindex(self.stack_shape):
-            observed = self.observed
-            if observed is not None and observed.ndim > 2:
-                observed = observed[index]
-            yield replace(self, channels=self.channels[index], observed=observed, axes="")
+        return map(self.plane, np.ndindex(self.stack_shape))
 
     def floats(self, dtype: type[np.floating] = np.float32) -> Array:
         """The channels as C-contiguous floats, NaN where unobserved. Do not write to them."""
@@ -86,4 +119,14 @@ class Image(Raster):
 
     def with_channels(self, channels: Array) -> Self:
         """New samples on the same pixel grid. They mark unobserved pixels as NaN."""
-        return type(self)(channels, None, self.axes, self.pixel_size, self.unit)
+        return type(self)(channels, None, self.axes, self.pixel_size, self.unit, self.z_step)
+
+
+def _is_grey(colours: Array) -> bool:
+    """A few rows settle it for most colour pictures."""
+    nan = colours.dtype.kind == "f"
+    return all(
+        np.array_equal(rows[0], other, equal_nan=nan)
+        for rows in (colours[:, ::64], colours)
+        for other in rows[1:]
+    )

@@ -1,0 +1,120 @@
+"""Writing one input's outputs, straight from the run where they are large."""
+
+import contextlib
+import itertools
+import math
+import re
+import shutil
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphvision.errors import InputError
+from graphvision.files.atomic import encoded
+from graphvision.files.canvases import CANVASES, png_bytes
+from graphvision.files.raw import RawArray
+from graphvision.files.write import Format, layout_of, shape_of, suffix_for, write
+from graphvision.graph import Graph, Ref
+from graphvision.runtime.blocks import BLOCK_PIXELS
+from graphvision.runtime.memory import amount, pixel_bytes
+from graphvision.tensors.base import Array, Raster, Stack, Tensor
+from graphvision.tensors.image import Image
+from graphvision.tensors.lazy import Index, loaded
+from graphvision.tensors.maps import LabelMap, Map, Mask
+from graphvision.tensors.table import Table
+
+_OVERLAY_PIXELS = 25_000_000
+_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.')
+
+
+def file_stem(output: str) -> str:
+    """A swept output's name holds whatever values the user swept."""
+    return _UNSAFE.sub(lambda mark: f"%{ord(mark[0]):02X}", output)
+
+
+class Writer:
+    """Fills a folder with the files of each output."""
+
+    def __init__(
+        self, folder: Path, names: Mapping[Ref, str], format: Format, like: Image | None
+    ) -> None:
+        self.folder, self.names, self.format, self.like = folder, names, format, like
+        self.filled: dict[str, str] = {}  # output -> the file that the run itself wrote
+        self.scratch = folder / ".scratch"
+        self._numbers = itertools.count()
+        self._background: Array | None = None
+
+    def check_space(self, graph: Graph) -> None:
+        """Refuse a large job whose maps alone would fill the disk."""
+        pixels = math.prod(self.like.stack_shape + self.like.extent) if self.like else 0
+        if pixels > BLOCK_PIXELS:
+            maps = [ref for ref in graph.outputs.values() if issubclass(graph.types[ref], Raster)]
+            needed = pixels * sum(pixel_bytes(graph, ref) for ref in maps)
+            if needed > (free := shutil.disk_usage(self.folder).free):
+                raise InputError(
+                    f"its results need {amount(needed)} of disk; {amount(free)} is free"
+                )
+
+    def allocate(
+        self, ref: Ref | None, part: Raster, stack: Index, extent: Sequence[int]
+    ) -> Raster:
+        """An `Allocate` on disk: the output's own file if that can be filled in parts."""
+        shape = (*stack, *extent)
+        suffix = suffix_for(part, shape, self.format)
+        is_plain = isinstance(part, Map) and [a.ndim for a in part.pixel_arrays()] == [2]
+        narrows = isinstance(part, LabelMap) and suffix == ".tif"
+        if ref is None or ref not in self.names or not is_plain or narrows or suffix == ".png":
+            return part.map_pixels(lambda a: self._spare((*stack, *a.shape[:-2], *extent), a.dtype))
+        file = self.filled[self.names[ref]] = file_stem(self.names[ref]) + suffix
+        create, layout = CANVASES[suffix], layout_of(shape, self.like)
+        return part.map_pixels(lambda array: create(self.folder / file, layout, array.dtype))
+
+    def _spare(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        self.scratch.mkdir(exist_ok=True)
+        array = RawArray(self.scratch / str(next(self._numbers)), 0, shape, dtype)
+        with array.path.open("wb") as file:
+            file.truncate(array.nbytes)
+        weakref.finalize(array, _delete, array.path)
+        return array
+
+    def write(self, output: str, value: Any, overlay: bool) -> list[str]:
+        """Write one output, and return the names of its files."""
+        stem = file_stem(output)
+        if isinstance(value, Stack) and not isinstance(value.planes[0], Tensor):
+            planes = [Table({"value": np.array([plane])}) for plane in value.planes]
+            value = Table.stack(planes, value.shape)
+        suffix = suffix_for(value, shape_of(value), self.format)
+        if output not in self.filled:
+            write(value, self.folder / (stem + suffix), suffix, self.like)
+        extras: dict[str, str | bytes] = {}
+        if isinstance(value, Tensor):
+            extras |= value.documents()
+        if isinstance(value, Stack):
+            for number, plane in enumerate(value.planes):
+                extras |= {f".{number}{end}": text for end, text in plane.documents().items()}
+        if overlay and (picture := self._overlay(value)) is not None:
+            extras["-overlay.png"] = png_bytes(picture, layout_of(picture.shape[:2], self.like))
+        for ending, content in extras.items():
+            (self.folder / (stem + ending)).write_bytes(encoded(content))
+        return [stem + ending for ending in dict.fromkeys([suffix, *extras])]
+
+    def _overlay(self, value: object) -> Array | None:
+        from graphvision.drawing.pictures import picture
+
+        like = self.like
+        if not like or like.stack_shape or math.prod(like.extent) > _OVERLAY_PIXELS:
+            return None
+        has_picture = isinstance(value, Tensor) and type(value).picture is not Tensor.picture
+        if not (has_picture or isinstance(value, Mask | LabelMap | Table)):
+            return None
+        if self._background is None:
+            self._background = picture(loaded(like))
+        return picture(loaded(value), self._background)
+
+
+def _delete(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()

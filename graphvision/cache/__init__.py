@@ -1,0 +1,1 @@
+"""Knowing when a value would come out the same, and keeping it on disk."""

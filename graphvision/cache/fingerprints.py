@@ -1,0 +1,31 @@
+"""A fingerprint for each value of a graph. Equal fingerprints mean equal values."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from graphvision.cache.code import code_digest
+from graphvision.cache.digests import digest
+from graphvision.graph import Graph, Ref
+
+
+def fingerprints(graph: Graph, inputs: Mapping[Ref, Any]) -> dict[Ref, str]:
+    """Hashes of what makes each value: the inputs' content, parameters and the nodes' code.
+
+    Names, order and comments in the pipeline count for nothing. A value that needs an input
+    which is not given is left out.
+    """
+    found = {ref: digest(value) for ref, value in inputs.items()}
+    codes = {node: code_digest(node) for node in {i.node for i in graph.instances.values()}}
+    for instance in graph.instances.values():
+        if not all(ref in found for _, ref in instance.reads()):
+            continue
+        ports = sorted((name, [found[r] for r in refs]) for name, refs in instance.ports.items())
+        parameters = sorted(
+            (name, found[value] if isinstance(value, Ref) else digest(value))
+            for name, value in instance.parameters.items()
+        )
+        made = repr((codes[instance.node], ports, parameters))
+        for ref in instance.outputs:
+            found[ref] = hashlib.sha256(f"{made}{ref.output}".encode()).hexdigest()
+    return found

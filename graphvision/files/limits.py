@@ -1,0 +1,19 @@
+"""Sizes past which a file is refused. Each is checked on the header, before any allocation."""
+
+from graphvision.errors import InputError
+
+PIXELS_IN_MEMORY = 2**30  # of an image that is decoded whole, all its planes together
+PIXELS_STREAMED = 2**38  # of an image that is read in parts
+PLANES = 1_000_000
+FILE_BYTES = 2**32  # of a format that cannot be read in parts
+TENSOR_BYTES = 2**36  # of the arrays of a saved tensor
+HEADER_BYTES = 2**26  # of the rest of it
+
+
+class TooLargeError(InputError):
+    """An input is past a limit."""
+
+
+def check(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise TooLargeError(f"it has {amount:,} {what}, and the limit is {limit:,}")

@@ -1,0 +1,123 @@
+"""From samples as a format lays them out to an upright `Image`."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphvision.errors import InputError
+from graphvision.files import limits
+from graphvision.tensors.base import Array
+from graphvision.tensors.image import Image
+from graphvision.tensors.lazy import Index, LazyArray
+
+# EXIF orientation: whether the stored rows are reversed, and the stored columns. From 5 on, the
+# two are then swapped.
+_REVERSED = {2: "X", 3: "YX", 4: "Y", 6: "Y", 7: "YX", 8: "X"}
+
+
+class SeveralSeriesError(InputError):
+    """A file's pictures do not form one stack."""
+
+    count = 0
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Make whatever a codec raises an `InputError` that names the file."""
+    try:
+        yield
+    except InputError as error:
+        if not str(error).startswith(f"{path}: "):
+            error.args = (f"{path}: {error}",)
+        raise
+    except MemoryError:
+        raise InputError(f"{path}: it does not fit in memory") from None
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or f"it is damaged or truncated ({error})"
+        raise InputError(f"{path}: {reason}") from error
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file's samples, and what they mean.
+
+    Attributes:
+        samples: Anything with a shape and a dtype that takes whole numbers and slices.
+        axes: A letter for each axis: Y, X, S for a pixel's samples, and those of a stack.
+        develop: Takes samples, (S, h, w), to grey or RGB, followed by alpha if there is any.
+    """
+
+    samples: Any
+    axes: str
+    develop: Callable[[Array], Array] = np.asarray
+    orientation: int = 1
+    pixel_size: tuple[float, float] | None = None
+    unit: str | None = None
+    z_step: float | None = None
+
+    def image(self, path: Path, channel: int | None) -> Image:
+        """The lazy image: all of it, or one channel."""
+        sizes, dtype = tuple(self.samples.shape), np.dtype(self.samples.dtype).newbyteorder("=")
+        if dtype.kind not in "buif" or not math.prod(sizes):
+            raise InputError(f"an image holds real numbers; this is {dtype} of shape {sizes}")
+        depth = sizes[self.axes.index("S")] if "S" in self.axes else 1
+        probe = self.develop(np.zeros((depth, 1, 1), dtype))
+        colours = range(3 if len(probe) >= 3 else 1)
+        stack = [axis for axis, letter in enumerate(self.axes) if letter not in "YXS"]
+        fixed: dict[int, int] = {}
+        if channel is not None:
+            axis = self._channel_axis(stack, len(colours))
+            count = len(colours) if axis is None else sizes[axis]
+            if not 0 <= channel < count:
+                raise InputError(f"it has no channel {channel}, only {count}, counted from 0")
+            if axis is None:
+                colours = colours[channel : channel + 1]
+            else:
+                stack.remove(axis)
+                fixed[axis] = channel
+
+        def read(index: Index, rows: slice, columns: slice) -> Array:
+            with naming(path):
+                return self._upright(fixed | dict(zip(stack, index, strict=True)), rows, columns)
+
+        turn = -1 if 5 <= self.orientation <= 8 else 1
+        shape = tuple(sizes[axis] for axis in stack)
+        extent = tuple(sizes[self.axes.index(letter)] for letter in "YX"[::turn])
+        limits.check(math.prod(shape), limits.PLANES, "planes")
+        kept = slice(colours.start, colours.stop)
+        channels: Any = LazyArray(
+            (*shape, len(colours), *extent), probe.dtype, len(shape), lambda *at: read(*at)[kept]
+        )
+        opaque: Any = LazyArray(
+            shape + extent, np.dtype(bool), len(shape), lambda *at: read(*at)[-1] > 0
+        )
+        size = self.pixel_size and (self.pixel_size[::turn][0], self.pixel_size[::turn][1])
+        axes = "".join(self.axes[axis] for axis in stack)
+        observed = opaque if len(probe) in (2, 4) else None
+        return Image(channels, observed, axes, size, self.unit, self.z_step)
+
+    def _channel_axis(self, stack: list[int], colours: int) -> int | None:
+        """The axis named C; failing that and colour, the last one that the file does not name."""
+        wanted = "C" if "C" in self.axes or colours > 1 else "QI"
+        return next((axis for axis in reversed(stack) if self.axes[axis] in wanted), None)
+
+    def _upright(self, plane: dict[int, int], rows: slice, columns: slice) -> Array:
+        swapped, backwards = 5 <= self.orientation <= 8, _REVERSED.get(self.orientation, "")
+        window = dict(zip("XY" if swapped else "YX", (rows, columns), strict=True))
+        for letter in backwards:
+            size = self.samples.shape[self.axes.index(letter)]
+            window[letter] = slice(size - window[letter].stop, size - window[letter].start)
+        key = (plane.get(i, window.get(letter, slice(None))) for i, letter in enumerate(self.axes))
+        samples = np.asarray(self.samples[tuple(key)])
+        samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
+        left = [letter for letter in self.axes if letter in "SYX"]
+        if "S" not in left:
+            samples, left = samples[None], ["S", *left]
+        samples = self.develop(samples.transpose([left.index(letter) for letter in "SYX"]))
+        samples = samples[:, :: -1 if "Y" in backwards else 1, :: -1 if "X" in backwards else 1]
+        return samples.swapaxes(1, 2) if swapped else samples

@@ -1,0 +1,33 @@
+"""Tables as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from graphvision.tensors.base import Array
+from graphvision.tensors.table import Table
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def as_text(text: str) -> str:
+    """With an apostrophe before whatever a spreadsheet would run as a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def csv_text(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def table_csv(table: Table) -> str:
+    columns = map(_cells, table.columns.values())
+    return csv_text([list(map(as_text, table.columns)), *zip(*columns, strict=True)])
+
+
+def _cells(column: Array) -> list[str]:
+    """Numbers take the fewest digits that read back the same."""
+    if column.dtype.kind in "buif" and column.ndim == 1:
+        return list(column.astype(str))
+    return [as_text(str(cell)) for cell in column.tolist()]

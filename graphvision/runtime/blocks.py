@@ -1,0 +1,49 @@
+"""Blocks: the parts in which a large image is read, sent to a worker and written."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphvision.runtime.threads import parallel_map
+from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.lazy import Index, bands
+
+BLOCK_PIXELS = 1 << 22
+_STEP = 512  # block corners fall on the corners of a file's tiles
+_WIDEST = 8192
+
+
+def cut_blocks(extent: Sequence[int], halo: int, pixels: int = BLOCK_PIXELS) -> list[Region]:
+    """Wide blocks, row by row, since files hold rows."""
+    height, width = extent
+    wide = min(width, _WIDEST, max(pixels // _STEP, _STEP))
+    tall = _STEP * max(pixels // wide // _STEP, math.ceil(8 * halo / _STEP), 1)
+    return [
+        Region(top, left, min(tall, height - top), min(wide, width - left), height, width)
+        for top in range(0, height, tall)
+        for left in range(0, width, wide)
+    ]
+
+
+def in_memory(_: object, part: Raster, stack: Index, extent: Sequence[int]) -> Raster:
+    """An `Allocate` of plain arrays."""
+    return part.map_pixels(
+        lambda array: np.empty((*stack, *array.shape[:-2], *extent), array.dtype)
+    )
+
+
+def paste_block(wholes: Sequence[Raster], parts: Sequence[Raster], block: Region) -> None:
+    """Copy each part into its whole, a thread to each array."""
+    targets, pieces = (
+        [a for r in rasters for a in r.pixel_arrays()] for rasters in (wholes, parts)
+    )
+    parallel_map(lambda i: targets[i].__setitem__(block.index, pieces[i]), range(len(targets)))
+
+
+def paste_plane(whole: Raster, plane: Raster, index: Index) -> None:
+    target: Any
+    for target, piece in zip(whole.pixel_arrays(), plane.pixel_arrays(), strict=True):
+        for window, band in bands(piece, 0):
+            target[(*index, *window)] = band

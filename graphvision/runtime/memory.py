@@ -1,0 +1,90 @@
+"""Saying, before a run starts, that it cannot fit in memory."""
+
+import contextlib
+import math
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from graphvision.errors import InputError
+from graphvision.graph import Graph, Ref
+from graphvision.runtime.blocks import BLOCK_PIXELS
+from graphvision.runtime.options import RunOptions
+from graphvision.runtime.plan import Schedule, Stage
+from graphvision.runtime.stacks import common_stack
+from graphvision.runtime.steps import failure
+from graphvision.tensors.base import Raster
+from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.maps import Mask
+
+_WORKING_FACTOR = 2  # a whole-image node's own arrays, taken as large as its inputs and outputs
+
+
+@cache
+def machine_memory() -> int:
+    """The bytes that this process may use: the least of RAM, its container's and its ulimit."""
+    found = [2**62]
+    with contextlib.suppress(ImportError):  # on Windows
+        import resource
+
+        found.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+        found += [
+            resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
+        ]
+    with contextlib.suppress(OSError, ValueError):  # no container, or "max"
+        found.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limit for limit in found if limit > 0)
+
+
+def amount(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"
+
+
+def check_fits(size: int, what: str, memory: int | None = None, advice: str = "") -> None:
+    if size > (memory := memory or machine_memory()):
+        raise InputError(
+            f"{what} needs about {amount(size)} of memory, and there is {amount(memory)}{advice}"
+        )
+
+
+def value_sizes(graph: Graph, inputs: Mapping[Ref, Any]) -> dict[Ref, int]:
+    """The bytes of one plane of each value, if it is as large as the largest that it comes from."""
+    rasters = {ref: value for ref, value in inputs.items() if isinstance(value, Raster)}
+    pixels = {ref: math.prod(value.extent or [0]) for ref, value in rasters.items()}
+    for instance in graph.instances.values():
+        largest = max((pixels.get(ref, 0) for _, ref in instance.reads()), default=0)
+        pixels |= {ref: largest for ref in instance.outputs if issubclass(graph.types[ref], Raster)}
+    return {ref: count * pixel_bytes(graph, ref) for ref, count in pixels.items()}
+
+
+def pixel_bytes(graph: Graph, ref: Ref) -> int:
+    kind = graph.types[ref]
+    if issubclass(kind, Likelihood | Posterior | Prior):
+        return 4 * (len(graph.labels.get(ref, "..")) + issubclass(kind, Likelihood))
+    return 1 if issubclass(kind, Mask) else 4
+
+
+def check_memory(
+    graph: Graph, schedule: Schedule, inputs: Mapping[Ref, Any], options: RunOptions
+) -> None:
+    """Refuse a run whose whole-image nodes, or whose results, would not fit."""
+    planes, memory = math.prod(common_stack(inputs)), options.memory
+    pixels = max((math.prod(v.extent) for v in inputs.values() if isinstance(v, Raster)), default=0)
+    if pixels * planes <= BLOCK_PIXELS and not memory:
+        return
+    sizes = value_sizes(graph, inputs)
+    for step in schedule.tasks:
+        if isinstance(step, Stage) or step.node.samples:
+            continue
+        streamed = max((sizes.get(ref, 0) for ref in {*step.reads} - {*step.needs}), default=0)
+        held = streamed + sum(sizes.get(ref, 0) for ref in {*step.needs, *step.outputs})
+        what = f"{step.node.name} works on the whole image at once, and so"
+        try:
+            check_fits(_WORKING_FACTOR * held, what, memory, "; crop or bin the image")
+        except InputError as error:
+            raise failure(step.instances[0], error) from None
+    if not options.allocate:
+        results = planes * sum(sizes.get(ref, 0) for ref in set(schedule.outputs))
+        check_fits(results, "holding the results", memory, "; run_files writes them to disk")

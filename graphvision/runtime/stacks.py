@@ -1,0 +1,122 @@
+"""Running a stack plane by plane, and joining the results along its axes."""
+
+import math
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from graphvision.errors import InputError
+from graphvision.graph import Ref
+from graphvision.runtime.blocks import in_memory, paste_plane
+from graphvision.runtime.options import Allocate, RunOptions
+from graphvision.runtime.threads import parallel_map, using_threads
+from graphvision.tensors.base import Raster, Stack, Tensor
+from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.image import Image
+from graphvision.tensors.lazy import Index
+from graphvision.tensors.maps import Map
+
+_SMALL_PIXELS = 1 << 20  # up to here a thread to each plane beats all threads on each
+
+
+def stack_shape(value: object) -> Index:
+    """The leading axes of a stack, or of the results for one."""
+    match value:
+        case Image():
+            return value.stack_shape
+        case Map(values=array) | Likelihood(log_scale=array):
+            return tuple(array.shape[:-2])
+        case Posterior() | Prior():
+            return tuple(value.probabilities.shape[:-3])
+        case Stack():
+            return value.shape
+    return ()
+
+
+def plane_of(value: Any, index: Index) -> Any:
+    """One plane of a stack. Anything else is the same for every plane."""
+    if not stack_shape(value):
+        return value
+    if isinstance(value, Stack):
+        return value.planes[np.ravel_multi_index(index, value.shape)]
+    return value.plane(index) if isinstance(value, Image) else value.map_pixels(lambda a: a[index])
+
+
+def common_stack(inputs: Mapping[Ref, Any]) -> Index:
+    shapes = sorted(set(map(stack_shape, inputs.values())) - {()})
+    if len(shapes) > 1:
+        raise InputError(f"stacks of shapes {shapes[0]} and {shapes[1]} do not pair up")
+    return shapes[0] if shapes else ()
+
+
+def run_stack(
+    run_plane: Callable[[Mapping[Ref, Any], RunOptions], list[Any]],
+    outputs: Sequence[Ref],
+    inputs: Mapping[Ref, Any],
+    options: RunOptions,
+) -> list[Any]:
+    shape, allocate, report = common_stack(inputs), options.allocate, options.progress
+    indices = list(np.ndindex(shape))
+    piles = [_Pile(ref, shape, allocate or in_memory) for ref in outputs]
+    pixels = max(math.prod(v.extent) for v in inputs.values() if isinstance(v, Raster))
+    spread = pixels <= _SMALL_PIXELS and len(indices) >= options.threads
+    each = replace(
+        options,
+        threads=1 if spread else options.threads,
+        allocate=allocate and (lambda _, *rest: allocate(None, *rest)),
+        progress=None,
+    )
+    finished: list[Index] = []
+
+    def advance(fraction: float) -> None:
+        if report:
+            report((len(finished) + fraction) / len(indices))
+
+    def work(index: Index) -> None:
+        plane = {ref: plane_of(value, index) for ref, value in inputs.items()}
+        values = run_plane(plane, each if spread else replace(each, progress=advance))
+        for pile, value in zip(piles, values, strict=True):
+            pile.add(index, value)
+        finished.append(index)
+        advance(0)
+
+    with using_threads(options.threads if spread else 1):
+        parallel_map(work, indices)
+    axes = next((v.axes for v in inputs.values() if isinstance(v, Image) and v.stack_shape), "")
+    joined = [pile.joined() for pile in piles]
+    return [replace(value, axes=axes) if isinstance(value, Image) else value for value in joined]
+
+
+class _Pile:
+    """One output's planes. Pixels go straight to their place, so that they are held once."""
+
+    def __init__(self, ref: Ref, shape: Index, allocate: Allocate) -> None:
+        self.ref, self.shape, self.allocate = ref, shape, allocate
+        self.planes: dict[Index, Any] = {}
+        self.whole: Raster | None = None
+        self.lock = threading.Lock()
+
+    def add(self, index: Index, value: Any) -> None:
+        if not (isinstance(value, Raster) and value.extent and _stacks_plainly(type(value))):
+            self.planes[index] = value
+            return
+        with self.lock:
+            if self.whole is None:
+                self.whole = self.allocate(self.ref, value, self.shape, value.extent)
+        if value.extent != self.whole.extent:
+            raise InputError(f"{self.ref} differs in size from plane to plane")
+        paste_plane(self.whole, value, index)
+
+    def joined(self) -> Any:
+        if self.whole is not None:
+            return self.whole
+        planes = [self.planes[index] for index in sorted(self.planes)]
+        kind: Any = type(planes[0]) if isinstance(planes[0], Tensor) else Stack
+        return kind.stack(planes, self.shape)
+
+
+def _stacks_plainly(kind: type[Raster]) -> bool:
+    return next(base for base in kind.__mro__ if "stack" in vars(base)) is Raster
