@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from graphvision import registry
-from graphvision.errors import PipelineError, Problem, unknown
+from graphvision.errors import PipelineError, Problem
 from graphvision.graph import Graph, Instance, Ref
 from graphvision.language.drafts import Draft, Expansion, Wire
 from graphvision.language.syntax import Items, Scalar, Syntax, axis_label, plain
@@ -51,10 +51,11 @@ class _Checker:
         self.labels: dict[Ref, Labels] = {}
 
     def tensor_type(self, declared: Syntax) -> type[Tensor] | None:
-        known, name = registry.tensor_types(), axis_label(declared)
-        if name not in known:
-            self.problems.append(Problem(declared.position, unknown("type", name, known)))
-        return known.get(name)
+        try:
+            return registry.find_type(axis_label(declared))
+        except LookupError as error:
+            self.problems.append(Problem(declared.position, str(error)))
+            return None
 
     def wire_fits(self, wire: Wire, key: str, wanted: Sequence[type]) -> bool:
         given = self.types.get(wire.ref)

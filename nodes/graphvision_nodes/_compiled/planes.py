@@ -44,6 +44,16 @@ def clear_of_frame(tile: Region, radius: int) -> tuple[int, int, int, int]:
     return radius - tile.top, bottom - radius, radius - tile.left, right - radius
 
 
+def bordered(plane: Array, margin: int, fill: float) -> Array:
+    """With a `margin` of `fill` on each side, and room for one more vector on the right."""
+    height, width = plane.shape
+    result = np.empty((height + 2 * margin, width + 2 * margin + LANES), np.float32)
+    result[:margin] = result[height + margin :] = fill
+    result[:, :margin] = result[:, width + margin :] = fill
+    result[margin : height + margin, margin : width + margin] = plane
+    return result
+
+
 def padded(plane: Array, margin: int) -> tuple[Array, Array, bool]:
     """The samples and 1s where they are observed, both 0 elsewhere; and whether all are observed.
 

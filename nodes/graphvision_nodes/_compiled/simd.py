@@ -109,6 +109,13 @@ all_of = _operation(
 )
 
 
+def _type_lane_numbers(_: Any) -> Any:
+    return _vector(), lambda *_: _FLOATS([float(lane) for lane in range(LANES)])
+
+
+lane_numbers: Any = intrinsic(_type_lane_numbers)  # 0, 1, 2, ...
+
+
 def _pointer(context: Any, builder: Any, signature: Any, values: Any, layout: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     return builder.bitcast(builder.gep(array.data, [values[1]]), layout.as_pointer())
@@ -231,6 +238,15 @@ def exp2(x: Vector) -> Vector:
     rounded = x + _ROUNDER
     f = x - (rounded - _ROUNDER)
     return _times_power_of_two(1.0 + f * (_E1 + f * (_E2 + f * (_E3 + f * _E4))), rounded)
+
+
+_as_bits = _operation(_vector, lambda op, a: op.bitcast(op.fptosi(a, _INTEGERS), _FLOATS))
+
+
+@inlined
+def rough_exp2(x: Vector) -> Vector:
+    """2**x within 3%, in a third of the time: x, scaled, is read as a float's bits."""
+    return _as_bits(maximum(x, -100.0) * 2.0**23 + (127 - 0.043) * 2.0**23)
 
 
 @inlined

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphvision import Image, InputError, PositiveFloat, Region, node
+from graphvision import Image, InputError, PositiveFloat, node
+from graphvision_nodes.preparation.sampling import extremes
 
 _WHITE = 255
-_STRIP_PIXELS = 1 << 22
 _FAINTEST = 16  # grey levels; the published noise levels explain less as noise
 
 
@@ -22,19 +22,6 @@ def _check_range(range: tuple[float, float] | None) -> None:
         raise InputError("range is the value of black, then the larger value of white")
 
 
-def _extremes(image: Image) -> tuple[float, float]:
-    """The least and greatest observed sample, read a strip at a time."""
-    height, width = image.extent
-    rows, low, high = max(_STRIP_PIXELS // width, 1), np.nan, np.nan
-    for top in range(0, height, rows):
-        strip = image.crop(Region(top, 0, min(rows, height - top), width, height, width))
-        all_observed = strip.channels.dtype.kind != "f" and strip.observed is None
-        samples = strip.channels if all_observed else strip.floats(np.float64)
-        low = np.fmin(low, float(np.fmin.reduce(samples, None)))
-        high = np.fmax(high, float(np.fmax.reduce(samples, None)))
-    return float(low), float(high)
-
-
 @node(check=_check_range, samples=True)
 def grey_scale(image: Image, *, range: tuple[float, float] | None = None) -> GreyScale:
     """The offset and gain that take an image to 8-bit grey levels. It never guesses them.
@@ -43,7 +30,7 @@ def grey_scale(image: Image, *, range: tuple[float, float] | None = None) -> Gre
         range: The sample values of black and white. Only 8-bit and 1-bit images go without.
     """
     _check_range(range)
-    low, high = _extremes(image)
+    low, high = extremes(image)
     stored = image.channels.dtype
     if range is None and stored not in (np.uint8, np.bool_):
         raise InputError(

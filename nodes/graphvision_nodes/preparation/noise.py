@@ -1,0 +1,203 @@
+"""Estimating an image's noise, and taking the image to the scale where that noise is 1."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from graphvision import Array, Image, PositiveInt, Tensor, node
+from graphvision_nodes.preparation import spectrum
+from graphvision_nodes.preparation.sampling import extremes, sample_blocks
+from graphvision_nodes.preparation.spectrum import quantile
+
+_FEWEST_BLOCKS = 8
+_FAINTEST = 1 / 400  # of the scene's spread: the noise level of a noise-free picture
+_WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
+_ROUGHEST = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Noise(Tensor):
+    """How to make an image's noise uniform, of unit variance and independent between channels.
+
+    Attributes:
+        origin: A typical sample value.
+        growth: The variance at value v, over that at the origin, is 1 + growth·(v − origin).
+        least: The smallest that this ratio gets.
+        whitening: (independent channels, stored channels). `numpy.asarray` gives it.
+    """
+
+    origin: float
+    growth: float
+    least: float
+    whitening: Array
+
+    def array(self) -> Array:
+        return self.whitening
+
+
+class NoiseEstimate(NamedTuple):
+    noise: Noise
+    sigma: float
+    slope: float
+    roughness: float
+
+
+def _stabilised(centred: Array, growth: float, least: float) -> Array:
+    """The generalised Anscombe transform, continued as a straight line below `least`."""
+    if not growth:
+        return centred
+    ratio = 1 + growth * centred
+    root = np.sqrt(np.maximum(ratio, least))
+    stable: Array = (root + ratio / root - 2) / growth
+    return stable
+
+
+def _fit_growth(levels: Array, power: spectrum.Bands) -> tuple[float, float]:
+    """`growth` and `least` for blocks at `levels` around 0; no growth unless it is plain."""
+    flat = spectrum.flat_blocks(power)
+    levels, variances = levels[flat], power.high[flat]
+    bins = ((levels - levels.min()) * (8 / (np.ptp(levels) + 1e-30))).astype(int).clip(0, 7)
+    members = [bins == b for b in np.flatnonzero(np.bincount(bins) >= _FEWEST_BLOCKS)]
+    variance = np.array([quantile(variances[member], 0.5) for member in members])
+    if len(members) < 2 or not 0 < 1.5 * variance.min() < variance.max():
+        return 0.0, 1.0
+    level = np.array([levels[member].mean() for member in members])
+    gain, base = np.polyfit(level, variance, 1, w=1 / variance)
+    least = 0.5 * variance.min()
+    # Noise leaves the blocks as close to the line as χ² does. Texture scatters them.
+    scatter = variances / np.maximum(base + gain * levels, least)
+    if base < least or quantile(scatter, 0.9) > 3 * quantile(scatter, 0.1):
+        return 0.0, 1.0
+    return float(gain / base), float(least / base)
+
+
+def _informative(blocks: Array) -> Array:
+    """The blocks that show the noise: not constant, as padding is, and not clipped."""
+    lowest, highest = blocks.min(2), blocks.max(2)
+    clipped = ((lowest == lowest.min()) | (highest == highest.max())).any(0)
+    varying = (highest > lowest).any(0)
+    chosen: Array = varying & ~clipped
+    if chosen.sum() < max(_FEWEST_BLOCKS, varying.sum() / 20):
+        chosen = varying
+    if not chosen.any():
+        return ~chosen
+    if varying.mean() < 0.9:
+        # In a noise-free picture, the blocks that vary hold edges: mostly flat, or far from white.
+        grey = blocks[:, chosen].mean(0)
+        power = spectrum.typical(spectrum.bands(grey))
+        if power.low > 8 * power.high or np.mean(np.diff(grey) == 0) > 0.4:
+            return np.ones_like(chosen)
+    return chosen
+
+
+def _independent_directions(blocks: Array) -> Array:
+    """Orthonormal mixes of the channels, less those that are constant, as in grey saved as RGB."""
+    if len(blocks) == 1:
+        return np.ones((1, 1))
+    detail = (blocks - blocks.mean(2, keepdims=True)).reshape(len(blocks), -1)
+    variances, directions = np.linalg.eigh(np.einsum("in,jn->ij", detail, detail))
+    directions = directions * np.sign(directions.sum(0) + 1e-9)
+    return directions.T[::-1][: max(np.count_nonzero(variances > 1e-9 * variances[-1]), 1)]
+
+
+def _quantum(blocks: Array) -> float:
+    """The smallest step between neighbouring samples."""
+    steps = np.abs(np.diff(blocks[0, :: len(blocks[0]) // 64 + 1]))
+    return float(steps[steps > 0].min(initial=np.inf))
+
+
+def _without_blocks(image: Image) -> NoiseEstimate:
+    """For a picture that is tiny, or blank wherever it was sampled."""
+    low, high = extremes(image)
+    spread, origin = (high - low, low) if high > low else (1.0, np.nan_to_num(low))
+    sigma, channels = spread / 20, image.channels.shape[0]
+    noise = Noise(float(origin), 0.0, 1.0, np.full((1, channels), 1 / (channels * sigma)))
+    return NoiseEstimate(noise, sigma, 0.0, _ROUGHEST)
+
+
+def _observed_blocks(image: Image, patches: int) -> Array:
+    """Blocks with at most a few gaps, which take the block's mean."""
+    blocks = sample_blocks(image, patches)
+    missing = np.isnan(blocks)
+    if not missing.any():
+        return blocks
+    gaps = missing.any(0).sum(1)
+    usable = gaps <= min(quantile(gaps, 0.1), 32)
+    if usable.sum() < 4 * _FEWEST_BLOCKS and patches < 32:  # a small part of the image is observed
+        return _observed_blocks(image, 4 * patches)
+    blocks, missing = blocks[:, usable], missing[:, usable]
+    return np.where(missing, np.nanmean(blocks, 2, keepdims=True), blocks) if blocks.size else blocks
+
+
+@node(samples=True)
+def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
+    """The noise of an image, from the spectra of its flattest 8×8 blocks.
+
+    `noise` is for `standardise`. It covers noise that grows with the signal, and correlation
+    between channels. Clipped and constant areas are left out of the estimate, and it never falls
+    below what quantisation adds. `sigma` is the standard deviation at a typical level, in the
+    image's units. Two more outputs are in units of the noise: `slope`, the typical shading per
+    pixel, and `roughness`, the part of the noise that averaging does not reduce, which is 0 for
+    white noise and not for compressed, interpolated or noise-free pictures.
+
+    Args:
+        patches: At most this many 32×32 patches are read along each side.
+    """
+    blocks = _observed_blocks(image, patches)
+    if not blocks.size or not (size := float(np.ptp(blocks))):
+        return _without_blocks(image)
+    origin = quantile(blocks[0, :, 0], 0.5)
+    blocks = (blocks - origin) / size
+    levels = blocks.mean((0, 2))
+    spread = quantile(levels, 0.995) - quantile(levels, 0.005) or 1.0
+    floor = max(_FAINTEST * spread, min(0.5 * _quantum(blocks), 4 * _FAINTEST * spread))
+    if image.channels.dtype.kind in "iu" and np.ptp(levels) * size < 0.99:
+        floor = 0.5 / size  # the whole scene lies within one count, as a dark frame does
+    chosen = _informative(blocks)
+    blocks, levels = blocks[:, chosen], levels[chosen]
+    grey_power = spectrum.bands(blocks.mean(0))
+    growth, least = _fit_growth(levels, grey_power)
+    blocks = _stabilised(blocks, growth, least)
+    directions = _independent_directions(blocks)
+    if growth or len(blocks) > 1:
+        mixes = np.einsum("dc,cnk->dnk", directions, blocks)
+        powers = [spectrum.typical(spectrum.bands(mix)) for mix in mixes]
+    else:
+        powers = [spectrum.typical(grey_power)]
+
+    gain = max(float(directions[0].sum()), 1.0)  # of the first direction, for a change in grey
+    variances = [max(p.high, p.low / _WHITE_ENOUGH, (floor * gain) ** 2) for p in powers]
+    sigmas = np.sqrt(np.maximum(variances, variances[0] / 4))
+    first = powers[0]
+    excess = variances[0] / max(first.high, 1e-30)
+    return NoiseEstimate(
+        Noise(origin, growth / size, least, directions / (sigmas[:, None] * size)),
+        sigma=float(sigmas[0]) * size / gain,
+        slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
+        roughness=_ROUGHEST * min(math.log(excess, 4), 1),
+    )
+
+
+@node(halo=0)
+def standardise(image: Image, noise: Noise) -> Image:
+    """The image as independent float32 channels, each with noise of variance 1 at every level.
+
+    Unobserved pixels are NaN. Gain, offset and dtype make no difference to the result.
+    """
+    samples = image.channels
+    if samples.dtype.kind == "f" or image.observed is not None:
+        samples = image.floats(np.float32 if samples.itemsize <= 4 else np.float64)
+    precision = np.float32 if samples.itemsize <= 2 or samples.dtype == np.float32 else np.float64
+    centred = np.subtract(samples, noise.origin, dtype=precision, order="C")
+    centred = _stabilised(centred, noise.growth, noise.least)
+    whitening = noise.whitening.astype(precision)
+    if len(centred) == 1:
+        centred *= whitening[0, 0]
+    else:
+        centred = sum(
+            (whitening[:, c, None, None] * centred[c] for c in range(1, len(centred))),
+            start=whitening[:, 0, None, None] * centred[0],
+        )
+    return image.with_channels(centred.astype(np.float32, copy=False))

@@ -1,0 +1,56 @@
+"""Reading parts of an image for statistics, so that it need not be in memory."""
+
+import numpy as np
+
+from graphvision import Array, Image, Region
+
+BLOCK = 8
+_PATCH = 4 * BLOCK
+_STRIP_PIXELS = 1 << 22
+
+
+def extremes(image: Image) -> tuple[float, float]:
+    """The least and greatest observed sample, read a strip at a time."""
+    height, width = image.extent
+    rows, low, high = max(_STRIP_PIXELS // width, 1), np.nan, np.nan
+    for top in range(0, height, rows):
+        strip = image.crop(Region(top, 0, min(rows, height - top), width, height, width))
+        all_observed = strip.channels.dtype.kind != "f" and strip.observed is None
+        samples = strip.channels if all_observed else strip.floats(np.float64)
+        low = np.fmin(low, float(np.fmin.reduce(samples, None)))
+        high = np.fmax(high, float(np.fmax.reduce(samples, None)))
+    return float(low), float(high)
+
+
+def _spans(length: int, patches: int) -> list[tuple[int, int]]:
+    """(start, size) of evenly spread patches, or of one that takes nearly the whole length."""
+    if length <= patches * _PATCH:
+        return [(length % BLOCK // 2, length // BLOCK * BLOCK)]
+    # Starts fall on multiples of 8, so that each block is one of a JPEG's, or none straddles two.
+    starts = ((2 * i + 1) * length // (2 * patches) - _PATCH // 2 for i in range(patches))
+    return [(start // BLOCK * BLOCK, _PATCH) for start in starts]
+
+
+def sample_blocks(image: Image, patches: int) -> Array:
+    """Observed 8×8 blocks from up to `patches`² patches, as (channels, blocks, 64) float64."""
+    height, width = image.extent
+    if min(height, width) < BLOCK:
+        return np.empty((image.channels.shape[0], 0, BLOCK**2))
+    # A narrow image makes up for it along its length.
+    down = patches * max(patches * _PATCH // width, 1)
+    across = patches * max(patches * _PATCH // height, 1)
+    rows = [
+        [image.crop(Region(top, left, h, w, height, width)) for left, w in _spans(width, across)]
+        for top, h in _spans(height, down)
+    ]
+    mosaic = Image(_joined([[patch.channels for patch in row] for row in rows]))
+    if image.observed is not None:
+        observed = [[np.asarray(patch.observed) for patch in row] for row in rows]
+        mosaic = Image(mosaic.channels, _joined(observed))
+    samples = mosaic.floats(np.float64)
+    split = samples.reshape(len(samples), -1, BLOCK, samples.shape[2] // BLOCK, BLOCK)
+    return split.swapaxes(2, 3).reshape(len(samples), -1, BLOCK**2)
+
+
+def _joined(rows: list[list[Array]]) -> Array:
+    return np.concatenate([np.concatenate(row, -1) for row in rows], -2)
