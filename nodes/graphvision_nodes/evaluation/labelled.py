@@ -114,43 +114,55 @@ def _read_labels(path: Path) -> Array:
 
 
 def _guess_kind(labels: Array, path: Path) -> TruthKind:
-    """Regions have an inside, and lines are one colour and reach further than they are wide."""
+    """Regions are compact. Lines are long, at most four pixels wide, and of one colour."""
     from scipy import ndimage
 
     marked = labels > 0
-    inside = ndimage.minimum_filter(labels, 5) == ndimage.maximum_filter(labels, 5)
-    if np.count_nonzero(inside & marked) >= 0.1 * np.count_nonzero(marked):
+    if not marked.any():
         return TruthKind.REGIONS
+    depth = ndimage.distance_transform_edt(marked)[marked].mean()
     pieces = ndimage.label(marked, np.ones((3, 3)))[1]
-    if np.ptp(labels[marked]) == 0 and np.count_nonzero(marked) > 40 * pieces:
+    elongation = marked.sum() / pieces / depth**2  # from 11 for a speck to 28 for a large disc
+    is_thin = depth < 1.6
+    if elongation < (25 if is_thin else 80):
+        return TruthKind.REGIONS
+    if is_thin and np.ptp(labels[marked]) == 0:
         return TruthKind.BOUNDARIES
     raise InputError(f"{path} could show lines or regions; say --truth-kind boundaries or regions")
+
+
+def region_boundaries(labels: Array) -> Array:
+    """The pixels on both sides of each change of label."""
+    from skimage.segmentation import find_boundaries
+
+    return np.asarray(find_boundaries(labels))
 
 
 def read_boundaries(path: Path, kind: TruthKind = TruthKind.AUTO) -> Array:
     """A truth file as boundary masks, (labellers, H, W).
 
-    Lines are whatever differs from the commonest value. Between two regions, the pixels on both
-    sides are boundary.
+    Lines are whatever differs from the commonest value.
     """
-    from skimage.segmentation import find_boundaries
-
     if path.suffix.lower() == ".mat":
         return _read_bsds(path)
     labels = _read_labels(path)
     kind = _guess_kind(labels, path) if kind == TruthKind.AUTO else kind
-    mask: Array = find_boundaries(labels) if kind == TruthKind.REGIONS else labels > 0
+    mask: Array = region_boundaries(labels) if kind == TruthKind.REGIONS else labels > 0
     return mask[None]
+
+
+def read_pair(image_path: Path, truth_path: Path, kind: TruthKind = TruthKind.AUTO) -> Labelled:
+    """An image and its truth. Unobserved pixels are not scored."""
+    image, boundaries = _read_plane(image_path), read_boundaries(truth_path, kind)
+    if boundaries.shape[1:] != image.extent:
+        raise InputError(
+            f"{image_path} has shape {image.extent} but {truth_path} {boundaries.shape[1:]}"
+        )
+    return Labelled(image_path.name, image, Truth(boundaries, np.isfinite(image.grey())))
 
 
 def read_labelled(
     pairs: Iterable[tuple[Path, Path]], kind: TruthKind = TruthKind.AUTO
 ) -> Iterator[Labelled]:
-    """Read the result of `find_pairs`, an image at a time. Unobserved pixels are not scored."""
-    for image_path, truth_path in pairs:
-        image, boundaries = _read_plane(image_path), read_boundaries(truth_path, kind)
-        if boundaries.shape[1:] != image.extent:
-            raise InputError(
-                f"{image_path} has shape {image.extent} but {truth_path} {boundaries.shape[1:]}"
-            )
-        yield Labelled(image_path.name, image, Truth(boundaries, np.isfinite(image.grey())))
+    """Read the result of `find_pairs`, an image at a time."""
+    return (read_pair(*pair, kind) for pair in pairs)

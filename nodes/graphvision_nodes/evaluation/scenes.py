@@ -7,17 +7,20 @@ from typing import Annotated, Literal, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, Image, LabelMap, Mask, NonNegativeFloat, PositiveFloat, node
+from graphvision import Array, Image, LabelMap, Mask, PositiveFloat, node
 
 SceneKind: TypeAlias = Literal["two-circles", "circles", "rectangles", "mixture"]
 
 CLUTTERED_SCENES: tuple[SceneKind, ...] = ("circles", "rectangles", "mixture")
 SMALLEST_SCENE, LARGEST_SCENE = 16, 8192
 LARGEST_BLUR = 64
+LARGEST_SPREAD = 255  # of noise and shading
 _BRIGHTEST = 254
 _LEAST_SHARE = 0.01  # of a pixel's light, from a second object, that makes it a boundary
 # A Fibonacci lattice over a pixel. Unlike a grid, it resolves slivers along the axes too.
 _FINE_X, _FINE_Y = (((np.arange(377) * [[1], [233]]) % 377 + 0.5) / 377 - 0.5).astype(np.float32)
+
+_Spread = Annotated[float, Field(ge=0, le=LARGEST_SPREAD)]
 
 
 class Scene(NamedTuple):
@@ -100,10 +103,10 @@ def scene(
     *,
     kind: SceneKind = "mixture",
     size: Annotated[int, Field(ge=SMALLEST_SCENE, le=LARGEST_SCENE)] = 256,
-    noise: NonNegativeFloat = 12.0,
+    noise: _Spread = 12.0,
     blur: Annotated[float, Field(ge=0, le=LARGEST_BLUR)] = 0.0,
-    slope: NonNegativeFloat = 0.0,
-    radius: Annotated[float, Field(ge=4)] = 25.0,
+    slope: _Spread = 0.0,
+    radius: Annotated[float, Field(ge=4, le=LARGEST_SCENE)] = 25.0,
     density: Annotated[PositiveFloat, Field(le=10)] = 0.8,
     seed: Annotated[int, Field(ge=0)] = 0,
 ) -> Scene:

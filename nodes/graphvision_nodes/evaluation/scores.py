@@ -1,6 +1,6 @@
 """Scores for boundaries and their probabilities. They are counts, so `+` pools images."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -63,13 +63,17 @@ class Counts:
         return _ratio(0, self.reported + self.wanted)
 
 
+def _empty_bins() -> Array:
+    return np.zeros(BINS)
+
+
 @dataclass(frozen=True, eq=False)
 class Reliability:
     """Stated probability against observed frequency, in ten bins of equal width."""
 
-    pixels: Array
-    stated_sum: Array
-    observed_sum: Array
+    pixels: Array = field(default_factory=_empty_bins)
+    stated_sum: Array = field(default_factory=_empty_bins)
+    observed_sum: Array = field(default_factory=_empty_bins)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*np.add(astuple(self), astuple(other)))
@@ -167,7 +171,7 @@ class Truth:
         """
         found = _thin(self._fitting(edges).astype(bool))
         return Counts(
-            confirmed=self._count(found & _near(self._thinned.any(0), tolerance)),
+            confirmed=self._count(found & _near(self._thinned.max(0), tolerance)),
             reported=self._count(found),
             recalled=self._count(self._thinned & _near(found, tolerance)),
             wanted=self._count(self._thinned),

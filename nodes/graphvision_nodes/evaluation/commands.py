@@ -1,0 +1,203 @@
+"""`graphvision evaluate` and `graphvision studies`."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, NamedTuple, TypeVar, cast, get_args
+
+import typer
+
+from graphvision import GraphvisionError, InputError, RunOptions, load, load_plugin, read_setting
+from graphvision_nodes.evaluation import figures, reporting
+from graphvision_nodes.evaluation import studies as dissertation
+from graphvision_nodes.evaluation.comparison import Contender, Score, labelled_scene, pool
+from graphvision_nodes.evaluation.labelled import Labelled, TruthKind, find_pairs, read_pair
+from graphvision_nodes.evaluation.scenes import (
+    CLUTTERED_SCENES,
+    LARGEST_BLUR,
+    LARGEST_SCENE,
+    LARGEST_SPREAD,
+    SMALLEST_SCENE,
+    SceneKind,
+)
+
+Item = TypeVar("Item")
+Size = Annotated[
+    int, typer.Option(min=SMALLEST_SCENE, max=LARGEST_SCENE, help="A scene's side in pixels.")
+]
+Count = Annotated[int, typer.Option(min=1, max=1000, help="How many scenes of each kind.")]
+Seed = Annotated[int, typer.Option(min=0, help="The first scene's seed.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="All the cores unless stated.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+
+_SCENE_OPTIONS = ("scenes", "noise", "blur", "slope", "size", "count", "seed")
+_HEADINGS = {
+    "false_positive_rate": "false pos.",
+    "false_negative_rate": "false neg.",
+    "error_rate": "errors",
+    "f_measure": "F",
+    "calibration_error": "calibration",
+}
+
+
+class _Case(NamedTuple):
+    name: str
+    noise: float | None
+    read: Callable[[], Labelled]
+
+
+def _progress(items: Sequence[Item]) -> Iterable[Item]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return track(items, "Scoring", console=console, transient=True, disable=not console.is_terminal)
+
+
+def _options(threads: int | None) -> RunOptions:
+    return RunOptions(threads) if threads else RunOptions()
+
+
+def _contenders(names: Sequence[str], settings: Iterable[str]) -> list[Contender]:
+    """A setting that starts with "PIPELINE:" is for that pipeline, and any other is for all."""
+    chosen: dict[str, dict[str, object]] = {name: {} for name in names}
+    for setting in settings:
+        key, value = read_setting(setting)
+        owner, _, param = key.rpartition(":")
+        if owner and owner not in chosen:
+            raise InputError(f"--set {setting}: {owner!r} is not one of {', '.join(chosen)}")
+        for name in [owner] if owner else chosen:
+            chosen[name][param] = value
+    return [Contender(name, load(name, **params)) for name, params in chosen.items()]
+
+
+def _amount(text: str | float, option: str) -> float:
+    try:
+        if 0 <= (amount := float(text)) <= LARGEST_SPREAD:
+            return amount
+    except ValueError:
+        pass
+    raise InputError(f"--{option} takes numbers from 0 to {LARGEST_SPREAD}, not {text!r}")
+
+
+def _scene_cases(kinds: str, noise: str, seeds: range, size: int, **looks: float) -> list[_Case]:
+    names = dict.fromkeys(kind.strip() for kind in kinds.split(","))
+    for name in names.keys() - (known := get_args(SceneKind)):
+        raise InputError(f"unknown scene {name!r}; choose from {', '.join(known)}")
+    levels = dict.fromkeys(_amount(level, "noise") for level in noise.split(","))
+    looks = {option: _amount(value, option) for option, value in looks.items()}
+    return [
+        _Case(
+            f"{kind}-{seed}",
+            level,
+            partial(labelled_scene, cast(SceneKind, kind), seed, size=size, noise=level, **looks),
+        )
+        for level, kind, seed in itertools.product(levels, names, seeds)
+    ]
+
+
+def _refuse_unused(context: typer.Context, options: Iterable[str], why: str) -> None:
+    for option in options:
+        if (source := context.get_parameter_source(option)) and source.name != "DEFAULT":
+            raise InputError(f"--{option.replace('_', '-')} {why}")
+
+
+def _score_cases(
+    cases: Sequence[_Case], contenders: Sequence[Contender], tolerance: int, options: RunOptions
+) -> dict[_Case, dict[str, Score]]:
+    """An image that one pipeline fails on counts for none, so that their scores compare."""
+    scored = {}
+    for case in _progress(cases):
+        try:
+            example = case.read()
+            scored[case] = pool(each.score(example, tolerance, options) for each in contenders)
+        except GraphvisionError as error:
+            print(f"{case.name} is left out: {error}", file=sys.stderr)
+    return scored
+
+
+def evaluate(
+    context: typer.Context,
+    pipelines: Annotated[
+        list[str], typer.Argument(metavar="PIPELINE...", help="Shipped names or YAML files.")
+    ],
+    images: Annotated[
+        Path | None, typer.Option(help="A folder of labelled images, in place of scenes.")
+    ] = None,
+    truth: Annotated[Path | None, typer.Option(help="Their truth's folder, if elsewhere.")] = None,
+    truth_kind: Annotated[TruthKind, typer.Option(help="What truth images show.")] = TruthKind.AUTO,
+    scenes: Annotated[str, typer.Option(help="Also two-circles.")] = ",".join(CLUTTERED_SCENES),
+    noise: Annotated[str, typer.Option(help="Standard deviations in grey levels.")] = "4,12,24",
+    blur: Annotated[float, typer.Option(min=0, max=LARGEST_BLUR, help="In pixels.")] = 0.0,
+    slope: Annotated[float, typer.Option(min=0, help="Shading, in grey levels a pixel.")] = 0.0,
+    size: Size = 256,
+    count: Count = 4,
+    seed: Seed = 0,
+    tolerance: Annotated[int, typer.Option(min=0, help="For precision and recall, in pixels.")] = 1,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="[PIPELINE:]NAME=VALUE", help="Set a param of one or all."),
+    ] = None,
+    plugins: Annotated[
+        list[Path] | None, typer.Option("--plugin", help="A Python file that defines nodes.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", help="A folder for tables and plots.")
+    ] = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score pipelines on labelled images or generated scenes."""
+    for plugin in plugins or []:
+        load_plugin(plugin)
+    contenders = _contenders(pipelines, settings or [])
+    if images:
+        _refuse_unused(context, _SCENE_OPTIONS, "is for generated scenes, not for --images")
+        pairs = find_pairs(images, truth)
+        if out and out.exists() and any(out.samefile(path.parent) for path in pairs[0]):
+            raise InputError(f"{out} holds the labelled images; put the results in another folder")
+        cases = [_Case(pair[0].name, None, partial(read_pair, *pair, truth_kind)) for pair in pairs]
+    else:
+        _refuse_unused(context, ("truth", "truth_kind"), "needs --images")
+        cases = _scene_cases(scenes, noise, range(seed, seed + count), size, blur=blur, slope=slope)
+    names = ("scores.csv", "per-image.csv", "scores.png", "reliability.png")
+    if out:
+        reporting.prepare(out, names, overwrite)
+
+    scored = _score_cases(cases, contenders, tolerance, _options(threads))
+    totals = {
+        level: pool(scored[case] for case in group)
+        for level, group in itertools.groupby(scored, lambda case: case.noise)
+    }
+    rows = [row for level in totals for row in reporting.score_rows(totals[level], level)]
+    if rows:
+        print(reporting.aligned(rows, _HEADINGS))
+    if rows and out:
+        each = [r for c in scored for r in reporting.score_rows(scored[c], c.noise, image=c.name)]
+        charts = reporting.score_chart(totals), reporting.reliability_chart(totals)
+        contents = reporting.table(rows), reporting.table(each), *charts
+        reporting.write_files(out, dict(zip(names, contents, strict=True)))
+    if len(scored) < len(cases):
+        print(f"{len(cases) - len(scored)} of {len(cases)} images are left out", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def studies(
+    out: Annotated[Path, typer.Option("-o", "--out", help="A folder for the figures and table.")],
+    size: Size = 256,
+    count: Count = 4,
+    seed: Seed = 0,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Redraw the dissertation's studies: Figs. 26-31, 39-41, 70-73 and 78-82."""
+    names = {study: f"studies-{study}.png" for study in figures.STUDIES}
+    reporting.prepare(out, ["studies.csv", *names.values()], overwrite)
+    scenes = list(itertools.product(CLUTTERED_SCENES, range(seed, seed + count)))
+    measured = dissertation.measure(_progress(scenes), size, _options(threads))
+    print("Total error rate by noise level", reporting.aligned(measured.summary()), sep="\n")
+    drawn = {name: figures.STUDIES[study](measured) for study, name in names.items()}
+    table = reporting.table(list(measured.rows()))
+    reporting.write_files(out, {"studies.csv": table, **drawn})

@@ -1,0 +1,100 @@
+"""Scores as tables and files."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from graphvision import InputError, Table, save, write_atomically
+from graphvision_nodes.evaluation import plots
+from graphvision_nodes.evaluation.comparison import MEASURES, Score
+
+Row: TypeAlias = Mapping[str, str | float]
+ByNoise: TypeAlias = Mapping[float | None, Mapping[str, Score]]  # a user's images are under None
+
+
+def table(rows: Sequence[Row]) -> Table:
+    return Table({name: np.array([row[name] for row in rows]) for name in rows[0]})
+
+
+def aligned(rows: Sequence[Row], headings: Mapping[str, str] | None = None) -> str:
+    """A plain table, with the first column to the left and the others to the right."""
+
+    def cell(value: str | float) -> str:
+        if isinstance(value, str):
+            return "".join(letter if letter.isprintable() else "?" for letter in value)
+        return "-" if math.isnan(value) else f"{value:.4f}"
+
+    lines = [[(headings or {}).get(name, name) for name in rows[0]]]
+    lines += [[cell(value) for value in row.values()] for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]) for line in lines
+    )
+
+
+def score_rows(scores: Mapping[str, Score], noise: float | None, **columns: str) -> list[Row]:
+    level = {} if noise is None else {"noise": f"{noise:g}"}
+    return [
+        {"pipeline": name, **level, **columns, **score.measures()} for name, score in scores.items()
+    ]
+
+
+def score_chart(totals: ByNoise) -> bytes:
+    """Each measure against the noise level or, with only one, as bars."""
+    names = next(iter(totals.values()))
+    levels = sorted(noise for noise in totals if noise is not None)
+    if len(levels) < 2:
+        return plots.bar_charts(
+            {
+                plots.TITLES[measure]: {name: names[name].measures()[measure] for name in names}
+                for measure in MEASURES
+            }
+        )
+    panels = [
+        plots.Panel(
+            plots.TITLES[measure],
+            {name: {n: totals[n][name].measures()[measure] for n in levels} for name in names},
+        )
+        for measure in MEASURES
+    ]
+    return plots.line_charts(panels)
+
+
+def reliability_chart(totals: ByNoise) -> bytes | None:
+    """A diagram for each noise level, if any pipeline states probabilities."""
+    groups = {
+        "Reliability" if noise is None else f"Reliability at noise {noise:g}": {
+            name: score.reliability
+            for name, score in scores.items()
+            if score.reliability.pixels.any()
+        }
+        for noise, scores in totals.items()
+    }
+    return plots.reliability_diagrams(groups) if any(groups.values()) else None
+
+
+def prepare(folder: Path, names: Iterable[str], overwrite: bool) -> None:
+    """Make the folder for results, and refuse now what would be refused after the work."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made a folder: {error.strerror}") from None
+    if not overwrite and (taken := [name for name in names if (folder / name).exists()]):
+        raise InputError(f"{folder / taken[0]} exists; add --overwrite to replace it")
+
+
+def write_files(folder: Path, files: Mapping[str, Table | bytes | None]) -> None:
+    """A name without content loses its earlier file, which would pass for this run's."""
+    for name, content in files.items():
+        try:
+            if content is None:
+                (folder / name).unlink(missing_ok=True)
+            elif isinstance(content, Table):
+                save(content, folder / name)
+            else:
+                write_atomically(folder / name, content)
+        except OSError as error:
+            raise InputError(f"{folder / name} cannot be written: {error.strerror}") from None
