@@ -1,0 +1,195 @@
+"""Kernels that find edgels and lay an outline on them. Lengths are in reduced pixels."""
+
+import numpy as np
+
+from graphvision import Array
+from graphvision_nodes._compiled import inlined, kernel
+from graphvision_nodes.matching.edgels import NO_EDGEL, UNOBSERVED
+from graphvision_nodes.matching.outlines import ASIDE
+
+_PARALLEL = 0.87  # cos 30°
+
+
+@kernel
+def blur(padded: Array, taps: Array, smooth: Array) -> None:
+    """Separable convolution with seven taps."""
+    line = np.empty(padded.shape[1], np.float32)
+    for y in range(len(smooth)):
+        for x in range(len(line)):
+            total = np.float32(0)
+            for k in range(7):
+                total += taps[k] * padded[y + k, x]
+            line[x] = total
+        for x in range(smooth.shape[1]):
+            total = np.float32(0)
+            for k in range(7):
+                total += taps[k] * line[x + k]
+            smooth[y, x] = total
+
+
+@kernel
+def crests(
+    smooth: Array, least: float, slope: Array, index: Array, position: Array, gradient: Array
+) -> int:
+    """List the maxima of the slope along a row or column, placed by a parabola; return how many."""
+    height, width = smooth.shape
+    for y in range(height - 2):
+        for x in range(width - 2):
+            dx, dy = (
+                smooth[y + 1, x + 2] - smooth[y + 1, x],
+                smooth[y + 2, x + 1] - smooth[y, x + 1],
+            )
+            slope[y + 1, x + 1] = np.sqrt(dx * dx + dy * dy)
+    count = 0
+    for y in range(2, height - 2):
+        for x in range(2, width - 2):
+            peak = slope[y, x]
+            index[y, x] = UNOBSERVED if np.isnan(peak) else NO_EDGEL
+            if peak > least:
+                dx, dy = smooth[y, x + 1] - smooth[y, x - 1], smooth[y + 1, x] - smooth[y - 1, x]
+                down = int(abs(dy) > abs(dx))
+                before, after = slope[y - down, x - 1 + down], slope[y + down, x + 1 - down]
+                if before < peak >= after:
+                    shift = 0.5 * (after - before) / (2 * peak - before - after)
+                    position[count] = complex(x + shift * (1 - down), y + shift * down)
+                    gradient[count] = complex(dx, dy)
+                    index[y, x] = count
+                    count += 1
+    return count
+
+
+@inlined
+def _nearest(index: Array, normals: Array, point: complex, normal: complex, reach: int) -> int:
+    """The nearest edgel with this normal or, failing that, with the opposite one.
+
+    The search runs along the row or column that crosses the outline more squarely.
+    """
+    height, width = index.shape
+    x, y = int(np.floor(point.real + 0.5)), int(np.floor(point.imag + 0.5))
+    if not (0 <= x < width and 0 <= y < height) or index[y, x] == UNOBSERVED:
+        return UNOBSERVED
+    down = int(abs(normal.imag) > abs(normal.real))
+    opposite = NO_EDGEL
+    for step in range(2 * reach + 1):
+        away = (step + 1) // 2 * (1 if step & 1 else -1)
+        i, j = x + away * (1 - down), y + away * down
+        if 0 <= i < width and 0 <= j < height:
+            edgel: int = index[j, i]
+            if edgel >= 0:
+                cosine = (normals[edgel] * normal.conjugate()).real
+                if cosine > _PARALLEL:
+                    return edgel
+                if cosine < -_PARALLEL and opposite == NO_EDGEL:
+                    opposite = edgel
+    return opposite
+
+
+@inlined
+def _sign(value: float) -> float:
+    return 1.0 if value >= 0 else -1.0
+
+
+@inlined
+def _leaning(lean: float, sign: float, belief: float) -> float:
+    """The expected polarity of the next edgel, from -1 to 1: that of the last few."""
+    return lean + 0.25 * belief * (0.9 * sign - lean)
+
+
+@inlined
+def _eliminate(system: Array) -> None:
+    """Gauss-Jordan on a positive definite system, whose last column becomes the solution."""
+    for pivot in range(4):
+        for row in range(4):
+            ratio = (system[row, pivot] - (row == pivot)) / system[pivot, pivot]
+            for column in range(5):
+                system[row, column] -= ratio * system[pivot, column]
+
+
+@kernel
+def align(
+    scene: tuple[Array, ...],
+    points: Array,
+    normals: Array,
+    places: Array,
+    turns: Array,
+    stiffness: Array,
+    widths: Array,
+) -> None:
+    """Move poses by one Gauss-Newton step for each width of the Geman-McClure loss.
+
+    The unknowns are x, y, log scale and angle; `stiffness` holds each of them back.
+    """
+    index, edgel_positions, edgel_normals, _, beliefs = scene
+    system = np.empty((4, 5))
+    for k in range(len(places)):
+        lean = 0.0
+        for width in widths:
+            for row in range(4):
+                for column in range(5):
+                    system[row, column] = stiffness[row] if row == column else 0
+            place, turn = places[k], turns[k]
+            rotation = turn * (1 / abs(turn))
+            for i in range(len(points)):
+                arm, normal = turn * points[i], rotation * normals[i]
+                reach = int(1.5 * width + 1.5)
+                edgel = _nearest(index, edgel_normals, place + arm, normal * _sign(lean), reach)
+                if edgel >= 0:
+                    sign = _sign((edgel_normals[edgel] * normal.conjugate()).real)
+                    belief = beliefs[edgel] * (1 + lean * sign)
+                    lean = _leaning(lean, sign, beliefs[edgel])
+                    gap = ((edgel_positions[edgel] - place - arm) * normal.conjugate()).real
+                    lever = normal * arm.conjugate()
+                    terms = (normal.real, normal.imag, lever.real, lever.imag, gap)
+                    weight = belief / (1 + (gap / width) ** 2) ** 2
+                    for row in range(4):
+                        for column in range(5):
+                            system[row, column] += weight * terms[row] * terms[column]
+            _eliminate(system)
+            places[k] += complex(system[0, 4], system[1, 4])
+            turns[k] *= np.exp(complex(system[2, 4], system[3, 4]))
+
+
+@inlined
+def _grey_at(smooth: Array, point: complex) -> float:
+    x, y = int(np.floor(point.real + 0.5)), int(np.floor(point.imag + 0.5))
+    return smooth[y, x] if 0 <= x < smooth.shape[1] and 0 <= y < smooth.shape[0] else np.nan
+
+
+@kernel
+def survey(
+    scene: tuple[Array, ...],
+    smooth: Array,
+    shape: tuple[Array, Array, Array],
+    places: Array,
+    turns: Array,
+    signed: bool,
+    found: Array,
+) -> None:
+    """Describe the image at each point of each pose, in the six planes of found[:, pose, point].
+
+    They are the nearest edgel's squared distance, the squared sine of its angle, the variance of
+    that angle, and the belief in it and its polarity (0 without one, NaN where unobserved); then
+    the grey just within the outline and just outside it (NaN for an inner edge).
+    """
+    index, edgel_positions, edgel_normals, strengths, beliefs = scene
+    points, normals, sides = shape
+    for k in range(len(places)):
+        rotation = turns[k] * (1 / abs(turns[k]))
+        lean = 1.0 if signed else 0.0
+        for i in range(len(points)):
+            point, normal = places[k] + turns[k] * points[i], rotation * normals[i]
+            inward = ASIDE * sides[i] * normal
+            found[4, k, i] = _grey_at(smooth, point + inward) if sides[i] else np.nan
+            found[5, k, i] = _grey_at(smooth, point - inward)
+            edgel = _nearest(index, edgel_normals, point, normal * _sign(lean), 2)
+            if edgel == UNOBSERVED:
+                found[3, k, i] = np.nan
+            elif edgel >= 0:
+                between = edgel_normals[edgel] * normal.conjugate()
+                sign = _sign(between.real)
+                found[0, k, i] = ((edgel_positions[edgel] - point) * normal.conjugate()).real ** 2
+                found[1, k, i] = between.imag**2
+                found[2, k, i] = 1 / strengths[edgel] ** 2
+                found[3, k, i] = beliefs[edgel] * (1 + lean * sign)
+                if not signed:
+                    lean = _leaning(lean, sign, beliefs[edgel])

@@ -1,0 +1,119 @@
+"""Edgels: oriented edge elements placed below a pixel, which outlines are matched against."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from graphvision import Array, Tensor
+
+NO_EDGEL, UNOBSERVED = -1, -2
+
+_TAPS = np.exp(-0.5 * (np.arange(-3, 4) / 1.2) ** 2, dtype=np.float32)
+_TAPS /= _TAPS.sum()
+_SLOPE_NOISE = float(np.linalg.norm(np.convolve(_TAPS, [1, 0, -1])) * np.linalg.norm(_TAPS))
+_FAINTEST = 2.8  # standard deviations; the belief in a fainter edgel is under a quarter
+_EDGEL_LOG_ODDS = -5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Edgels(Tensor):
+    """The edgels of an image that was reduced by averaging blocks of `reduction`² pixels.
+
+    `numpy.asarray` gives rows of x and y in the image.
+
+    Attributes:
+        smooth: The reduced and blurred image.
+        index: For each reduced pixel, the number of its edgel, NO_EDGEL or UNOBSERVED.
+        positions: In reduced pixels.
+        normals: Unit vectors from dark to bright.
+        strengths: The slope in standard deviations of its noise.
+        beliefs: The probability that the edgel is more than noise.
+        extent: The height and width of the image.
+    """
+
+    smooth: Array
+    index: Array
+    positions: Array
+    normals: Array
+    strengths: Array
+    beliefs: Array
+    reduction: int
+    extent: tuple[int, ...]
+
+    @classmethod
+    def of(cls, grey: Array, reduction: int) -> Self:
+        """From a plane with unit noise, NaN where unobserved."""
+        from graphvision_nodes.matching._edgels import crests
+
+        smooth = smoothed(grey, reduction)
+        noise = _SLOPE_NOISE / reduction
+        index = np.full(smooth.shape, UNOBSERVED, np.int32)
+        positions, gradients = np.empty((2, smooth.size), np.complex64)
+        count = crests(
+            smooth, _FAINTEST * noise, np.zeros_like(smooth), index, positions, gradients
+        )
+        slopes = abs(gradients[:count])
+        strengths = slopes / noise
+        beliefs = 1 / (1 + np.exp(-_EDGEL_LOG_ODDS - np.minimum(strengths, 10) ** 2 / 2))
+        normals = gradients[:count] / slopes
+        positions = positions[:count].copy()
+        return cls(smooth, index, positions, normals, strengths, beliefs, reduction, grey.shape)
+
+    def array(self) -> Array:
+        points = self.to_image(self.positions)
+        return np.column_stack([points.real, points.imag])
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """The form that kernels take."""
+        return self.index, self.positions, self.normals, self.strengths, self.beliefs
+
+    def to_image(self, points: Array) -> Array:
+        return (points + (0.5 + 0.5j)) * self.reduction - (0.5 + 0.5j)
+
+    def from_image(self, points: Array) -> Array:
+        return (points + (0.5 + 0.5j)) / self.reduction - (0.5 + 0.5j)
+
+    def density(self, places: Array, radius: float) -> Array:
+        """Edgels per pixel in a square around each place; all lengths are reduced."""
+        block = max(radius / 3, 4)
+        height, width = (int(size / block) + 1 for size in self.index.shape)
+        at = self.positions / block
+        cells = at.imag.astype(int) * width + at.real.astype(int)
+        counts = np.bincount(cells, self.beliefs, height * width).reshape(height, width)
+        sums = np.pad(counts, (1, 0)).cumsum(0).cumsum(1)
+        steps = np.array([[-3], [4]])
+        top, bottom = np.clip((places.imag // block).astype(int) + steps, 0, height)
+        left, right = np.clip((places.real // block).astype(int) + steps, 0, width)
+        total = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        density: Array = total / (np.maximum((bottom - top) * (right - left), 1) * block**2)
+        return density
+
+
+def block_means(plane: Array, size: int) -> Array:
+    """Averages over whole blocks of size × size pixels."""
+    if size == 1:
+        return plane
+    height, width = (length // size for length in plane.shape)
+    rows = plane[: height * size, : width * size].reshape(height, size, -1).sum(1)
+    means: Array = rows.reshape(height, width, size).sum(2) / size**2
+    return means
+
+
+def smoothed(grey: Array, reduction: int) -> Array:
+    """Reduced and blurred. Scattered unobserved pixels are bridged, and larger gaps stay NaN."""
+    from graphvision_nodes.matching._edgels import blur
+
+    def smooth(plane: Array) -> Array:
+        reduced = block_means(plane, reduction)
+        result = np.empty(reduced.shape, np.float32)
+        blur(np.pad(reduced, 3, "edge"), _TAPS, result)
+        return result
+
+    missing = np.isnan(grey)
+    if not missing.any():
+        return smooth(grey)
+    share = smooth((~missing).astype(np.float32))
+    bridged: Array = smooth(np.where(missing, 0, grey)) / np.where(share > 0.7, share, np.nan)
+    return bridged

@@ -1,0 +1,140 @@
+"""The field over overlapping objects (§4.6)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import Array, Tensor, node
+from graphvision_nodes.matching.objects import Objects
+from graphvision_nodes.matching.outlines import Footprint
+
+_POINTS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """The poses at which one kind of object may be.
+
+    Attributes:
+        points: The template's, counted from its centre.
+        places: Where the centre lands.
+        gains: (sites, points), each point's log-likelihood ratio when no neighbour explains it.
+        log_priors: The prior log-odds of each site.
+        visible: The share of the template that is seen at each site.
+    """
+
+    points: Array
+    footprint: Footprint
+    places: Array
+    turns: Array
+    gains: Array
+    log_priors: Array
+    visible: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Matches(Tensor):
+    """Possible objects with their evidence. `numpy.asarray` gives each one's log-odds alone."""
+
+    kinds: tuple[Sites, ...]
+
+    def array(self) -> Array:
+        return np.concatenate([kind.log_priors + kind.gains.sum(1) for kind in self.kinds])
+
+
+@node
+def object_field(
+    matches: Sequence[Matches],
+    *,
+    sweeps: Annotated[int, Field(ge=10, le=1_000_000)] = 200,
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0,
+) -> Objects:
+    """The probability of each possible object, given that objects share edges and hide each other.
+
+    An object that is present explains the points of those behind it that fall on or inside its
+    outline, so that they count neither for nor against them. Smaller objects lie in front, and of
+    two of a size the one with more evidence.
+
+    Args:
+        matches: The column `template` numbers their kinds of object from 0.
+        sweeps: Of Gibbs sampling, which visits the objects in turn.
+        seed: Of the sampler.
+    """
+    kinds = [kind for some in matches for kind in some.kinds]
+    places, turns, visible = (
+        np.concatenate([getattr(kind, name) for kind in kinds])
+        for name in ("places", "turns", "visible")
+    )
+    template = np.repeat(range(len(kinds)), [len(kind.places) for kind in kinds])
+    areas = np.array([kind.footprint.area for kind in kinds])[template] * abs(turns) ** 2
+    alone = Matches(tuple(kinds)).array()
+    front_to_back = np.lexsort((-alone, np.rint(np.log2(areas))))
+    claims = _claims(kinds, np.argsort(front_to_back))
+    return Objects(
+        {
+            "x": places.real,
+            "y": places.imag,
+            "angle": 0.0 - np.angle(turns, deg=True),
+            "scale": abs(turns).round(9),
+            "probability": _marginals(kinds, claims, np.argsort(-alone), sweeps, seed),
+            "visible": visible,
+            "template": template,
+        },
+        tuple(kind.points for kind in kinds),
+    )
+
+
+def _claims(kinds: Sequence[Sites], depth: Array) -> Any:
+    """A sparse matrix: for every point of every site, the sites in front that would explain it."""
+    from scipy import sparse
+    from scipy.spatial import KDTree
+
+    first_site = np.cumsum([0, *(len(kind.places) for kind in kinds)])
+    first_point = np.cumsum([0, *(kind.gains.size for kind in kinds)])
+    trees = [KDTree(np.column_stack([kind.places.real, kind.places.imag])) for kind in kinds]
+    radii = [abs(kind.points).max() * abs(kind.turns).max(initial=0) for kind in kinds]
+    rows, columns = [np.empty(0, int)], [np.empty(0, int)]
+    for (b, back), (f, front) in product(enumerate(kinds), repeat=2):
+        reach = radii[b] + radii[f] + 2 * front.footprint.step
+        pairs = trees[b].sparse_distance_matrix(trees[f], reach, output_type="ndarray")
+        pairs = pairs[depth[first_site[b] + pairs["i"]] > depth[first_site[f] + pairs["j"]]]
+        for some in np.array_split(pairs, len(pairs) * len(back.points) // _POINTS_AT_ONCE + 1):
+            i, j = some["i"], some["j"]
+            shift = (back.places[i] - front.places[j]) / front.turns[j]
+            laid = shift[:, None] + (back.turns[i] / front.turns[j])[:, None] * back.points
+            pair, point = np.nonzero(front.footprint.at(laid))
+            rows.append(first_point[b] + i[pair] * len(back.points) + point)
+            columns.append(first_site[f] + j[pair])
+    where = np.concatenate(rows), np.concatenate(columns)
+    return sparse.csr_array(
+        (np.ones(len(where[0]), bool), where), (first_point[-1], first_site[-1])
+    )
+
+
+def _marginals(kinds: Sequence[Sites], claims: Any, order: Array, sweeps: int, seed: int) -> Array:
+    from scipy import sparse
+
+    from graphvision_nodes.matching._field import sample
+
+    sizes = np.concatenate([np.full(len(kind.places), len(kind.points)) for kind in kinds])
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    # Points with the same owner and claimants act as one term. Random tags find them by sorting.
+    tags = np.random.default_rng(0).integers(2**63, size=(2, len(sizes)))
+    _, first, term = np.unique(claims @ tags[0] + tags[1, owners], True, True)
+    gains = np.bincount(term, np.concatenate([kind.gains.ravel() for kind in kinds]), len(first))
+    owners, claimed = owners[first], claims[first].T.tocsr()
+    owned = sparse.csr_array(
+        (np.ones(len(first), bool), (owners, np.arange(len(first)))), claimed.shape
+    )
+    rivals = owned @ claimed.T
+    lists = [
+        (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64))
+        for matrix in (owned, claimed, (rivals + rivals.T).tocsr())
+    ]
+    log_priors = np.concatenate([kind.log_priors for kind in kinds])
+    terms = log_priors, gains.astype(float), owners
+    return sample(terms, lists[0], lists[1], lists[2], order, sweeps, seed)

@@ -1,0 +1,164 @@
+"""Outlines: templates that can be turned, scaled and placed below a pixel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from graphvision import Array, Tensor, node
+
+INSIDE, RIM = 1, 2
+ASIDE = 2.0  # reduced pixels from an edge to where the grey on each side is read
+ROUND = 0  # the symmetry of an outline that looks the same at every angle
+
+_RIM_WIDTH = 2  # reduced pixels on each side of the outline
+_JUMP = 2.0  # radians; starting another edge is as telling as a sharp corner
+_MOST_POINTS = 1000
+_HIGHEST_SYMMETRY = 72
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """Where an object explains the image: a grid of 0, INSIDE and RIM with pixels of `step`."""
+
+    grid: Array
+    origin: complex
+    step: float
+
+    def at(self, points: Array) -> Array:
+        cells = (points - self.origin) / self.step + (0.5 + 0.5j)
+        height, width = self.grid.shape
+        within = (
+            (cells.real >= 0) & (cells.real < width) & (cells.imag >= 0) & (cells.imag < height)
+        )
+        values = np.zeros(points.shape, self.grid.dtype)
+        values[within] = self.grid[cells.imag[within].astype(int), cells.real[within].astype(int)]
+        return values
+
+    @property
+    def area(self) -> float:
+        return float(np.count_nonzero(self.grid) * self.step**2)
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The edges of one kind of object, in the template's pixels and counted from its centre.
+
+    Attributes:
+        points: In order along each edge.
+        normals: Unit vectors from dark to bright.
+        lengths: The length of edge that each point stands for.
+        bends: The angle in radians through which the edge turns over that length, with a share
+            of the jumps between edges.
+        sides: 1 where the normal points into the object, -1 out of it, and 0 where unknown.
+        reduction: The side of the blocks of pixels that can be averaged without losing the shape.
+        pivot: The centroid, which searches turn the outline about.
+        symmetry: How many angles of a full turn look the same, or ROUND.
+        extent: The template's height and width.
+        look: A sample of a picture's points, and the blurred grey at each.
+    """
+
+    points: Array
+    normals: Array
+    lengths: Array
+    bends: Array
+    sides: Array
+    footprint: Footprint
+    reduction: int
+    pivot: complex
+    symmetry: int
+    extent: tuple[int, ...]
+    look: tuple[Array, Array] | None = None
+
+    @classmethod
+    def along(
+        cls,
+        edges: Sequence[tuple[Array, Array]],
+        inside: Footprint,
+        reduction: int,
+        extent: tuple[int, ...],
+    ) -> Self:
+        """From the points and normals of each edge, about a reduced pixel apart."""
+        from scipy import ndimage
+
+        jumps = _JUMP * (1 - 1 / len(edges))
+
+        def bending(normals: Array) -> Array:
+            steady = ndimage.gaussian_filter1d(normals, 2.2, mode="nearest")
+            return np.abs(np.gradient(np.unwrap(np.angle(steady)))) + jumps / len(normals)
+
+        points, normals = (np.concatenate(part, dtype=complex) for part in zip(*edges, strict=True))
+        lengths = np.concatenate([abs(np.gradient(points)) for points, _ in edges], dtype=float)
+        bends = np.concatenate([bending(normals) for _, normals in edges], dtype=float)
+        pivot = complex(np.average(points, weights=lengths))
+        symmetry = _symmetry((points - pivot) / reduction, normals)
+        kept = np.arange(0, len(points), -(-len(points) // _MOST_POINTS))
+        lengths, bends = np.add.reduceat(lengths, kept), np.add.reduceat(bends, kept)
+        footprint = _with_rim(inside, points)
+        points, normals = points[kept], normals[kept]
+        ahead, behind = (inside.at(points + way * reduction * normals) for way in (ASIDE, -ASIDE))
+        sides = ahead.astype(float) - behind
+        described = points, normals, lengths, bends, sides
+        return cls(*described, footprint, reduction, pivot, symmetry, extent)
+
+    @property
+    def radius(self) -> float:
+        return float(abs(self.points - self.pivot).max())
+
+    def arms(self, reduction: int) -> Array:
+        """The points as seen from the pivot, in reduced pixels."""
+        arms: Array = (self.points - self.pivot) / reduction
+        return arms
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines(Tensor):
+    """One outline for each kind of object. `numpy.asarray` gives rows of kind, x and y."""
+
+    kinds: tuple[Outline, ...]
+
+    def array(self) -> Array:
+        points = np.concatenate([outline.points for outline in self.kinds])
+        kinds = np.repeat(range(len(self.kinds)), [len(outline.points) for outline in self.kinds])
+        return np.column_stack([kinds, points.real, points.imag])
+
+
+@node
+def join_outlines(outlines: Sequence[Outlines]) -> Outlines:
+    """Several kinds of object to look for at once, numbered from 0 in the order given."""
+    return Outlines(tuple(kind for some in outlines for kind in some.kinds))
+
+
+def _with_rim(inside: Footprint, points: Array) -> Footprint:
+    margin = _RIM_WIDTH + 1
+    grid = np.pad(inside.grid.astype(np.uint8), margin)
+    origin = inside.origin - margin * inside.step * (1 + 1j)
+    y, x = np.mgrid[-margin:margin, -margin:margin].reshape(2, -1)
+    disc = (x + 1j * y)[np.hypot(x, y) <= _RIM_WIDTH]
+    cells = np.rint((points - origin) / inside.step)[:, None] + disc
+    grid[cells.imag.astype(int), cells.real.astype(int)] = RIM
+    return replace(inside, grid=grid, origin=origin)
+
+
+def _symmetry(arms: Array, normals: Array) -> int:
+    """The highest order of rotation that takes every point to within half a pixel of an edge."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(np.column_stack([arms.real, arms.imag]))
+
+    def fit(turns: Array, stride: int) -> Array:
+        turned = turns[:, None] * arms[::stride]
+        distance, nearest = tree.query(np.stack([turned.real, turned.imag], -1))
+        across = ((turned - arms[nearest]) * normals[nearest].conj()).real
+        alike = (turns[:, None] * normals[::stride] * normals[nearest].conj()).real > 0
+        fits: Array = ((abs(across) < 0.5) & (distance < 2) & alike).all(1)
+        return fits
+
+    orders = np.arange(_HIGHEST_SYMMETRY, 1, -1)
+    for order in orders[fit(np.exp(2j * np.pi / orders), len(arms) // 4 + 1)]:
+        # A small turn moves any smooth outline little, so its multiples have to fit as well.
+        turns = np.exp(2j * np.pi / order * np.unique([1, order // 3 or 1, order // 2]))
+        if fit(turns, len(arms) // 16 + 1).all() and fit(turns, 1).all():
+            return ROUND if fit(np.exp(1j * np.array([0.1, 1, 2.3])), 1).all() else int(order)
+    return 1

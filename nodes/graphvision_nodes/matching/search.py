@@ -1,0 +1,183 @@
+"""The coarse search: oriented votes (§4.4, §4.5) at every position, angle and scale."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import Array, Image, InputError, Tensor, node, parallel_map
+from graphvision_nodes.matching.edgels import Edgels
+from graphvision_nodes.matching.outlines import ROUND, Outline, Outlines
+
+DIRECTIONS = 32
+FULL_VOTE = 31  # four of them fit a signed byte
+
+_FEWEST_VOTERS, _MOST_VOTERS = 64, 192
+_LEAST_SHARE = 0.33  # of the votes that a perfect match gets
+_STEP = 1.3  # cells that the outline's farthest point moves from one angle or scale to the next
+_TILE = 16  # cells; each tile proposes only its best few poses
+
+Polarity: TypeAlias = Literal["either", "same", "reversed"]
+Angle: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
+Scale: TypeAlias = Annotated[float, Field(ge=0.2, le=5)]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Poses of one outline. `places` are where its pivot lands, in reduced pixels."""
+
+    outline: Outline
+    places: Array
+    turns: Array
+    angles: tuple[float, float]  # the range searched, in radians, within one period of symmetry
+
+
+@dataclass(frozen=True, eq=False)
+class Poses(Tensor):
+    """Where objects may be. `numpy.asarray` gives rows of kind, x, y, angle and scale."""
+
+    kinds: tuple[Candidates, ...]
+    edgels: Edgels
+    scales: tuple[float, float]
+    polarity: Polarity
+
+    def array(self) -> Array:
+        rows = []
+        for number, kind in enumerate(self.kinds):
+            centres = self.edgels.to_image(kind.places) - kind.turns * kind.outline.pivot
+            pose = centres.real, centres.imag, -np.angle(kind.turns, deg=True), abs(kind.turns)
+            rows.append(np.column_stack([np.full(len(centres), number), *pose]))
+        return np.concatenate(rows)
+
+
+@node
+def detect_edgels(image: Image, outlines: Outlines) -> Edgels:
+    """The edgels of a grey image with unit noise, at the resolution that the outlines need."""
+    reduction = min(outline.reduction for outline in outlines.kinds)
+    return Edgels.of(image.grey(), min(reduction, *image.extent))
+
+
+def _check_ranges(angles: tuple[float, float], scales: tuple[float, float]) -> None:
+    if angles[0] > angles[1] or scales[0] > scales[1]:
+        raise ValueError("`angles` and `scales` each run from the lower value to the higher")
+
+
+@node(check=_check_ranges)
+def propose_poses(
+    edgels: Edgels,
+    outlines: Outlines,
+    *,
+    angles: tuple[Angle, Angle] = (-180, 180),
+    scales: tuple[Scale, Scale] = (1, 1),
+    polarity: Polarity = "either",
+) -> Poses:
+    """Poses at which a third or more of an outline meets parallel edges, to within a few pixels.
+
+    Args:
+        angles: The range to search, in degrees counter-clockwise as displayed.
+        scales: The range of sizes, relative to the template's.
+        polarity: How an object's contrast relates to the template's. With "either" it may also
+            change along the outline.
+    """
+    kinds = []
+    for outline in outlines.kinds:
+        if (np.sort(outline.extent) * scales[0] > np.sort(edgels.extent)).any():
+            raise InputError(
+                "the template ({1} × {0} pixels) is larger than the image ({3} × {2});"
+                " are the two swapped?".format(*outline.extent, *edgels.extent)
+            )
+        span = _distinct_angles(angles, outline.symmetry)
+        found = [
+            _search(edgels, outline, span, scale, polarity)
+            for scale in _scale_steps(scales, outline.radius / edgels.reduction)
+        ]
+        places, turns = (np.concatenate(part) for part in zip(*found, strict=True))
+        kinds.append(Candidates(outline, places, turns, span))
+    return Poses(tuple(kinds), edgels, scales, polarity)
+
+
+def _distinct_angles(degrees: tuple[float, float], symmetry: int) -> tuple[float, float]:
+    low, high = np.radians(degrees)
+    half = 0 if symmetry == ROUND else min((high - low) / 2, np.pi / symmetry)
+    return (low + high) / 2 - half, (low + high) / 2 + half
+
+
+def _cell(radius: float) -> float:
+    return float(np.clip(radius / 16, 1, 3))
+
+
+def _scale_steps(scales: tuple[float, float], radius: float) -> Array:
+    largest = radius * scales[1]
+    count = int(np.ceil(np.log(scales[1] / scales[0]) * largest / _cell(largest) / _STEP))
+    return np.geomspace(*scales, count + 1)
+
+
+def _search(
+    edgels: Edgels, outline: Outline, angles: tuple[float, float], scale: float, polarity: Polarity
+) -> tuple[Array, Array]:
+    from graphvision_nodes.matching._search import tally
+
+    radius = scale * outline.radius / edgels.reduction
+    cell = _cell(radius)
+    reach = int(radius / cell) + 2
+    margin = reach // 3 + 2  # the pivot of a part that the frame cuts can lie outside it
+    height, width = (int(size / cell) + 2 * margin for size in edgels.index.shape)
+    # Rows are read as one long line, so the blank at the end of each also precedes the next.
+    planes = np.zeros((DIRECTIONS, height + 2 * reach + 1, width + reach - margin), np.int8)
+    _spread(edgels, cell, complex(margin, margin + reach), planes)
+
+    count = int(np.ceil((angles[1] - angles[0]) * radius / cell / _STEP)) + 1
+    turns = scale * np.exp(-1j * np.linspace(*angles, count))
+    voters = _voters(len(outline.points))
+    arms = np.rint(turns[:, None] * outline.arms(edgels.reduction)[voters] / cell)
+    normals = turns[:, None] * outline.normals[voters] * (-1 if polarity == "reversed" else 1)
+    directions = np.rint(_bins(normals)) % DIRECTIONS
+    _, rows, stride = planes.shape
+    offsets = ((directions * rows + arms.imag + reach) * stride + arms.real).astype(np.int64)
+
+    def search_strip(top: int) -> Array:
+        votes = np.zeros((count, min(_TILE + 2, height - top), stride), np.uint16)
+        flip = -1 if polarity == "either" else 0
+        tally(planes.ravel(), offsets + top * stride, flip, votes.reshape(count, -1))
+        return _best_peaks(votes, len(voters) * FULL_VOTE) + np.array([[0], [top], [0]])
+
+    angle, y, x = np.hstack(parallel_map(search_strip, range(0, height - 2, _TILE)))
+    return (x - margin + 1j * (y - margin)) * cell, turns[angle]
+
+
+def _voters(points: int) -> Array:
+    """About every third point, in eights."""
+    count = np.clip(points // 24 * 8, _FEWEST_VOTERS, _MOST_VOTERS)
+    voters: Array = np.arange(count) * points // count
+    return voters
+
+
+def _bins(normals: Array) -> Array:
+    bins: Array = np.angle(normals) * (DIRECTIONS / 2 / np.pi)
+    return bins
+
+
+def _spread(edgels: Edgels, cell: float, corner: complex, planes: Array) -> None:
+    from graphvision_nodes.matching._search import spread
+
+    positions = edgels.positions / cell + corner
+    spread(positions, _bins(edgels.normals), edgels.normals, edgels.beliefs, planes)
+    np.negative(planes[: DIRECTIONS // 2], out=planes[DIRECTIONS // 2 :])
+
+
+def _best_peaks(votes: Array, perfect: int) -> Array:
+    """Angle, row and column of the best maxima in each tile, the first and last rows aside."""
+    from graphvision_nodes.matching._search import are_peaks
+
+    high = votes > int(_LEAST_SHARE * perfect)
+    high[:, 0] = high[:, -1] = False
+    cells = np.flatnonzero(high)
+    peaks = np.empty(len(cells), bool)
+    are_peaks(votes, cells, peaks)
+    cells = cells[peaks]
+    shares, tiles = votes.ravel()[cells] / perfect, cells % votes.shape[2] // _TILE
+    order = np.lexsort((-shares, tiles))
+    rank = np.arange(len(order)) - np.searchsorted(tiles[order], tiles[order])
+    quota = np.interp(shares[order], [_LEAST_SHARE, 0.5, 1], [1, 4, 20])
+    return np.array(np.unravel_index(cells[order[rank < quota]], votes.shape))

@@ -1,0 +1,165 @@
+"""The evidence for an object at a pose: chapter 4's exact form, on edgels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphvision import Array, InputError, NonNegativeFloat, PositiveFloat, node, parallel_map
+from graphvision_nodes.matching.appearance import capped, resemblance, uncovered
+from graphvision_nodes.matching.errors import ErrorRates
+from graphvision_nodes.matching.field import Matches, Sites
+from graphvision_nodes.matching.outlines import RIM, Outline
+from graphvision_nodes.matching.refining import batches
+from graphvision_nodes.matching.search import Candidates, Poses
+
+# How far an object may depart from its template, in reduced pixels and in radians. Each row is a
+# model, and a pose takes the one that explains it best.
+_TOLERANCES = np.array([[0.05, 0.05], [0.25, 0.1], [0.8, 0.2]], np.float32)
+_POSITION_NOISE = 1.2  # an edgel's error of position over its error of angle
+_LEAST_CLUTTER = 0.1  # edgels a pixel; they crowd where a pose is proposed
+_LEAST_RIVALS = 10  # other objects that could pass for this one, even in an empty scene
+_MOST_OBSERVATIONS = 0.5  # independent ones in a reduced pixel's length of edge
+_MOST_IN_ALL = 30.0
+_CAMOUFLAGE = 0.45  # nats an observation that a grey can cost at most, as cover may be any grey
+# Intricate things, such as words, share many edges with their look-alikes. So each observation
+# beyond a plain outline's also gains or loses nats by how well the greys correlate.
+_PLAIN = 12.0
+_BY_CORRELATION = {0.8: -1.0, 0.92: 0.25}
+_HOPELESS = -6.0  # log-odds of a pose taken alone
+
+
+class _Model(NamedTuple):
+    rates: ErrorRates
+    per_radius: float
+    per_radian: float
+    bare_cost: float
+    merged_cost: float
+    slack_cost: float
+
+
+@node
+def weigh_poses(
+    poses: Poses,
+    rates: ErrorRates,
+    *,
+    expected_objects: PositiveFloat = 3,
+    per_radius: PositiveFloat = 0.5,
+    per_radian: PositiveFloat = 0.5,
+    bare_cost: NonNegativeFloat = 7.5,
+    merged_cost: NonNegativeFloat = 2.6,
+    slack_cost: NonNegativeFloat = 1.8,
+) -> Matches:
+    """The log-likelihood ratio of each point of the outline, at each pose.
+
+    A point's edge likelihood ratio compares the distance and direction of the nearest edgel with
+    those of the clutter around. Poses that lay the outline on the same edges are one object, and
+    the best stands for it. The weights and costs are fitted by `benchmarks/matching_fit.py`.
+
+    Args:
+        expected_objects: Of each kind. The prior odds set them against the number of objects that
+            the image's edges could outline.
+        per_radius: Neighbouring points err together (§4.1.1), so an edge counts as this many
+            independent observations for each radius of the template that it runs.
+        per_radian: It counts as this many more for each radian that it turns.
+        bare_cost: Nats for each radius of outline that is missing with only the ground in its
+            place. That tells a wrong part from a hidden one.
+        merged_cost: The same where the object's own grey runs on past the outline.
+        slack_cost: Nats for each step to a looser tolerance.
+    """
+    if np.ndim(rates.miss) or np.ndim(rates.stray):
+        raise InputError("an outline takes one value for each error rate, not one for each pixel")
+    model = _Model(rates, per_radius, per_radian, bare_cost, merged_cost, slack_cost)
+    return Matches(tuple(_sites(poses, kind, model, expected_objects) for kind in poses.kinds))
+
+
+def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: float) -> Sites:
+    edgels, outline = poses.edgels, kind.outline
+    radius, lengths = outline.radius / edgels.reduction, outline.lengths / edgels.reduction
+    rivals = _LEAST_RIVALS + edgels.beliefs.sum() / lengths.sum()
+    log_prior = np.log(expected_objects / rivals / np.sqrt(1 + np.ptp(poses.scales) * radius))
+    observations = np.minimum(
+        model.per_radius * lengths / radius + model.per_radian * outline.bends,
+        _MOST_OBSERVATIONS * lengths * min(poses.scales[0], 1),
+    ).astype(np.float32) / np.float32(model.rates.correlation)
+    observations *= min(_MOST_IN_ALL / observations.sum(), 1)
+    clutter = _LEAST_CLUTTER + edgels.density(kind.places, radius * poses.scales[1])
+
+    def weigh(batch: slice) -> tuple[Array, ...]:
+        places, turns = kind.places[batch], kind.turns[batch]
+        survey = _survey(poses, outline, places, turns)
+        gains, seen = _gains(survey, clutter[batch], observations, outline, model)
+        if outline.look is not None and (excess := 1 - _PLAIN / observations.sum()) > 0:
+            correlations = resemblance(edgels, outline, places, turns)
+            nats = np.interp(correlations, [*_BY_CORRELATION], [*_BY_CORRELATION.values()])
+            gains += excess * observations * nats[:, None]
+        hopeful = gains.sum(1) + log_prior > _HOPELESS
+        visible = np.average(seen, 1, outline.lengths)
+        return places[hopeful], turns[hopeful], gains[hopeful], visible[hopeful]
+
+    weighed = parallel_map(weigh, batches(len(kind.places)))
+    places, turns, gains, visible = (np.concatenate(part) for part in zip(*weighed, strict=True))
+    pivots = edgels.to_image(places)
+    kept = _distinct(outline, pivots, turns, gains.sum(1))
+    # A point that a neighbour explains keeps the cost of being hidden, since few objects are.
+    hidden = observations * float(np.log(model.rates.miss))
+    return Sites(
+        points=outline.points,
+        footprint=outline.footprint,
+        places=pivots[kept] - turns[kept] * outline.pivot,
+        turns=turns[kept],
+        gains=gains[kept] - hidden,
+        log_priors=np.full(len(kept), log_prior + hidden.sum()),
+        visible=visible[kept],
+    )
+
+
+def _survey(poses: Poses, outline: Outline, places: Array, turns: Array) -> Array:
+    from graphvision_nodes.matching._edgels import survey
+
+    edgels = poses.edgels
+    flip = -1 if poses.polarity == "reversed" else 1
+    shape = outline.arms(edgels.reduction), flip * outline.normals, flip * outline.sides
+    found = np.zeros((6, len(places), len(outline.points)), np.float32)
+    survey(edgels.arrays, edgels.smooth, shape, places, turns, poses.polarity != "either", found)
+    return found
+
+
+def _gains(
+    survey: Array, clutter: Array, observations: Array, outline: Outline, model: _Model
+) -> tuple[Array, Array]:
+    """Each point's log-likelihood ratio, and the probability that its edge is seen."""
+    distance, angle, noise, belief, inner, outer = survey
+    unobserved = np.isnan(belief)
+    # The density of the nearest edgel if it is the outline's, per pixel and per half turn.
+    across = _TOLERANCES[:, 0, None, None] ** 2 + _POSITION_NOISE**2 * noise
+    around = _TOLERANCES[:, 1, None, None] ** 2 + noise
+    closeness = np.exp(-0.5 * np.minimum(distance / across + angle / around, 100))
+    ratios = np.where(unobserved, 0, belief) * closeness / (2 * np.sqrt(across * around))
+    ratios /= clutter[:, None]
+    ratios[:, unobserved] = 1
+    gains = observations * np.log(model.rates.ratio(ratios))
+    gains -= np.arange(len(gains))[:, None, None] * model.slack_cost / gains.shape[2]
+    best = gains.sum(2).argmax(0)
+    poses = np.arange(len(best))
+    # What counts as seen is judged one tolerance looser, which passes a slight misfit.
+    ratios = np.maximum(ratios[best, poses], ratios[np.minimum(best + 1, len(gains) - 1), poses])
+    seen = np.where(unobserved, 0, np.minimum(ratios, 1))
+    missing = np.where(unobserved, 0, 1 - seen) * outline.lengths / outline.radius
+    costs = np.stack([model.bare_cost * missing, model.merged_cost * missing])
+    costs = capped(costs * uncovered(inner, outer, seen), _CAMOUFLAGE * float(observations.sum()))
+    return gains[best, poses] - costs.sum(0), seen
+
+
+def _distinct(outline: Outline, pivots: Array, turns: Array, evidence: Array) -> Array:
+    """Indices of the poses that do not lie along a better one."""
+    from scipy.spatial import KDTree
+
+    order = np.argsort(-evidence, kind="stable")
+    pivots, turns = pivots[order], turns[order]
+    near = 2 * outline.reduction + outline.radius / 10
+    tree = KDTree(np.column_stack([pivots.real, pivots.imag]))
+    better, worse = tree.query_pairs(near, output_type="ndarray").T[:, :, None]
+    arms = outline.arms(1)[:: len(outline.points) // 32 + 1]
+    laid = (pivots[worse] - pivots[better] + turns[worse] * arms) / turns[better] + outline.pivot
+    same = (outline.footprint.at(laid) == RIM).mean(1) > 0.75
+    return np.delete(order, worse[same, 0])

@@ -1,0 +1,34 @@
+version: 1
+description: >
+  Every copy of the object in the picture `template`, at any angle and either contrast, with its
+  pose, its probability and how much of it is visible. Give `template` several times for several
+  kinds of object.
+inputs: {image: Image, template: Pictures}
+params:
+  angles: [-180, 180]
+  scales: [1, 1]
+  polarity: either
+  expected_objects: 3
+  miss_cost: 1
+  least_visible: 0
+nodes:
+  outlines: {use: trace_outlines, pictures: template}
+  grey: {use: standard_grey, image: image}
+  edgels: {use: detect_edgels, image: grey, outlines: outlines}
+  proposed:
+    use: propose_poses
+    edgels: edgels
+    outlines: outlines
+    angles: $angles
+    scales: $scales
+    polarity: $polarity
+  refined: {use: refine_poses, poses: proposed}
+  rates: {use: error_rates, occlusion: 0.5, extraneous: 0.02}
+  matches: {use: weigh_poses, poses: refined, rates: rates, expected_objects: $expected_objects}
+  candidates: {use: object_field, matches: matches}
+  objects:
+    use: accept_objects
+    objects: candidates
+    miss_cost: $miss_cost
+    least_visible: $least_visible
+outputs: {objects: objects}
