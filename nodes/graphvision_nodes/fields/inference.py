@@ -1,0 +1,118 @@
+"""What a field concludes from the evidence: each pixel's marginals, or the best labelling."""
+
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+import pydantic
+
+from graphvision import (
+    Array,
+    InputError,
+    LabelMap,
+    Labels,
+    Likelihood,
+    Posterior,
+    Region,
+    Tile,
+    node,
+)
+from graphvision_nodes.fields.field import STEPS, Field, curve_field
+
+Sweeps: TypeAlias = Annotated[int, pydantic.Field(ge=1, le=100_000)] | None
+Seed: TypeAlias = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
+
+_SWEEPS = {"propagation": 6, "gibbs": 200, "icm": 8, "annealing": 100}
+_MOST_PROPAGATED = 200  # each sweep holds three rows of messages
+_HOTTEST, _COLDEST = 1.5, 0.15
+
+
+def _reach(method: str, sweeps: int | None) -> int:
+    sweeps = sweeps or _SWEEPS[method]
+    return sweeps if method == "propagation" else 2 * sweeps + 1
+
+
+def _check_field(evidence: Labels, field: Labels) -> None:
+    if evidence != field:
+        raise InputError(
+            f"the field is over ({', '.join(field)}), not ({', '.join(evidence)});"
+            " give it the evidence as its `model`"
+        )
+
+
+def _terms(evidence: Likelihood, field: Field | None) -> tuple[Array, Array, Array]:
+    """Each pixel's posterior without its neighbours, the steps to them, and the factors."""
+    from graphvision_nodes.decisions._bayes import normalised
+
+    field = field or curve_field(evidence)
+    _check_field(evidence.labels, field.labels)
+    relative, factors = evidence.relative, field.compatibilities
+    if field.evidence_weight != 1:
+        relative = relative**field.evidence_weight
+    return normalised(relative, field.probabilities), STEPS[: len(factors)], factors
+
+
+@node(halo=_reach, labels="evidence", check=_check_field)
+def mrf(
+    evidence: Likelihood,
+    field: Field | None = None,
+    *,
+    method: Literal["propagation", "gibbs"] = "propagation",
+    sweeps: Sweeps = None,
+    seed: Seed = 0,
+    tile: Tile = None,
+) -> Posterior:
+    """The probability of each label at each pixel under a Markov random field (§5.6).
+
+    Args:
+        field: It replaces the evidence's prior. Without it, `curve_field` with its defaults.
+        method: Loopy belief propagation, which is fast and approximate, or Gibbs sampling
+            (Marroquin), which tends to the exact marginals.
+        sweeps: 6 for propagation, which carries news one pixel a sweep. 200 for sampling, of
+            which the first quarter is not counted.
+        seed: For sampling.
+    """
+    local, steps, factors = _terms(evidence, field)
+    sweeps = sweeps or _SWEEPS[method]
+    if method == "propagation":
+        if sweeps > _MOST_PROPAGATED:
+            raise InputError(f"propagation takes at most {_MOST_PROPAGATED} sweeps, not {sweeps}")
+        from graphvision_nodes.fields._propagation import beliefs
+
+        return Posterior(evidence.labels, beliefs(local, steps, factors, sweeps))
+    from graphvision_nodes.fields._sampling import sample
+
+    tile, counted = tile or Region.whole(local.shape), sweeps - sweeps // 4
+    _, means = sample(local, steps, factors, np.ones(sweeps), counted, seed, tile)
+    return Posterior(evidence.labels, means)
+
+
+@node(halo=_reach, check=_check_field)
+def mrf_labels(
+    evidence: Likelihood,
+    field: Field | None = None,
+    *,
+    method: Literal["annealing", "icm"] = "annealing",
+    sweeps: Sweeps = None,
+    seed: Seed = 0,
+    tile: Tile = None,
+) -> LabelMap:
+    """A search for the most probable labelling of the whole image under a Markov random field.
+
+    Args:
+        field: It replaces the evidence's prior. Without it, `curve_field` with its defaults.
+        method: Simulated annealing (Geman and Geman), or iterated conditional modes, which stops
+            at the first labelling that no single change improves.
+        sweeps: 100 for annealing, of which the last tenth are ICM; 8 for ICM.
+        seed: For annealing.
+    """
+    from graphvision_nodes.fields._sampling import sample
+
+    local, steps, factors = _terms(evidence, field)
+    temperatures = np.zeros(sweeps or _SWEEPS[method])
+    if method == "annealing":
+        warm = len(temperatures) * 9 // 10
+        temperatures[:warm] = np.linspace(_HOTTEST, _COLDEST, warm)
+    last, _ = sample(
+        local, steps, factors, temperatures, 0, seed, tile or Region.whole(local.shape)
+    )
+    return LabelMap(last, evidence.labels)

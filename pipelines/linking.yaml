@@ -1,0 +1,16 @@
+version: 1
+description: >
+  Edge linking (§5.6). A field of smooth curves joins what one small detector finds in pieces.
+  `unlinked` is the detector's own decision. Noise is stated in the image's units.
+inputs: {image: Image}
+params: {sigma: 12, window: 5, miss_cost: 2}
+nodes:
+  prior: {use: boundary_prior, probability: 0.1}
+  step: {use: step_edge, image: image, prior: prior, sigma: $sigma, window: $window}
+  safe: {use: max_entropy, model: step, keep_prior: true}
+  belief: {use: mrf, evidence: safe}
+  probability: {use: label_probability, belief: belief}
+  edges: {use: decide, belief: probability, miss_cost: $miss_cost}
+  alone: {use: posterior, evidence: safe}
+  unlinked: {use: decide, belief: alone, miss_cost: $miss_cost}
+outputs: {probability: probability, edges: edges, unlinked: unlinked}
