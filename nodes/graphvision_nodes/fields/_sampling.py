@@ -18,6 +18,7 @@ from graphvision_nodes._compiled.simd import (
     absolute,
     exp2,
     load,
+    log,
     maximum,
     splat,
     store,
@@ -43,9 +44,8 @@ def sample(
     state = np.full((height + 2, 2, pitch), _OUTSIDE, np.float32)
     columns = [(width + 1) // 2, width // 2]
     for odd, count in enumerate(columns):
-        part = local[:, :, odd::2]
-        logs[:, odd, :, :count] = np.log(np.maximum(part, 1e-37)).transpose(1, 0, 2)
-        state[1:-1, odd, 1 : count + 1] = part.argmax(0)
+        logs[:, odd, :, :count] = local[:, :, odd::2].transpose(1, 0, 2)
+    _start(logs, width, state)
     shifted = np.arange(2)[:, None] + steps[:, 1]
     offsets = (2 * steps[:, 0] + shifted % 2 - np.arange(2)[:, None]) * pitch + shifted // 2
     couplings = np.log(compatibilities).ravel()
@@ -62,6 +62,22 @@ def sample(
         if counted:
             means[:, :, odd::2] = sums[:, odd, :, :count].transpose(1, 0, 2) / counted
     return last, means
+
+
+@kernel
+def _start(logs: Array, width: int, state: Array) -> None:
+    """Turn probabilities into their logarithms, and give each pixel its likeliest label."""
+    height, _, labels, pitch = logs.shape
+    for line in range(2 * height):
+        count = (width + 1 - line % 2) // 2
+        for x in range(0, count, LANES):
+            best, chosen = splat(0.0), splat(0.0)
+            for a in range(labels):
+                at = (line * labels + a) * pitch + x
+                share = load(logs, at)
+                best, chosen = maximum(share, best), where(share > best, a, chosen)
+                store(logs, at, log(maximum(share, 1e-37)))
+            store_first(state, (line + 2) * pitch + 1 + x, chosen, count - x)
 
 
 @inlined

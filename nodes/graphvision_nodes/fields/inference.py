@@ -21,7 +21,7 @@ from graphvision_nodes.fields.field import STEPS, Field, curve_field
 Sweeps: TypeAlias = Annotated[int, pydantic.Field(ge=1, le=100_000)] | None
 Seed: TypeAlias = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
 
-_SWEEPS = {"propagation": 6, "gibbs": 200, "icm": 8, "annealing": 100}
+_SWEEPS = {"propagation": 6, "gibbs": 200, "icm": 8, "annealing": 50}
 _MOST_PROPAGATED = 200  # each sweep holds three rows of messages
 _HOTTEST, _COLDEST = 1.5, 0.15
 
@@ -102,7 +102,7 @@ def mrf_labels(
         field: It replaces the evidence's prior. Without it, `curve_field` with its defaults.
         method: Simulated annealing (Geman and Geman), or iterated conditional modes, which stops
             at the first labelling that no single change improves.
-        sweeps: 100 for annealing, of which the last tenth are ICM; 8 for ICM.
+        sweeps: 50 for annealing, of which the last tenth are ICM; 8 for ICM.
         seed: For annealing.
     """
     from graphvision_nodes.fields._sampling import sample
