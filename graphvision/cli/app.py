@@ -11,6 +11,7 @@ from graphvision.cli.catalogue import nodes, pipelines, schema
 from graphvision.cli.check import check
 from graphvision.cli.draw import draw
 from graphvision.cli.run import run
+from graphvision.cli.view import report, view
 from graphvision.errors import GraphvisionError, PipelineError
 
 
@@ -22,7 +23,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (run, check, draw, nodes, pipelines, schema):
+    for command in (run, check, draw, report, view, nodes, pipelines, schema):
         app.command()(command)
     for point in entry_points(group="graphvision.commands"):
         try:

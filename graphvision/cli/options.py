@@ -26,6 +26,7 @@ Plugins = Annotated[
     typer.Option("--plugin", metavar="FILE", help="A Python file that defines nodes."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", min=1, help="All cores by default.")]
 
 
 def load_plugins(plugins: Sequence[Path] | None) -> None:

@@ -25,7 +25,6 @@ _ROLE_COLOURS = {
 }
 _FEW_WIRES = 6
 _FEW_BOXES = 100
-_NAME_PART = re.compile(r"[^/\[]+(?:\[.*?\](?=/|$))?")  # a swept value may hold a slash
 
 
 @dataclass(frozen=True)
@@ -133,10 +132,18 @@ def _counted(name: str, count: int) -> str:
     return f"{name} ×{count}" if count > 1 else name
 
 
+def _swept_path(instance: Instance) -> tuple[str, ...]:
+    """Its name, split where pipelines nest. A swept value may hold a slash too."""
+    pattern = "/".join(rf"({re.escape(part)}(?:\[.*?\])?)" for part in instance.path)
+    match = re.fullmatch(pattern, instance.name, re.DOTALL)
+    assert match
+    return match.groups()
+
+
 def _node_boxes(graph: Graph, expand: bool) -> Iterator[Box]:
     groups = defaultdict(list)
-    for name, instance in graph.instances.items():
-        groups[tuple(_NAME_PART.findall(name)) if expand else instance.path].append(instance)
+    for instance in graph.instances.values():
+        groups[_swept_path(instance) if expand else instance.path].append(instance)
     sizes = Counter((path[:-1], members[0].path) for path, members in groups.items())
     for index, (path, members) in enumerate(groups.items()):
         node = members[0].node

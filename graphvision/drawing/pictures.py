@@ -9,7 +9,8 @@ import numpy as np
 
 from graphvision.drawing import colours
 from graphvision.drawing.colours import ColourBar, label_colours, rgb
-from graphvision.tensors.base import Array, Raster, Stack, Tensor
+from graphvision.runtime.stacks import plane_of, stack_shape
+from graphvision.tensors.base import Array, Raster, Tensor
 from graphvision.tensors.evidence import Likelihood, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.maps import LabelMap, Map, Mask, Orientation, ProbabilityMap
@@ -50,30 +51,8 @@ def illustrate(tensor: object, background: Array | None = None) -> Picture | Non
     return _standard(plane, background) if own is None else Picture(own)
 
 
-def stack_shape(tensor: object) -> tuple[int, ...]:
-    """The leading axes of a stack, or of the results for one."""
-    match tensor:
-        case Stack():
-            return tensor.shape
-        case Image():
-            return tensor.stack_shape
-        case Map(values=array) | Likelihood(log_scale=array):
-            return tuple(array.shape[:-2])
-        case Posterior() | Prior():
-            return tuple(tensor.probabilities.shape[:-3])
-    return ()
-
-
 def first_plane(tensor: Tensor) -> object:
-    corner = (0,) * len(stack_shape(tensor))
-    match tensor:
-        case Stack():
-            return tensor.planes[0]
-        case Image():
-            return next(tensor.planes())
-        case Raster() if corner:
-            return tensor.map_pixels(lambda array: array[corner])
-    return tensor
+    return plane_of(tensor, (0,) * len(stack_shape(tensor)))
 
 
 def _value_range(values: Array) -> tuple[float, float]:

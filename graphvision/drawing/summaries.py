@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from graphvision.drawing.pictures import first_plane, stack_shape
+from graphvision.drawing.pictures import first_plane
+from graphvision.runtime.stacks import stack_shape
 from graphvision.tensors.base import Raster, Tensor
 from graphvision.tensors.evidence import Prior
 from graphvision.tensors.table import Table

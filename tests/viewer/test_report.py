@@ -1,0 +1,43 @@
+"""`graphvision report`."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import graphvision
+from graphvision import InputError
+from graphvision.cli.app import build
+from graphvision.language.sources import shipped_pipelines
+from scenes import disc
+
+
+def report(*arguments):
+    return CliRunner().invoke(build(), ["report", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.mark.parametrize("name", shipped_pipelines())
+def test_every_value_of_a_shipped_pipeline_is_shown(tmp_path, image, name):
+    graph, out = graphvision.load(name).graph, tmp_path / "report.html"
+    np.save(tmp_path / "image.npy", image)
+    np.save(tmp_path / "template.npy", disc(96)[0][20:76, 20:76])
+    inputs = [f"--input={key}={tmp_path / key}.npy" for key in graph.inputs]
+    assert report(name, *inputs, "-o", out).exit_code == 0
+    data = json.loads(re.search(r'application/json">(.*?)</script>', out.read_text("utf-8"))[1])
+    assert data["views"].keys() == set(map(str, graph.types))
+    for ref in graph.outputs.values():
+        assert data["views"][str(ref)].get("picture") or data["views"][str(ref)]["table"]
+    assert all(box["seconds"] > 0 for box in data["state"]["boxes"] if box["use"])
+
+
+def test_a_bad_input_exits_with_1_and_no_input_is_overwritten(tmp_path, image):
+    file, out = tmp_path / "image.npy", tmp_path / "report.html"
+    np.save(file, image / 255)
+    for bad, reason in ((file, "8-bit"), (tmp_path / "absent.png", "absent.png")):
+        result = report("sher1987", bad, "-o", out)
+        assert (result.exit_code, out.exists()) == (1, False)
+        assert reason in result.stderr
+    with pytest.raises(InputError, match="is an input"):
+        report("sobel", file, "--set", "range=0,1", "-o", file, "--overwrite")

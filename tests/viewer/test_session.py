@@ -1,0 +1,152 @@
+"""Reruns, probes, edits and saving, without a browser."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import graphvision
+from graphvision import Image, InputError, Map, PipelineError, Region, RunOptions
+from graphvision.graph import Ref
+from graphvision.language.overrides import read_setting
+from graphvision.viewer.inputs import one_picture
+from graphvision.viewer.probe import probe
+from graphvision.viewer.results import Results, Store
+from graphvision.viewer.session import Session
+
+
+def rewrite(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def test_only_what_lies_downstream_reruns(session, image):
+    session.edit("miss_cost", "5")
+    assert session.results.computed == {"edges"}
+    session.edit("windows", "5, 9")
+    assert not any(name.startswith(("step", "by_size")) for name in session.results.computed)
+    expected = graphvision.load("sher1987", miss_cost=5, windows=[5, 9]).run(image=image)
+    assert np.array_equal(session.results.value(Ref("edges")), expected["edges"])
+    assert session.edit("windows")["edited"] == ["miss_cost"]
+    assert not session.results.computed
+
+
+def test_a_refused_edit_changes_nothing(session):
+    before = session.state()
+    with pytest.raises(PipelineError, match="should be odd"):
+        session.edit("windows", "4")
+    with pytest.raises(InputError, match="unknown parameter"):
+        session.edit("step.use", "./other.yaml")
+    assert session.state() == before
+    assert session.state(before["revision"]) is None
+
+
+def test_the_probe_agrees_with_the_nodes(source, image):
+    rewrite(source, "models: extended}", "models: extended, weights: {window: {5: 1e9}}}")
+    shares = "  shares: {use: model_weights, models: extended, weights: {window: {5: 1e9}}}\n"
+    rewrite(source, "outputs: {", f"{shares}outputs: {{shares: shares, all: all, belief: belief, ")
+    expected = graphvision.load(source).run(image=image)
+    session = Session(str(source), {}, {"image": image}, "", RunOptions())
+    y, x = np.unravel_index(np.asarray(expected["shares"]).max(0).argmin(), image.shape)
+    rows = {each["title"]: each["rows"] for each in session.probe("edges", x, y, 96, 80)}
+    assert rows["Values"][0]["cells"] == ["image", str(image[y, x])]
+    for title, output in (("Labels in all", "belief"), ("Models in all", "shares")):
+        stated = [row["share"] for row in rows[title]]
+        assert stated == pytest.approx(np.asarray(expected[output])[:, y, x], abs=1e-3)
+    logs = [float(row["cells"][1]) for row in rows["Labels in all"]]
+    assert logs == pytest.approx(np.asarray(expected["all"])[:, y, x], abs=0.01)
+    assert len(rows["Models in by_size[window=7]"]) == 4
+
+
+def test_a_small_store_stays_small_and_gives_the_same_answers(session, image):
+    store = Store(budget=100 * image.size)
+    lean = Results(session.results.pipeline, {"image": image}, RunOptions(), store)
+    step, pixel = Ref("step[sigma=8,window=7]"), Region(30, 47, 1, 1, 80, 96)
+    ours, full = (probe(each, Ref("edges"), pixel) for each in (lean, session.results))
+    shares = [[row.share or 0 for part in parts for row in part.rows] for parts in (ours, full)]
+    assert shares[0] == pytest.approx(shares[1], abs=1e-4)
+    assert not lean.has(step)
+    for ref in lean.graph.types:
+        lean.value(ref)
+    assert sum(map(lean.has, lean.graph.types)) < len(lean.graph.types) / 2
+    np.testing.assert_allclose(lean.value(step), session.results.value(step), rtol=1e-6)
+
+
+def test_the_file_is_followed_and_has_the_last_word(session, source):
+    session.edit("miss_cost", "5")
+    session.edit("prior.probability", "0.2")
+    rewrite(source, "miss_cost: 1", "miss_cost: -1")
+    [problem] = session.state()["problems"]
+    assert "miss_cost: -1" in session.state()["source"].splitlines()[problem["line"] - 1]
+    assert "picture" in session.view("edges")
+    rewrite(source, "miss_cost: -1", "miss_cost: 3")
+    state = session.state()
+    assert (state["problems"], state["edited"]) == ([], ["prior.probability"])
+    assert session.results.graph.instances["edges"].parameters["miss_cost"] == 3
+    source.unlink()
+    assert "cannot be read" in session.state()["problems"][0]["message"]
+
+
+def test_a_failing_node_is_shown_at_its_line(session, source):
+    rewrite(source, "to: $windows", "to: 3")
+    [problem] = session.state()["problems"]
+    assert "extend_window" in source.read_text("utf-8").splitlines()[problem["line"] - 1]
+    assert "more than the 9" in problem["message"]
+
+
+def test_nested_files_are_followed_and_their_params_offered(source, image):
+    outer = source.with_name("outer.yaml")
+    nodes = "nodes: {bank: {use: ./mine.yaml, image: image}}"
+    outer.write_text(f"inputs: {{image: Image}}\n{nodes}\noutputs: {{edges: bank.edges}}")
+    session = Session(str(outer), {}, {"image": image}, "", RunOptions())
+    session.edit("bank.miss_cost", "4")
+    assert session.results.computed == {"bank/edges"}
+    assert "picture" in session.view("bank/orientation")  # which no output needs
+    rewrite(source, "use: decide", "use: decid")
+    assert "mine.yaml:" in session.state()["problems"][0]["place"]
+
+
+def test_saving_writes_a_new_file_and_no_other(session, source):
+    session.edit("miss_cost", "5")
+    saved = graphvision.load(session.save("tuned")["path"])
+    assert saved.graph.instances["edges"].parameters["miss_cost"] == 5
+    for name in ("mine.yaml", "tuned.yaml", "../up.yaml", "a/b.yaml", ""):
+        with pytest.raises(InputError, match=r"exists|plain file name"):
+            session.save(name)
+    assert {path.name for path in source.parent.iterdir()} == {"mine.yaml", "tuned.yaml"}
+
+
+def test_a_file_that_was_set_from_another_folder_survives_saving(tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1] / "graphs")
+    source = tmp_path / "curve.yaml"
+    source.write_text("nodes: {c: {use: load_calibration}}\noutputs: {c: c}")
+    session = Session(
+        str(source), dict([read_setting("c.file=calibration.json")]), {}, "", RunOptions()
+    )
+    assert len(graphvision.load(session.save("copy")["path"]).run()["c"]) == 3
+
+
+def test_a_pipeline_with_no_image_has_a_page():
+    session = Session("coin", {}, {}, "", RunOptions())
+    json.dumps([session.state(), session.probe("heads", 4, 0, 5, 1)], allow_nan=False)
+    assert session.view("fair_coin")["table"]["body"] == [["H", "0.5"], ["T", "0.5"]]
+
+
+def test_a_plane_and_a_part_are_chosen():
+    stack = np.arange(2 * 9 * 10).reshape(2, 9, 10)
+    inputs = {"image": Image.convert(stack), "map": Map(stack[0]), "other": Map(stack[0, :2])}
+    cut, notes = one_picture(inputs, 1, "7,2,99,3")
+    assert np.array_equal(cut["image"], stack[1, 2:5, 7:])
+    assert (cut["map"].extent, cut["other"].extent) == ((3, 3), (2, 10))
+    assert notes == ["plane 1 of 0–1", "3 × 3 from (7, 2)"]
+    for plane, crop, message in (
+        (2, None, "no plane 2"),
+        (0, "1,2", "X,Y"),
+        (0, "10,0,5,5", "outside"),
+    ):
+        with pytest.raises(InputError, match=message):
+            one_picture(inputs, plane, crop)
+    with pytest.raises(InputError, match="--crop"):
+        one_picture({"image": Map(np.broadcast_to(0, (6000, 6000)))}, 0, None)
