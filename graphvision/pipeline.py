@@ -132,7 +132,7 @@ class Pipeline:
 
             return run_lazily(self, inputs, options)
         bound = self.bind(inputs)
-        check_memory(self.graph, self.schedule, bound, options)
+        check_memory(self.graph, self.schedule, bound, options, holds_results=not options.allocate)
         if common_stack(bound):
             values = run_stack(self._run_plane, self.schedule.outputs, bound, options)
         else:

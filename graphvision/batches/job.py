@@ -125,7 +125,7 @@ class Job:
         self, inputs: Mapping[str, Any], folder: Path, options: RunOptions
     ) -> dict[str, Any]:
         pipeline = self.pipeline
-        images = [inputs[name] for name in (self.main, *inputs) if name in inputs]
+        images = [inputs[name] for name in (self.main or "", *inputs) if name in inputs]
         like = next((image for image in images if isinstance(image, Image)), None)
         names = dict(zip(pipeline.schedule.outputs, pipeline.graph.outputs, strict=True))
         writer = Writer(folder, names, self.settings.format, like)

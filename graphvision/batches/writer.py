@@ -18,7 +18,7 @@ from graphvision.files.canvases import CANVASES, png_bytes
 from graphvision.files.raw import RawArray
 from graphvision.files.write import Format, layout_of, shape_of, suffix_for, write
 from graphvision.graph import Graph, Ref
-from graphvision.runtime.blocks import BLOCK_PIXELS
+from graphvision.runtime.blocks import is_large
 from graphvision.runtime.memory import amount, pixel_bytes
 from graphvision.tensors.base import Array, Raster, Stack, Tensor
 from graphvision.tensors.image import Image
@@ -50,7 +50,7 @@ class Writer:
     def check_space(self, graph: Graph) -> None:
         """Refuse a large job whose maps alone would fill the disk."""
         pixels = math.prod(self.like.stack_shape + self.like.extent) if self.like else 0
-        if pixels > BLOCK_PIXELS:
+        if is_large(pixels):
             maps = [ref for ref in graph.outputs.values() if issubclass(graph.types[ref], Raster)]
             needed = pixels * sum(pixel_bytes(graph, ref) for ref in maps)
             if needed > (free := shutil.disk_usage(self.folder).free):

@@ -52,7 +52,7 @@ def _look_up(
     store: DiskCache,
 ) -> tuple[dict[Ref, Any], list[Ref]]:
     """Backwards from the outputs: the values that are there, and those that must be made."""
-    known, missing, needed = dict(inputs), [], {*outputs}
+    known, missing, needed = dict(inputs), list[Ref](), {*outputs}
     for instance in reversed(list(graph.instances.values())):
         found = {ref: store.get(prints[ref]) for ref in instance.outputs if ref in needed}
         if any(value is MISSING for value in found.values()):

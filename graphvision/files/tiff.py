@@ -142,9 +142,9 @@ def _scale(tiff: Any, series: Any) -> dict[str, Any]:
         unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit)
         size = tuple(about.get("pixel_size") or (1 / down, 1 / across))
         return {"pixel_size": size, "unit": unit, "z_step": about.get("spacing")}
-    units = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
+    lengths = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
     if page.resolutionunit == RESUNIT.INCH and round(across) not in _SCREEN_DPI:
         return {"pixel_size": (1 / down, 1 / across), "unit": "inch"}
-    if page.resolutionunit in units:
-        return {"pixel_size": (1 / down, 1 / across), "unit": units[page.resolutionunit]}
+    if page.resolutionunit in lengths:
+        return {"pixel_size": (1 / down, 1 / across), "unit": lengths[page.resolutionunit]}
     return {}

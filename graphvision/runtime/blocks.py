@@ -15,9 +15,13 @@ _STEP = 512  # block corners fall on the corners of a file's tiles
 _WIDEST = 8192
 
 
-def cut_blocks(extent: Sequence[int], halo: int, pixels: int = BLOCK_PIXELS) -> list[Region]:
+def is_large(pixels: int) -> bool:
+    return pixels > BLOCK_PIXELS
+
+
+def cut_blocks(extent: Sequence[int], halo: int, pixels: int | None = None) -> list[Region]:
     """Wide blocks, row by row, since files hold rows."""
-    height, width = extent
+    (height, width), pixels = extent, pixels or BLOCK_PIXELS
     wide = min(width, _WIDEST, max(pixels // _STEP, _STEP))
     tall = _STEP * max(pixels // wide // _STEP, math.ceil(8 * halo / _STEP), 1)
     return [

@@ -10,7 +10,7 @@ from typing import Any
 
 from graphvision.errors import InputError
 from graphvision.graph import Graph, Ref
-from graphvision.runtime.blocks import BLOCK_PIXELS
+from graphvision.runtime.blocks import is_large
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.stacks import common_stack
@@ -67,12 +67,16 @@ def pixel_bytes(graph: Graph, ref: Ref) -> int:
 
 
 def check_memory(
-    graph: Graph, schedule: Schedule, inputs: Mapping[Ref, Any], options: RunOptions
+    graph: Graph,
+    schedule: Schedule,
+    inputs: Mapping[Ref, Any],
+    options: RunOptions,
+    holds_results: bool,
 ) -> None:
     """Refuse a run whose whole-image nodes, or whose results, would not fit."""
     planes, memory = math.prod(common_stack(inputs)), options.memory
     pixels = max((math.prod(v.extent) for v in inputs.values() if isinstance(v, Raster)), default=0)
-    if pixels * planes <= BLOCK_PIXELS and not memory:
+    if not (is_large(pixels * planes) or memory):
         return
     sizes = value_sizes(graph, inputs)
     for step in schedule.tasks:
@@ -85,6 +89,6 @@ def check_memory(
             check_fits(_WORKING_FACTOR * held, what, memory, "; crop or bin the image")
         except InputError as error:
             raise failure(step.instances[0], error) from None
-    if not options.allocate:
+    if holds_results:
         results = planes * sum(sizes.get(ref, 0) for ref in set(schedule.outputs))
         check_fits(results, "holding the results", memory, "; run_files writes them to disk")

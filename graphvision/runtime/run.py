@@ -8,7 +8,7 @@ from typing import Any
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
-from graphvision.runtime.blocks import BLOCK_PIXELS, cut_blocks, in_memory, paste_block
+from graphvision.runtime.blocks import cut_blocks, in_memory, is_large, paste_block
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.steps import Step, failure
@@ -125,9 +125,7 @@ class _Evaluation:
         extent, halo = stage_extent(stage, inputs), stage.halo(inputs)
         pixels = math.prod(extent)
         advance = self._progress(pixels)
-        is_stored = pixels > BLOCK_PIXELS and (
-            options.allocate or any(map(is_lazy, inputs.values()))
-        )
+        is_stored = is_large(pixels) and (options.allocate or any(map(is_lazy, inputs.values())))
         if is_stored or (extent and options.client is not None):
             made = self._in_blocks(stage, inputs, extent, halo, advance)
         else:
@@ -161,7 +159,7 @@ class _Evaluation:
             from graphvision.cluster.blocks import run_on_workers
 
             results = run_on_workers(stage, inputs, extent, halo, options, advance)
-        allocate = (math.prod(extent) > BLOCK_PIXELS and options.allocate) or in_memory
+        allocate = (is_large(math.prod(extent)) and options.allocate) or in_memory
         for block, parts in results:
             pairs = zip(stage.outputs, parts, strict=True)
             wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]

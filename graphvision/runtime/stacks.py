@@ -113,9 +113,12 @@ class _Pile:
     def joined(self) -> Any:
         if self.whole is not None:
             return self.whole
-        planes = [self.planes[index] for index in sorted(self.planes)]
-        kind: Any = type(planes[0]) if isinstance(planes[0], Tensor) else Stack
-        return kind.stack(planes, self.shape)
+        return stacked([self.planes[index] for index in sorted(self.planes)], self.shape)
+
+
+def stacked(planes: Sequence[Any], shape: Index) -> Tensor:
+    """Join results as their type says; plain numbers form a `Stack`."""
+    return (type(planes[0]) if isinstance(planes[0], Tensor) else Stack).stack(planes, shape)
 
 
 def _stacks_plainly(kind: type[Raster]) -> bool:

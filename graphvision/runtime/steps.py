@@ -54,7 +54,8 @@ class Step:
         return [n for n, p in self.node.parameters.items() if p.supplied is Supplied.TILE]
 
     def reach(self, known: Mapping[Ref, Any]) -> int:
-        return max(self.node.reach(_settings(each, known.__getitem__)) for each in self.instances)
+        """The halo. Of wired parameters, `known` needs only those that the halo depends on."""
+        return max(self.node.reach(_settings(each, known.get)) for each in self.instances)
 
     def call(self, take: Callable[[Ref], Any], tile: Region | None) -> list[Any]:
         """The values of `outputs`. `take` fetches a value, computing it if need be."""
@@ -108,8 +109,7 @@ def _settings(instance: Instance, take: Callable[[Ref], Any]) -> dict[str, Any]:
     """The parameters, with the wired ones fetched and checked."""
     settings = dict(instance.parameters)
     for name, ref in instance.parameters.items():
-        if isinstance(ref, Ref):
-            value = take(ref)
+        if isinstance(ref, Ref) and (value := take(ref)) is not None:
             try:
                 settings[name] = instance.node.parameters[name].validate(value)
             except ValidationError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -54,20 +55,24 @@ class Image(Raster):
         """Take (..., H, W) as grey, (..., H, W, 3) as RGB and (..., H, W, 4) as RGBA."""
         if isinstance(value, cls):
             return value
-        samples = np.asarray(value)
-        if samples.dtype.kind not in "buif":
-            raise InputError(
-                f"an image is an array of real numbers, not {type(value).__name__} of"
-                f" {samples.dtype}; graphvision.read_image reads files"
-            )
+        if isinstance(value, str | PathLike):
+            raise InputError("an image is an array of numbers; graphvision.read_image reads files")
         hidden = np.ma.getmaskarray(value) if np.ma.is_masked(value) else None
+        image = cls.of(np.asarray(value), hidden)
+        return image.simplified() if image.is_colour else image
+
+    @classmethod
+    def of(cls, samples: Any, hidden: Any = None) -> Self:
+        """As `convert` lays samples out, without reading any. `hidden` has their shape."""
+        if samples.dtype.kind not in "buif":
+            raise InputError(f"an image is an array of real numbers, not of {samples.dtype}")
         if "S" not in array_axes(samples.shape):
             return cls(samples[..., None, :, :], None if hidden is None else ~hidden)
-        observed = None if hidden is None else ~np.asarray(hidden.any(-1))
+        observed = None if hidden is None else ~hidden.any(-1)
         if samples.shape[-1] == 4:
             opaque = samples[..., 3] > 0
             observed = opaque if observed is None else opaque & observed
-        return cls(np.moveaxis(samples[..., :3], -1, -3), observed).simplified()
+        return cls(np.moveaxis(samples[..., :3], -1, -3), observed)
 
     def simplified(self) -> Self:
         """Grey if the colours are all equal, which makes them one witness; no idle mask."""

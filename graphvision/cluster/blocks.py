@@ -1,0 +1,44 @@
+"""One image over many workers. They get pixels, and need no access to its file."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from graphvision.cluster.parcels import plugin_modules
+from graphvision.cluster.workers import map_on_workers
+from graphvision.graph import Ref
+from graphvision.runtime.blocks import cut_blocks
+from graphvision.runtime.options import RunOptions
+from graphvision.runtime.plan import Stage
+from graphvision.runtime.run import cropped, run_block
+from graphvision.runtime.tiles import cut
+from graphvision.tensors.base import Raster, Region
+
+_TASK_PIXELS = 1 << 20  # tens of milliseconds, against about one for dask to place a task
+
+
+def task_blocks(extent: tuple[int, ...], halo: int, options: RunOptions) -> list[Region]:
+    return cut(extent, halo, options) if options.tile else cut_blocks(extent, halo, _TASK_PIXELS)
+
+
+def run_on_workers(
+    stage: Stage,
+    inputs: Mapping[Ref, Any],
+    extent: tuple[int, ...],
+    halo: int,
+    options: RunOptions,
+    advance: Callable[[int], None] | None,
+) -> Iterator[tuple[Region, list[Raster]]]:
+    """Each block with the stage's outputs over it, in any order."""
+    modules = plugin_modules(step.instances[0] for step in stage.tasks)
+    blocks = task_blocks(extent, halo, options)
+    items = ((block, (cropped(inputs, block.grown(halo)), block, halo)) for block in blocks)
+    for block, parts in map_on_workers(_run, stage, items, modules, options):
+        if isinstance(parts, Exception):
+            raise parts
+        if advance:
+            advance(block.height * block.width)
+        yield block, parts
+
+
+def _run(stage: Stage, item: tuple[Any, Region, int], options: RunOptions) -> list[Raster]:
+    return run_block(stage, *item, options)

@@ -1,0 +1,82 @@
+"""However a batch is stopped, all that looks finished is, and the same command resumes."""
+
+import errno
+import itertools
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from graphvision import RunOptions, run_files
+from jobs.support import PLUGIN, SPOTS, contents
+
+ARGUMENTS = ["plate", "-o", "out", "--threads", "1"]
+
+
+def in_a_process(**options):
+    words = [sys.executable, "-m", "graphvision", "run", SPOTS, "--plugin", PLUGIN, *ARGUMENTS]
+    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+def visible(folder):
+    return {name: content for name, content in contents(folder).items() if name[0] != "."}
+
+
+@pytest.mark.parametrize(("signal", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_signal_midway(command, plate, signal, status):
+    Path("trap").write_text(signal)
+    stopped = in_a_process(env=os.environ | {"TRAP": "trap"})
+    assert (stopped.returncode, "Traceback" in stopped.stderr) == (status, False)
+    assert any(Path("out").glob(".*.partial")) == (signal == "SIGKILL")
+    command("plate", "-o", "clean")
+    clean = contents("clean")
+    assert visible("out") == {name: clean[name] for name in clean if name[0] in "012"}
+    assert "3 done, 3 skipped" in command(*ARGUMENTS)[1].err
+    assert contents("out") == clean
+    assert not any(Path("out").glob(".*"))
+
+
+def test_a_disk_that_fills_inside_a_file(command, plate):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    stopped = in_a_process(preexec_fn=small_disk, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
+    assert (stopped.returncode, stopped.stderr.count("could not be written")) == (1, 6)
+    assert contents("out") == {}
+    assert command(*ARGUMENTS)[0] == command("plate", "-o", "clean")[0] == 0
+    assert contents("out") == contents("clean")
+
+
+def test_a_disk_that_fills_at_any_step_of_replacing_results(spots, plate, monkeypatch):
+    def run(pipeline, out):
+        return run_files(pipeline, plate[0], out, RunOptions(1), overwrite=True, overlays=False)
+
+    def failing(real):
+        def call(*arguments, **keywords):
+            if next(steps) >= 0:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return real(*arguments, **keywords)
+
+        return call
+
+    changed = spots.set(cut=20)
+    run(spots, "old")
+    run(changed, "new")
+    for last in itertools.count():
+        run(spots, "out")
+        steps = itertools.count(-last)
+        with monkeypatch.context() as patch:
+            for name in ("write_bytes", "replace"):
+                patch.setattr(Path, name, failing(getattr(Path, name)))
+            failures = run(changed, "out").failures
+        if not failures:
+            break
+        assert "No space left" in failures[0]
+        if '"complete": true' in Path("out/0/run.json").read_text():
+            assert contents("out") == contents("old")
+        assert run(changed, "out").done
+        assert contents("out") == contents("new")
+    assert last > 10
