@@ -4,7 +4,13 @@ from PIL import Image
 from scipy import io, ndimage
 
 from graphvision import InputError
-from graphvision_nodes.evaluation.labelled import TruthKind, find_pairs, read_boundaries, read_pair
+from graphvision_nodes.evaluation.labelled import (
+    TruthKind,
+    find_pairs,
+    read_boundaries,
+    read_labelled,
+    read_pair,
+)
 from scenes import disc
 
 DISTANCE = disc()[1]
@@ -93,8 +99,8 @@ def test_a_bsds_file_gives_each_labeller(tmp_path):
     people = np.array([[{"Boundaries": m.astype(np.uint8)} for m in (LINE, LINE.T[::-1])]])
     io.savemat(tmp_path / "a.mat", {"groundTruth": people})
     saved(tmp_path / "a.jpg")
-    truth = read_pair(*find_pairs(tmp_path)[0]).truth
-    np.testing.assert_array_equal(truth.boundaries, [LINE, LINE.T[::-1]])
+    (labelled,) = read_labelled(find_pairs(tmp_path))
+    np.testing.assert_array_equal(labelled.truth.boundaries, [LINE, LINE.T[::-1]])
 
 
 def test_unusable_truth_is_named(tmp_path):

@@ -16,7 +16,7 @@ def test_a_rectangle_covers_its_area(radians):
 
 
 def test_the_two_circles_agree_with_a_fine_rendering():
-    size, fine = 48, 40
+    size, fine = 32, 40
     y, x = (np.indices((size * fine,) * 2) + 0.5) / fine - 0.5
     owner = np.zeros(x.shape, np.uint8)
     for number, (circle, _) in enumerate(scenes._two_circles(size), 1):

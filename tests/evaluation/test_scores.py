@@ -55,6 +55,10 @@ def test_thick_lines_count_once():
     assert Truth(columns(10)).matches(columns(9, 10, 11), 0).precision == 1
 
 
+def test_reporting_everything_is_not_thinned_into_a_line():
+    assert Truth(columns(50, side=101)).matches(np.ones((101, 101))).precision < 0.1
+
+
 def test_any_labeller_confirms_and_each_is_to_be_recalled():
     counts = Truth([columns(5), columns(15)]).matches(columns(5))
     assert (counts.precision, counts.recall) == (1, 0.5)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from graphvision import Array, InputError
 
 BINS = 10
+_THINNING_PASSES = 16  # what is wider than twice this is no line, and counts by its area
 _VERTICAL, _HORIZONTAL = 0, 2  # 1 and 3 are the diagonals of Fig. 16
 
 
@@ -94,7 +95,7 @@ class Reliability:
 def _thin(mask: Array) -> Array:
     from skimage.morphology import thin
 
-    return np.asarray(thin(mask))
+    return np.asarray(thin(mask, _THINNING_PASSES))
 
 
 def _near(mask: Array, tolerance: int) -> Array:
