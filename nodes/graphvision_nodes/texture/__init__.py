@@ -1,0 +1,1 @@
+"""Boundaries in photographs, whose two sides differ in colour or in texture."""

@@ -1,0 +1,110 @@
+"""What a picture looks like around each pixel, in colour and texture, at several scales."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from graphvision import Array, Image, Tensor, node, parallel_map
+
+LEVELS = 5
+
+ChannelName = Literal[
+    "lightness", "chroma", "palette", "energy", "grain", "fineness", "coarse_energy", "coarse_grain"
+]
+
+
+class Channel(NamedTuple):
+    """A vector at each pixel.
+
+    Attributes:
+        moments: By pyramid level: its local means, and then its mean squared length.
+        floor: A variance too small to matter.
+    """
+
+    moments: Mapping[int, Array]
+    floor: float
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance(Tensor):
+    """A picture's colour and texture, in units of its own spread. As an array, its lightness.
+
+    Attributes:
+        palettes: (2, H/2, W/2): each pixel's entry in a palette of colour with texture, and in
+            one of colour alone.
+        observed: (H, W) bool.
+        conditions: 1, how noisy the picture is from 0 to 1, and 1 if it is grey. Every weight is
+            linear in these.
+    """
+
+    channels: Mapping[str, Channel]
+    palettes: Array
+    observed: Array
+    conditions: tuple[float, float, float]
+
+    def array(self) -> Array:
+        lightness: Array = self.channels["lightness"].moments[0][0]
+        return lightness
+
+
+def _channel(planes: Array, level: int, floor: float) -> Channel:
+    from graphvision_nodes.texture._pyramid import halved
+
+    moments = {level: np.concatenate([planes, np.einsum("chw,chw->hw", planes, planes)[None]])}
+    for coarser in range(level + 1, LEVELS):
+        moments[coarser] = halved(moments[coarser - 1])
+    return Channel(moments, floor)
+
+
+def _standardised(planes: Array) -> Array:
+    scaled: Array = planes / (planes.std((1, 2), keepdims=True) + 1e-3)
+    return scaled
+
+
+@node
+def appearance(image: Image) -> Appearance:
+    """Describe the colour and texture around each pixel of a picture, at five scales."""
+    from graphvision_nodes.texture import _channels, _palette
+    from graphvision_nodes.texture._pyramid import blurred, halved
+
+    colours, observed = _channels.opponent_colours(image)
+    sigma = _channels.noise_level(colours[0])
+    unit = math.hypot(_channels.spread(colours), sigma) or 1.0
+    colours /= unit
+    noise = sigma / unit
+    smooth = blurred(colours, 1.7 * math.sqrt(noise))
+    small, noise_floor = halved(smooth), 0.01 * noise**2
+
+    def fine_texture() -> tuple[dict[str, Channel], Array]:
+        fine = halved(_channels.texture(colours[0]))
+        entries = _palette.quantised(
+            np.concatenate([_standardised(np.r_[small, fine[:1]]), fine[1:3]])
+        )
+        shares = halved(entries == np.arange(_palette.ENTRIES, dtype=np.uint8)[:, None, None])
+        return {
+            "energy": _channel(fine[:1], 1, 0.003),
+            "grain": _channel(fine[1:3], 1, 0.003),
+            "fineness": _channel(fine[3:], 1, 0.003),
+            "palette": _channel(np.sqrt(shares), 2, 0.01),  # roots make distances Hellinger's
+        }, entries
+
+    def colour_and_coarse_texture() -> tuple[dict[str, Channel], Array]:
+        coarse = _channels.texture(halved(colours[0]))
+        return {
+            "lightness": _channel(smooth[:1], 0, 3e-4 + noise_floor),
+            "chroma": _channel(smooth[1:], 0, 1e-4 + noise_floor),
+            "coarse_energy": _channel(coarse[:1], 1, 0.01),
+            "coarse_grain": _channel(coarse[1:3], 1, 0.01),
+        }, _palette.quantised(small * np.array([1, 3, 3], np.float32)[:, None, None])
+
+    channels, palettes = zip(
+        *parallel_map(lambda part: part(), [fine_texture, colour_and_coarse_texture]), strict=True
+    )
+    # A tint, as in a sepia print, follows the lightness and is no second witness.
+    variances = np.linalg.eigvalsh(np.cov(small.reshape(3, -1)[:, ::5], ddof=0))
+    grey = math.exp(-variances[:2].sum() / 3e-4)
+    conditions = 1.0, 1.2 * noise / (noise + 0.2), grey
+    return Appearance(channels[1] | channels[0], np.stack(palettes), observed, conditions)

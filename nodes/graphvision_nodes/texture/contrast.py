@@ -1,0 +1,119 @@
+"""Whether the two sides of a line are samples of one distribution, or of two.
+
+For Gaussian sides, the log of the likelihood ratio is a sum of log variances: between the sides,
+and within each. Neighbouring pixels are far from independent, so each term has a fitted weight
+where the number of pixels would stand.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+import numpy as np
+
+from graphvision import Array, InputError, Labels, Likelihood, Prior, node, parallel_map
+from graphvision_nodes.labels import boundary_labels
+from graphvision_nodes.texture.appearance import LEVELS, Appearance, ChannelName
+from graphvision_nodes.texture.crests import ORIENTATIONS, Crests, Cues
+from graphvision_nodes.texture.weights import PRIOR, SKETCH, PhotoWeights
+
+_LABELS = boundary_labels(ORIENTATIONS)
+
+
+def _names(channel: str, level: int) -> list[str]:
+    return [f"{channel}/{2**level}/{variance}" for variance in ("between", "calmer", "busier")]
+
+
+@node(labels=_LABELS)
+def contrast_likelihood(
+    appearance: Appearance, weights: PhotoWeights, *, channels: list[ChannelName]
+) -> Likelihood:
+    """Likelihood of a boundary whose sides differ in the mean or variance of some channels.
+
+    It tells labels apart but does not explain the samples, so only its ratios have meaning.
+
+    Args:
+        channels: Of colour: lightness, chroma and palette. Of texture: energy, grain (oriented
+            energy), fineness, coarse_energy and coarse_grain.
+    """
+    from graphvision_nodes.texture._halves import add_log_variances
+    from graphvision_nodes.texture._pyramid import add_doubled
+
+    weight = weights.stage(SKETCH, appearance.conditions)
+    chosen = {name: appearance.channels[name] for name in channels}
+    height, width = appearance.observed.shape
+    shapes = [(-(-height >> level), -(-width >> level)) for level in range(LEVELS)]
+    ratios = np.zeros((1 + ORIENTATIONS, height, width), np.float32)
+    sums = [ratios[1:], *(np.zeros((ORIENTATIONS, *shape), np.float32) for shape in shapes[1:])]
+    sums[-1] += sum(weight(f"{name}/offset") for name in chosen)
+
+    def weigh(levels: Iterable[int]) -> None:
+        for level in levels:
+            for name, (moments, floor) in chosen.items():
+                if level in moments:
+                    mix = np.array([[weight(cue) for cue in _names(name, level)]])
+                    add_log_variances(moments[level], floor, mix, sums[level][None])
+            if 1 <= level < LEVELS - 1:
+                add_doubled(sums[level + 1], sums[level])
+
+    parallel_map(weigh, [[0], range(LEVELS - 1, 0, -1)])
+    add_doubled(sums[1], sums[0])
+    odds = math.exp(weight(PRIOR))
+    prior = Prior(_LABELS, np.array([1, *[odds / ORIENTATIONS] * ORIENTATIONS]) / (1 + odds))
+    np.exp(ratios.clip(-30, 30, out=ratios), out=ratios)
+    return Likelihood(np.zeros((height, width), np.float32), ratios, prior)
+
+
+def _shared_labels(witnesses: Sequence[Labels]) -> Labels:
+    if len(set(witnesses)) != 1:
+        raise InputError(f"the witnesses must have the same labels, not {set(witnesses)}")
+    return witnesses[0]
+
+
+@node(halo=0, labels=_shared_labels)
+def pool_evidence(witnesses: list[Likelihood]) -> Likelihood:
+    """The likelihood of several observations that are independent given the label: the product.
+
+    `combine` is for rival models of one observation. The prior is the first witness's.
+    """
+    _shared_labels([witness.labels for witness in witnesses])
+    first, *others = witnesses
+    log_scale, relative = first.log_scale, first.relative
+    for other in others:
+        relative = relative * other.relative
+        peak = relative.max(0).clip(2.0**-100)
+        relative /= peak
+        np.maximum(relative, 2.0**-100, out=relative)
+        log_scale = log_scale + other.log_scale + np.log(peak)
+    support = sum(witness.support for witness in witnesses)
+    return Likelihood(log_scale, relative, first.prior, support, first.levels)
+
+
+def log_variances(
+    appearance: Appearance, y: Array, x: Array, turn: Array, finest: int = 0
+) -> dict[str, Array]:
+    """The terms that `contrast_likelihood` weighs, at some pixels and orientations."""
+    from graphvision_nodes.texture._halves import add_log_variances
+    from graphvision_nodes.texture._pyramid import sampled
+
+    y, x = y.astype(np.float32), x.astype(np.float32)
+
+    def measure(channel: str) -> dict[str, Array]:
+        pyramid, floor = appearance.channels[channel]
+        columns: dict[str, Array] = {}
+        for level, moments in pyramid.items():
+            if level >= finest:
+                logs = np.zeros((3, ORIENTATIONS, *moments.shape[1:]), np.float32)
+                add_log_variances(moments, floor, np.eye(3), logs)
+                values = sampled(logs, turn, y / 2**level, x / 2**level)
+                columns.update(zip(_names(channel, level), values, strict=True))
+        return columns
+
+    parts = parallel_map(measure, get_args(ChannelName))
+    return {name: column for part in parts for name, column in part.items()}
+
+
+@node
+def contrast_cues(appearance: Appearance, crests: Crests) -> Cues:
+    """The log variances between and within the sides of each crest, by channel and scale."""
+    return Cues(log_variances(appearance, crests.y, crests.x, crests.turn, finest=1))

@@ -1,0 +1,80 @@
+"""The places where a boundary might run, and named measurements at them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphvision import Array, Likelihood, Probability, Table, Tensor, node
+from graphvision_nodes.labels import boundary_angles
+from graphvision_nodes.texture.appearance import Appearance
+
+ORIENTATIONS = 8
+ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
+
+
+@dataclass(frozen=True, eq=False)
+class Crests(Tensor):
+    """Pixels on curves one pixel wide. As an array, a mask of them.
+
+    Attributes:
+        turn: Each one's direction, in steps of 22.5°.
+        log_odds: Of a boundary there, by the evidence that they were traced on.
+        relief: (H, W): those log odds at every pixel.
+    """
+
+    y: Array
+    x: Array
+    turn: Array
+    log_odds: Array
+    relief: Array
+
+    def array(self) -> Array:
+        return self.painted(np.ones(len(self.y), bool))
+
+    def painted(self, values: Array) -> Array:
+        """A map with a value at each crest pixel, and 0 elsewhere."""
+        canvas = np.zeros(self.relief.shape, values.dtype)
+        canvas[self.y, self.x] = values
+        return canvas
+
+    def probability(self, evidence: Likelihood) -> Array:
+        """Of a boundary at each crest pixel, by other evidence."""
+        prior = np.broadcast_to(evidence.prior.per_pixel, evidence.relative.shape)
+        joint = evidence.relative[:, self.y, self.x] * prior[:, self.y, self.x]
+        return np.asarray(joint[1:].sum(0) / joint.sum(0), np.float32)
+
+
+class Cues(Table):
+    """Measurements with a row for each crest pixel, named "family/detail" as their weights are."""
+
+
+@node(check=lambda evidence: boundary_angles(evidence))
+def trace_crests(
+    evidence: Likelihood, appearance: Appearance, *, least: Probability = 0.01
+) -> Crests:
+    """The pixels where a boundary is likelier than on either side of it.
+
+    Args:
+        appearance: Says where the picture is unobserved. There are no crests there, or next to it.
+        least: The probability below which a crest is dropped.
+    """
+    from graphvision_nodes.geometry.borders import grown
+    from graphvision_nodes.texture._pyramid import blurred
+
+    doubled = np.radians(2 * np.array(boundary_angles(evidence.labels)))
+    joint = evidence.relative * evidence.prior.per_pixel.astype(np.float32)
+    best = joint[1:].max(0).clip(1e-35)
+    relief = blurred(np.log(best * len(doubled)) - np.log(joint[0].clip(1e-35)), 0.7)
+    axes = np.array([np.cos(doubled), np.sin(doubled)], np.float32)
+    cos, sin = blurred(np.einsum("ao,ohw->ahw", axes, joint[1:]) / best, 1.0)
+
+    # Comparing along the axis nearer the normal leaves curves one pixel wide, with no staircase.
+    around = np.pad(relief, 1, constant_values=np.inf)
+    in_column = (relief > around[:-2, 1:-1] + 1e-4) & (relief + 1e-4 >= around[2:, 1:-1])
+    in_row = (relief > around[1:-1, :-2] + 1e-4) & (relief + 1e-4 >= around[1:-1, 2:])
+    crest = np.where(cos > 0, in_column, in_row) & (relief > np.log(least / (1 - least)))
+    if not appearance.observed.all():
+        crest &= ~grown(~appearance.observed, 2)
+    y, x = np.nonzero(crest)
+    turn = np.rint(np.arctan2(sin[y, x], cos[y, x]) * (ORIENTATIONS / (2 * np.pi))).astype(np.intp)
+    return Crests(y, x, turn % ORIENTATIONS, relief[y, x], relief)
