@@ -38,9 +38,8 @@ def likely_poses(case: Scene) -> Poses:
     rates = error_rates(occlusion=0.5, extraneous=EXTRANEOUS)
     sites = weigh_poses(poses, rates, bare_cost=2, merged_cost=1, slack_cost=2).kinds[0]
     places = edgels.from_image(sites.places + sites.turns * outlines.kinds[0].pivot)
-    return replace(
-        poses, kinds=(replace(poses.kinds[0], places=places[:40], turns=sites.turns[:40]),)
-    )
+    best = poses.kinds[0]._replace(places=places[:30], turns=sites.turns[:30])
+    return replace(poses, kinds=(best,))
 
 
 def log_loss(poses: Poses, truth: Array, occlusion: float, **weights: float) -> float:

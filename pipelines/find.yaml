@@ -8,7 +8,7 @@ params:
   angles: [-180, 180]
   scales: [1, 1]
   polarity: either
-  expected_objects: 3
+  expected_objects: 5
   miss_cost: 1
   least_visible: 0
 nodes:

@@ -5,6 +5,9 @@ term whose owner is in the set and whose claimants are not. A pair (starts, memb
 each site, the terms that it owns, the terms that it claims, or its rivals.
 """
 
+# numba keeps the state of np.random for each thread.
+# ruff: noqa: NPY002
+
 from typing import TypeAlias
 
 import numpy as np
@@ -45,7 +48,7 @@ def sample(
     terms: Terms, owned: Lists, claimed: Lists, rivals: Lists, order: Array, sweeps: int, seed: int
 ) -> Array:
     """Each site's mean conditional probability, after a further tenth of the sweeps to settle."""
-    np.random.seed(seed)  # noqa: NPY002 (numba keeps this state for each thread)
+    np.random.seed(seed)
     present = np.zeros(len(order), np.int32)
     state = present, np.zeros(len(terms[1]), np.int32)
     marginals = np.zeros(len(order))
@@ -55,16 +58,18 @@ def sample(
             probability = 1 / (1 + np.exp(-odds))
             if sweep >= 0:
                 marginals[site] += probability
-            if (np.random.random() < probability) != present[site]:  # noqa: NPY002
+            if (np.random.random() < probability) != present[site]:
                 _flip(site, claimed, state)
             # Two readings of the same edges are seldom both present or both absent, so single
             # flips would never get from one to the other. Offer a swap.
             first, count = rivals[0][site], rivals[0][site + 1] - rivals[0][site]
-            rival = rivals[1][first + int(np.random.random() * count)] if count else site  # noqa: NPY002
+            rival = rivals[1][first + int(np.random.random() * count)] if count else site
             if present[rival] != present[site]:
                 _flip(site, claimed, state)
                 lead = odds - _log_odds(rival, terms, owned, claimed, state)
-                taken = np.random.random() < np.exp(lead if present[site] else -lead)  # noqa: NPY002
+                # Barker's rule: with Metropolis's, equals would swap at every turn, in step.
+                chance = 1 / (1 + np.exp(-lead if present[site] else lead))
+                taken = np.random.random() < chance
                 _flip(rival if taken else site, claimed, state)
     for site in order:
         marginals[site] /= sweeps

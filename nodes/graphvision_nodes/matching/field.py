@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,8 +15,7 @@ from graphvision_nodes.matching.outlines import Footprint
 _POINTS_AT_ONCE = 1 << 20
 
 
-@dataclass(frozen=True, eq=False)
-class Sites:
+class Sites(NamedTuple):
     """The poses at which one kind of object may be.
 
     Attributes:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, PositiveFloat, Table, node
+from graphvision_nodes.matching.outlines import joined_up
 
 _COLOURS = np.array([[0, 230, 120], [255, 110, 200], [60, 190, 255], [255, 190, 30]], np.uint8)
 _STROKE_PER_PIXEL = 1 / 700
@@ -32,22 +33,40 @@ class Objects(Table):
         brush = (np.arange(width)[:, None] + 1j * np.arange(width)).ravel() - width // 2 * (1 + 1j)
         places = self["x"] + 1j * self["y"]
         turns = self["scale"] * np.exp(-1j * np.radians(self["angle"]))
-        for number, shape in enumerate(self.shapes):
-            rows, stroke = shown & (self["template"] == number), _stroke(shape)
-            points = np.rint(places[rows, None] + turns[rows, None] * stroke).reshape(-1, 1) + brush
+        for place, turn, kind in zip(
+            places[shown], turns[shown], self["template"][shown], strict=True
+        ):
+            shape = turn * self.shapes[kind]
+            axis = turn / abs(turn) * np.arange(np.ptp(shape.real) / 4)
+            points = np.rint(place + np.append(joined_up(shape)[0], axis))[:, None] + brush
             y, x = points.imag.astype(int), points.real.astype(int)
             inside = (y >= 0) & (y < pixels.shape[0]) & (x >= 0) & (x < pixels.shape[1])
-            pixels[y[inside], x[inside]] = _COLOURS[number % len(_COLOURS)]
+            pixels[y[inside], x[inside]] = _COLOURS[kind % len(_COLOURS)]
         return pixels
 
 
-def _stroke(shape: Array) -> Array:
-    """The points with the short gaps between them filled, and the axis."""
-    steps = np.diff(shape, append=shape[0])
-    usual = np.median(abs(steps))
-    steps[abs(steps) > 2 * usual] = 0
-    filled = shape[:, None] + steps[:, None] * np.linspace(0, 1, int(2 * usual) + 2)
-    return np.append(filled, np.arange(0, np.ptp(shape.real) / 4, 0.5))
+@node
+def pool_objects(objects: Objects, *, within: PositiveFloat = 2.5) -> Objects:
+    """One row for rival placements of an object, with the probability that it is at any of them.
+
+    An object whose place is uncertain spreads its probability over several rows, and none of them
+    may pass alone. The likeliest takes those of its kind around it.
+
+    Args:
+        within: The distance in pixels; it should be less than two objects ever lie apart.
+    """
+    from scipy.spatial import KDTree
+
+    places = np.column_stack([objects["x"], objects["y"], 2 * within * objects["template"]])
+    around = KDTree(places).query_ball_point(places, within)
+    pool = np.full(len(objects), -1)
+    for row in np.argsort(-objects["probability"], kind="stable"):
+        if pool[row] < 0:
+            pool[around[row]] = np.where(pool[around[row]] < 0, row, pool[around[row]])
+    rows = np.unique(pool)
+    pooled = np.minimum(np.bincount(pool, objects["probability"])[rows], 1)
+    columns = {name: values[rows] for name, values in objects.columns.items()}
+    return replace(objects, columns=columns | {"probability": pooled})
 
 
 @node

@@ -1,8 +1,8 @@
 """Outlines: templates that can be turned, scaled and placed below a pixel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,8 +18,7 @@ _MOST_POINTS = 1000
 _HIGHEST_SYMMETRY = 72
 
 
-@dataclass(frozen=True, eq=False)
-class Footprint:
+class Footprint(NamedTuple):
     """Where an object explains the image: a grid of 0, INSIDE and RIM with pixels of `step`."""
 
     grid: Array
@@ -41,8 +40,7 @@ class Footprint:
         return float(np.count_nonzero(self.grid) * self.step**2)
 
 
-@dataclass(frozen=True, eq=False)
-class Outline:
+class Outline(NamedTuple):
     """The edges of one kind of object, in the template's pixels and counted from its centre.
 
     Attributes:
@@ -130,6 +128,20 @@ def join_outlines(outlines: Sequence[Outlines]) -> Outlines:
     return Outlines(tuple(kind for some in outlines for kind in some.kinds))
 
 
+def joined_up(points: Array) -> tuple[Array, Array]:
+    """Points at most a pixel apart along each edge, and the index of the one that each follows."""
+    reach = 3 * np.median(abs(np.diff(points, append=points[0])))
+    following = np.arange(1, len(points) + 1)
+    ends = np.flatnonzero(abs(np.diff(points, append=np.inf)) > reach)
+    starts = np.append(0, ends[:-1] + 1)
+    following[ends] = np.where(abs(points[ends] - points[starts]) <= reach, starts, ends)
+    steps = points[following] - points
+    counts = np.ceil(np.maximum(abs(steps.real), abs(steps.imag)).round(6)).clip(1).astype(int)
+    source = np.repeat(np.arange(len(points)), counts)
+    done = np.arange(len(source)) - np.repeat(counts.cumsum() - counts, counts)
+    return points[source] + steps[source] * done / counts[source], source
+
+
 def _with_rim(inside: Footprint, points: Array) -> Footprint:
     margin = _RIM_WIDTH + 1
     grid = np.pad(inside.grid.astype(np.uint8), margin)
@@ -138,7 +150,7 @@ def _with_rim(inside: Footprint, points: Array) -> Footprint:
     disc = (x + 1j * y)[np.hypot(x, y) <= _RIM_WIDTH]
     cells = np.rint((points - origin) / inside.step)[:, None] + disc
     grid[cells.imag.astype(int), cells.real.astype(int)] = RIM
-    return replace(inside, grid=grid, origin=origin)
+    return inside._replace(grid=grid, origin=origin)
 
 
 def _symmetry(arms: Array, normals: Array) -> int:

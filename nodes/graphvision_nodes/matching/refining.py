@@ -45,4 +45,4 @@ def _refine(kind: Candidates, poses: Poses) -> Candidates:
     scales, slack = abs(turns), _OVERSHOOT / radius
     within = (abs(angles) < half + slack) & (abs(scales - scales.clip(*poses.scales)) < slack)
     turns = scales * np.exp(-1j * (middle + angles))
-    return replace(kind, places=places[within], turns=turns[within])
+    return kind._replace(places=places[within], turns=turns[within])

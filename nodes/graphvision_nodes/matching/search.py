@@ -1,7 +1,7 @@
 """The coarse search: oriented votes (§4.4, §4.5) at every position, angle and scale."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -23,8 +23,7 @@ Angle: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
 Scale: TypeAlias = Annotated[float, Field(ge=0.2, le=5)]
 
 
-@dataclass(frozen=True, eq=False)
-class Candidates:
+class Candidates(NamedTuple):
     """Poses of one outline. `places` are where its pivot lands, in reduced pixels."""
 
     outline: Outline

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from graphvision import Array, InputError, LabelMap, Labels, Map, Tensor, node
 from graphvision_nodes.labels import boundary_labels
-from graphvision_nodes.matching.outlines import Outlines
+from graphvision_nodes.matching.outlines import Outlines, joined_up
 from graphvision_nodes.matching.search import Angle, Scale
 
 _WIDEST = 10_000  # pixels
@@ -101,10 +101,7 @@ def draw_template(
         raise InputError(f"a template is drawn from one outline, not {len(outlines.kinds)}")
     outline = outlines.kinds[0]
     turn = scale * np.exp(-1j * np.radians(angle))
-    # Where points lie further apart than pixels, each is drawn out along its tangent.
-    count = max(int(np.ceil(scale * np.median(outline.lengths) - 0.25)), 1)
-    along = outline.lengths[:, None] * ((np.arange(count) + 0.5) / count - 0.5)
-    points = turn * (outline.points[:, None] + 1j * outline.normals[:, None] * along)
+    points, source = joined_up(turn * outline.points)
     rows, columns = np.floor(np.round([points.imag, points.real], 6) + 0.25).astype(int)
     shape = [max(2 * axis.max() + 1, -2 * axis.min()) for axis in (rows, columns)]
     if max(shape) > _WIDEST:
@@ -112,5 +109,5 @@ def draw_template(
     half_turns = -np.angle(1j * turn * outline.normals) / np.pi
     numbers = 1 + np.rint(half_turns * orientations) % max(orientations, 1)
     grid = np.zeros(shape, np.int32)
-    grid[rows + shape[0] // 2, columns + shape[1] // 2] = numbers[:, None]
+    grid[rows + shape[0] // 2, columns + shape[1] // 2] = numbers[source]
     return Template(grid, boundary_labels(orientations))

@@ -1,6 +1,6 @@
 """Outlines from pictures of objects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -130,7 +130,7 @@ def _trace(grey: Array, reduction: int) -> Outline | None:
     greys = edgels.smooth[3:-3:stride, 3:-3:stride]
     rows, columns = np.nonzero(~np.isnan(greys))
     look = origin + reduction * (3 + 3j + stride * (columns + 1j * rows)), greys[rows, columns]
-    return replace(outline, sides=outline.sides * plain, look=look)
+    return outline._replace(sides=outline.sides * plain, look=look)
 
 
 def _chains(edgels: Edgels, kept: Array) -> list[list[int]]:

@@ -42,7 +42,7 @@ def weigh_poses(
     poses: Poses,
     rates: ErrorRates,
     *,
-    expected_objects: PositiveFloat = 3,
+    expected_objects: PositiveFloat = 5,
     per_radius: PositiveFloat = 0.5,
     per_radian: PositiveFloat = 0.5,
     bare_cost: NonNegativeFloat = 7.5,
