@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 Named = TypeVar("Named")
 
 FILE_PREFIX = "graphvision_plugin_"  # of the module that a plug-in file becomes
-_BUILT_IN = "graphvision_nodes."
 
 _by_name: dict[str, dict[str, "NodeType"]] = {}  # name -> defining module -> node
 _failures: dict[str, str] = {}  # plug-in -> why it did not load
@@ -170,8 +169,7 @@ def _pipeline_names() -> frozenset[str]:
 
 def _clash(kind: str, name: str, modules: Iterable[str]) -> str | None:
     owners = sorted(map(origin, modules))
-    hides_pipeline = kind == "node" and name in _pipeline_names()
-    if hides_pipeline and not any(owner.startswith(_BUILT_IN) for owner in owners):
+    if kind == "node" and name in _pipeline_names():
         owners.append("a shipped pipeline")
     if len(owners) > 1:
         return f"{kind} {name!r} is defined by {' and by '.join(owners)}; rename one"

@@ -62,7 +62,7 @@ def _section(description: str, value: Schema) -> Schema:
 
 def _node_schema(node: NodeType) -> Schema:
     page = manual(node)
-    ports = {
+    ports: dict[str, Schema] = {
         key.name: _one_or_many(_WIRE) if node.ports[key.name].gathers else {"allOf": [_WIRE]}
         for key in page.ports
     }
@@ -80,7 +80,8 @@ def _node_schema(node: NodeType) -> Schema:
 
 
 def _nested_schema(document: Document) -> Schema:
-    ports, params = dict.fromkeys(document.inputs, _WIRE), {name: {} for name in document.params}
+    ports = dict.fromkeys(document.inputs, _WIRE)
+    params: dict[str, Schema] = {name: {} for name in document.params}
     return _keys(document.description, ports, params, list(ports))
 
 

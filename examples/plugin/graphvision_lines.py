@@ -11,7 +11,7 @@ LINES = np.array([axis == offset for offset in (0, -2, -1, 1, 2) for axis in (Y,
 
 
 @node(halo=2, labels=PRIOR.labels)
-def thin_line(image: Image, *, sigma: PositiveFloat, levels: PositiveFloat = 255.0) -> Likelihood:
+def scratch(image: Image, *, sigma: PositiveFloat, levels: PositiveFloat = 255.0) -> Likelihood:
     """A line one pixel wide on flat ground: through the pixel (line), or beside it (none).
 
     Args:

@@ -5,7 +5,7 @@ params: {sigmas: [4, 8]}
 nodes:
   prior: {use: boundary_prior}
   step: {use: step_edge, for: {sigma: $sigmas}, image: image, prior: prior}
-  line: {use: thin_line, for: {sigma: $sigmas}, image: image}
+  line: {use: scratch, for: {sigma: $sigmas}, image: image}
   all: {use: combine, models: [step, line], weights: {line: 0.1}}
   belief: {use: posterior, evidence: all}
   edges: {use: decide, belief: belief}

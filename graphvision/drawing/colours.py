@@ -15,13 +15,13 @@ GREYS: Colours = ("#000000", "#ffffff")
 # Samples of matplotlib's magma and viridis, which would take longer to import than to apply.
 MAGMA = ("#000004", "#2c115f", "#721f81", "#b73779", "#f1605d", "#feb078", "#fcfdbf")
 VIRIDIS = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#fde725")
-DISTINCT = (
+DISTINCT: Colours = (
     *("#4e9be6", "#f28e2b", "#59c16b", "#e1575f", "#b07ad9", "#edd048"),
     *("#4fd0c8", "#ff9dc4", "#a0785a", "#2f55b0", "#b5dd6a", "#d9d9d9"),
 )
 HIGHLIGHT = "#ffc400"
 UNOBSERVED = "#27405e"
-NOTHING = "none"  # the label that is left dark
+NOTHING = ("none", "background", "absent")  # labels that are left dark
 
 
 def rgb(colours: Sequence[str]) -> Array:
@@ -62,7 +62,7 @@ def label_colours(labels: Sequence[str]) -> dict[str, str]:
     """
     angles = {label: angle for label in labels if (angle := _angle(label)) is not None}
     oriented = next(iter(angles), "").partition("/")[0]
-    colours = {NOTHING: "#000000"} | {
+    colours = dict.fromkeys(NOTHING, "#000000") | {
         label: hue(angle / 180)
         for label, angle in angles.items()
         if label.partition("/")[0] == oriented

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 
 from graphvision.graph import Graph, Instance, Ref
 
-# The fill and the outline of a box. A role is a node's group; any other counts as a plug-in.
+# The fill and the outline of a box. A role is a node's group; any other looks as a plug-in.
 _ROLE_COLOURS = {
     "input": ("#ffffff", "#475569"),
     "output": ("#ffffff", "#475569"),
     "preparation": ("#e5e9f0", "#7b8799"),
     "priors": ("#fdf0c4", "#c99a06"),
     "detectors": ("#d6e7fd", "#3f82d9"),
+    "texture": ("#dde1fd", "#5f6fdd"),
     "calibration": ("#d3f1fa", "#2398b8"),
     "evidence": ("#e6defc", "#8465d8"),
     "fields": ("#d0f2e7", "#23a082"),
@@ -41,7 +42,7 @@ class Box:
 
     @property
     def colours(self) -> tuple[str, str]:
-        return _ROLE_COLOURS[self.role]
+        return _ROLE_COLOURS.get(self.role, _ROLE_COLOURS["plug-in"])
 
 
 @dataclass(frozen=True)
@@ -147,17 +148,16 @@ def _node_boxes(graph: Graph, expand: bool) -> Iterator[Box]:
     sizes = Counter((path[:-1], members[0].path) for path, members in groups.items())
     for index, (path, members) in enumerate(groups.items()):
         node = members[0].node
-        role = node.role if node.role in _ROLE_COLOURS else "plug-in"
         subtitle = "" if node.name == path[-1] else node.name
         values = [ref for instance in members for ref in instance.outputs]
         title, cluster = _counted(path[-1], len(members)), path[:-1]
         if (size := sizes[cluster, members[0].path]) > 1:
             cluster += (_counted(members[0].path[-1], size),)
-        yield Box(f"n{index}", title, subtitle, role, values, cluster, members)
+        yield Box(f"n{index}", title, subtitle, node.role, values, cluster, members)
 
 
 def _arrows_to(box: Box, graph: Graph, makers: Mapping[Ref, str]) -> Iterator[Arrow]:
-    for ref in box.values if box.role == "output" else ():
+    for ref in box.values if box.role == "output" and not box.instances else ():
         yield Arrow(makers[ref], box.id, graph.types[ref].__name__)
     for instance in box.instances:
         for key, ref in instance.reads():

@@ -142,7 +142,7 @@ def mermaid(diagram: Diagram) -> str:
 
 
 def _style(box: Box) -> str:
-    return box.role.replace("-", "")
+    return re.sub(r"[^a-zA-Z0-9]", "", box.role) + "Role"
 
 
 def _mermaid_cluster(cluster: Cluster) -> Iterator[str]:

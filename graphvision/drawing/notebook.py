@@ -8,7 +8,7 @@ from typing import Any
 from graphvision.drawing.diagram import diagram
 from graphvision.drawing.formats import inline_svg
 from graphvision.drawing.pictures import Picture, illustrate
-from graphvision.drawing.summaries import Rows, caption, rows
+from graphvision.drawing.summaries import Rows, attributes, caption, rows
 from graphvision.pipeline import Pipeline
 
 _TABLE_ROWS = 20
@@ -24,6 +24,8 @@ def show(value: object) -> dict[str, Any]:
         bundle["text/html"] = _html_table(table)
     elif drawn := illustrate(value):
         bundle["image/png"] = base64.b64encode(_figure(drawn, caption(value))).decode()
+    elif table := attributes(value):
+        bundle["text/html"] = _html_table(table)
     return bundle
 
 

@@ -145,7 +145,7 @@ def _distribution(belief: Posterior | Prior, _: Array | None) -> Picture | None:
         return None
     key = label_colours(belief.labels)
     table = rgb([*key.values()])
-    if colours.NOTHING not in key:
+    if key.keys().isdisjoint(colours.NOTHING):
         return Picture(table.take(belief.probabilities.argmax(0), axis=0), key=key)
     mixed = np.tensordot(belief.probabilities, table.astype(np.float32), (0, 0))
     return Picture(np.clip(np.nan_to_num(mixed) + 0.5, 0, 255).astype(np.uint8), key=key)

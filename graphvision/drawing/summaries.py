@@ -12,6 +12,7 @@ from graphvision.tensors.evidence import Prior
 from graphvision.tensors.table import Table
 
 _ROWS = 200
+_FEW_ITEMS = 6
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ def number(value: Any) -> str:
     """Four significant digits, and never fewer than two decimals of a coordinate."""
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:.2f}".rstrip("0").rstrip(".") if 100 <= abs(value) < 1e6 else f"{value:.4g}"
+    return (
+        f"{value:.2f}".rstrip("0").rstrip(".") if 100 <= abs(float(value)) < 1e6 else f"{value:.4g}"
+    )
 
 
 def caption(value: object) -> str:
@@ -54,3 +57,26 @@ def rows(value: object, limit: int = _ROWS) -> Rows | None:
     columns = (map(number, column[:limit]) for column in value.columns.values())
     body = [list(row) for row in zip(*columns, strict=True)]
     return Rows(list(value.columns), body, len(value) - len(body))
+
+
+def attributes(value: object) -> Rows | None:
+    """A tensor's fields, for one that has neither picture nor rows."""
+    if not isinstance(value, Tensor):
+        return None
+    fields = vars(value).items()
+    return Rows(["field", "value"], [[n, _brief(part)] for n, part in fields if n[0] != "_"])
+
+
+def _brief(part: object) -> str:
+    match part:
+        case np.ndarray() if part.size > _FEW_ITEMS:
+            return f"{part.dtype}, {' × '.join(map(str, part.shape))}"
+        case np.ndarray():
+            return _brief(part.ravel().tolist())
+        case list() | tuple():
+            return ", ".join(map(_brief, part)) if len(part) <= _FEW_ITEMS else f"{len(part)} items"
+        case Tensor():
+            return caption(part)
+        case str() | int() | float() | np.generic() | None:
+            return number(part)
+    return type(part).__name__

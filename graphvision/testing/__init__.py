@@ -26,7 +26,7 @@ def check_node(
     """Check a node on the arguments of one call of it. Arrays become the ports' types.
 
     Args:
-        skip: Names in `CHECKS` that do not apply.
+        skip: Names in `CHECKS` that do not apply; "NODE.CHECK" for one node only.
 
     Raises:
         AssertionError: With the node, the check and what went wrong.
@@ -41,11 +41,11 @@ def check_pipeline(pipeline: Pipeline, /, *, skip: Collection[str] = (), **input
 
 
 def _check(call: Call, skip: Collection[str]) -> None:
-    if strangers := set(skip) - CHECKS.keys():
+    if strangers := {name.rpartition(".")[2] for name in skip} - CHECKS.keys():
         raise ValueError(f"no check is called {min(strangers)!r}; there are {', '.join(CHECKS)}")
     for name, check in CHECKS.items():
         try:
-            if name not in skip:
+            if name not in skip and f"{call.instance.node.name}.{name}" not in skip:
                 check(call)
         except AssertionError as error:
             raise AssertionError(

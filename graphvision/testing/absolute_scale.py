@@ -44,8 +44,8 @@ def _check_output(call: Call, index: int, model: Likelihood) -> None:
         for grey in greys:
             image = Image(rng.normal(grey, sigma, (1, side, side)).astype(np.float32))
             logs = np.asarray(call.given({port: image}).results()[index])
-            scores.append(logs[:, margin:-margin, margin:-margin].mean((1, 2)))
-        return np.array(scores) + entropy
+            scores.append(logs[:, margin:-margin, margin:-margin].mean((1, 2)) + entropy)
+        return np.array(scores)
 
     coarse, middle = levels / 5 * _COARSE_STEPS, np.array([levels / 2])
     rough = max(coarse, key=lambda sigma: excess(sigma, middle).max())

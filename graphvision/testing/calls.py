@@ -32,7 +32,8 @@ class Call:
         if node is None:
             raise AssertionError(f"{function.__name__} is not a node; decorate it with @node")
         given = inspect.signature(function).bind(*inputs, **keywords).arguments
-        values, ports = {}, {}
+        values: dict[Ref, Any] = {}
+        ports = {}
         for name, port in node.ports.items():
             if given.get(name) is not None:
                 members = given[name] if port.gathers else [given[name]]

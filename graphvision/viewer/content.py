@@ -3,6 +3,7 @@
 import base64
 import math
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from graphvision.drawing.diagram import Box, diagram
 from graphvision.drawing.formats import inline_svg
 from graphvision.drawing.pictures import illustrate
-from graphvision.drawing.summaries import caption, rows
+from graphvision.drawing.summaries import attributes, caption, rows
 from graphvision.errors import GraphvisionError
 from graphvision.graph import Ref
 from graphvision.tensors.base import Array
@@ -47,7 +48,7 @@ def _box(box: Box, results: Results, fields: Fields) -> Json:
         "colour": box.colours[1],
         "use": first and first.node.name,
         "summary": first and first.node.summary,
-        "position": first and str(first.position),
+        "position": first and f"{Path(first.position.source).name}:{first.position.line}",
         "seconds": sum(times) if times else None,
         "rerun": any(each.name in results.computed for each in box.instances),
         "fields": list(map(asdict, fields.of_node[first.path])) if first else [],
@@ -67,7 +68,8 @@ def view(results: Results, ref: Ref, max_pixels: int | None = None, effort: int 
         value = results.value(ref)
     except GraphvisionError as error:  # of a node that no output needs
         return shown | {"caption": str(error)}
-    table, drawn = rows(value), illustrate(value, results.background)
+    drawn = illustrate(value, results.background)
+    table = rows(value) or (None if drawn else attributes(value))
     shown |= {"caption": caption(value), "table": table and asdict(table)}
     if drawn:
         height, width = drawn.pixels.shape[:2]

@@ -94,3 +94,16 @@ def test_notebooks_get_a_graph_a_figure_or_a_table():
         assert PIL.Image.open(io.BytesIO(png)).width > 300
     html = gv.Table({"<b>": np.arange(30) + 0.5})._repr_mimebundle_()["text/html"]
     assert all(part in html for part in ("&lt;b&gt;", "<td>19.5</td>", "10 more rows"))
+
+
+def test_a_type_with_no_picture_lists_its_fields():
+    @dataclass(frozen=True)
+    class Lens(gv.Tensor):
+        focus: float
+        distortion: np.ndarray
+
+        def array(self):
+            return self.distortion
+
+    html = Lens(12.5, np.zeros((3, 4)))._repr_mimebundle_()["text/html"]
+    assert "<td>focus</td><td>12.5</td></tr><tr><td>distortion</td><td>float64, 3 × 4" in html

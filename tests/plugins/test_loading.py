@@ -164,4 +164,4 @@ def test_an_installed_package_is_found_beside_a_broken_one(tmp_path):
     assert "is valid" in command("check", EXAMPLE / "lines.yaml").stdout
     schema = command("schema")
     assert "broken failed to load: ModuleNotFoundError" in schema.stderr
-    assert '{"const": "thin_line"' in json.dumps(json.loads(schema.stdout))
+    assert '{"const": "scratch"' in json.dumps(json.loads(schema.stdout))
