@@ -1,6 +1,6 @@
 """The labels that the boundary nodes share: "none", and "boundary/45" and the like."""
 
-from graphvision import InputError, Labels
+from graphvision import InputError, Labels, Prior
 
 NONE = "none"
 BOUNDARY = "boundary"
@@ -30,3 +30,10 @@ def boundary_angles(labels: Labels) -> tuple[float, ...]:
     if labels[0] != NONE or not angles or None in angles or len(angles) != len(labels) - 1:
         raise InputError(f"needs the labels none, boundary/ANGLE, ... but has {', '.join(labels)}")
     return tuple(angle for angle in angles if angle is not None)
+
+
+def prior_odds(prior: Prior) -> float:
+    """Of any boundary against none, for a node that needs them to be the same at all pixels."""
+    if prior.extent:
+        raise InputError("takes one prior for all pixels; give a per-pixel one to `posterior`")
+    return float(1 / prior.probabilities[0] - 1)

@@ -5,7 +5,7 @@ import numpy as np
 from graphvision import Array
 from graphvision_nodes._compiled import kernel
 from graphvision_nodes._compiled.planes import as_planes, contiguous
-from graphvision_nodes._compiled.simd import LANES, load_first, maximum, splat, store_first
+from graphvision_nodes._compiled.simd import LANES, load_first, maximum, minimum, splat, store_first
 
 
 def normalised(relative: Array, prior: Array) -> Array:
@@ -29,3 +29,22 @@ def _normalise(relative: Array, prior: Array, prior_step: int, result: Array) ->
         for label in range(len(result)):
             joint = load_first(result, label * size + at, left)
             store_first(result, label * size + at, joint / total, left)
+
+
+def share_of(indices: list[int], relative: Array, prior: Array) -> Array:
+    """The sum of `normalised` over some labels."""
+    chosen, result = np.zeros(len(prior), np.float32), np.empty(relative.shape[1:], np.float32)
+    chosen[indices] = 1
+    _share(contiguous(relative), *as_planes(prior), chosen, result)
+    return result
+
+
+@kernel
+def _share(relative: Array, prior: Array, prior_step: int, chosen: Array, result: Array) -> None:
+    for at in range(0, result.size, LANES):
+        left, part, total = result.size - at, splat(0.0), splat(0.0)
+        for label in range(chosen.size):
+            joint = load_first(relative, label * result.size + at, left)
+            joint *= load_first(prior, label * prior.shape[1] + at * prior_step, left)
+            part, total = part + joint * chosen[label], total + joint
+        store_first(result, at, minimum(part / maximum(total, 1e-37), 1.0), left)

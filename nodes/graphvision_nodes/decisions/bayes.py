@@ -38,13 +38,19 @@ def posterior(evidence: Likelihood, prior: Prior | None = None) -> Posterior:
 
 
 @node(halo=0, check=lambda belief, label: label_indices(belief, label))
-def label_probability(belief: Posterior, *, label: str = BOUNDARY) -> ProbabilityMap:
+def label_probability(belief: Posterior | Likelihood, *, label: str = BOUNDARY) -> ProbabilityMap:
     """The probability of one label.
 
     Args:
+        belief: A likelihood is taken with its own prior, which saves making the whole posterior.
         label: It includes its refinements, so "boundary" means any orientation.
     """
-    return ProbabilityMap(belief.of(label))
+    if isinstance(belief, Posterior):
+        return ProbabilityMap(belief.of(label))
+    from graphvision_nodes.decisions._bayes import share_of
+
+    indices = label_indices(belief.labels, label)
+    return ProbabilityMap(share_of(indices, belief.relative, belief.prior.probabilities))
 
 
 def _angles(belief: Labels, label: str) -> dict[int, float]:

@@ -15,6 +15,7 @@ _FEWEST_BLOCKS = 8
 _FAINTEST = 1 / 400  # of the scene's spread: the noise level of a noise-free picture
 _WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
 _ROUGHEST = 0.25
+_LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Noise(Tensor):
 class NoiseEstimate(NamedTuple):
     noise: Noise
     sigma: float
+    contrast: float
     slope: float
     roughness: float
 
@@ -114,7 +116,7 @@ def _without_blocks(image: Image) -> NoiseEstimate:
     spread, origin = (high - low, low) if high > low else (1.0, np.nan_to_num(low))
     sigma, channels = spread / 20, image.channels.shape[0]
     noise = Noise(float(origin), 0.0, 1.0, np.full((1, channels), 1 / (channels * sigma)))
-    return NoiseEstimate(noise, sigma, 0.0, _ROUGHEST)
+    return NoiseEstimate(noise, sigma, 20.0, 0.0, _ROUGHEST)
 
 
 def _observed_blocks(image: Image, patches: int) -> Array:
@@ -128,7 +130,9 @@ def _observed_blocks(image: Image, patches: int) -> Array:
     if usable.sum() < 4 * _FEWEST_BLOCKS and patches < 32:  # a small part of the image is observed
         return _observed_blocks(image, 4 * patches)
     blocks, missing = blocks[:, usable], missing[:, usable]
-    return np.where(missing, np.nanmean(blocks, 2, keepdims=True), blocks) if blocks.size else blocks
+    return (
+        np.where(missing, np.nanmean(blocks, 2, keepdims=True), blocks) if blocks.size else blocks
+    )
 
 
 @node(samples=True)
@@ -138,9 +142,10 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     `noise` is for `standardise`. It covers noise that grows with the signal, and correlation
     between channels. Clipped and constant areas are left out of the estimate, and it never falls
     below what quantisation adds. `sigma` is the standard deviation at a typical level, in the
-    image's units. Two more outputs are in units of the noise: `slope`, the typical shading per
-    pixel, and `roughness`, the part of the noise that averaging does not reduce, which is 0 for
-    white noise and not for compressed, interpolated or noise-free pictures.
+    image's units. The rest are in units of the noise: `contrast`, the spread of the scene's
+    levels; `slope`, the shading per pixel of its more shaded parts; and `roughness`, the part of
+    the noise that averaging does not reduce, which is 0 for white noise and not for compressed,
+    interpolated or noise-free pictures.
 
     Args:
         patches: At most this many 32×32 patches are read along each side.
@@ -175,6 +180,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     return NoiseEstimate(
         Noise(origin, growth / size, least, directions / (sigmas[:, None] * size)),
         sigma=float(sigmas[0]) * size / gain,
+        contrast=max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST),
         slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
         roughness=_ROUGHEST * min(math.log(excess, 4), 1),
     )

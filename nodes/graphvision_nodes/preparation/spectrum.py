@@ -19,9 +19,11 @@ _order = np.add.outer(_k, _k).ravel()
 _BANDS = np.array([_order == 1, (_order == 2) | (_order == 3), _order >= 6], np.float32).T
 _BANDS /= _BANDS.sum(0)
 
-# Quantiles of χ²/n: the median for the 2 tilts and the 43 high frequencies, a tenth for the 7 low.
-_TILT_MEDIAN, _HIGH_MEDIAN, _LOW_TENTH = 0.693, 0.985, 0.405
-HIGH_TENTH = 0.65  # a little under χ²'s 0.735, so that it rules only where texture spreads the power
+# Quantiles of χ²/n: 85% for the 2 tilts, a half for the 43 high frequencies, a tenth for the 7 low.
+_TILT_UPPER, _HIGH_MEDIAN, _LOW_TENTH = 1.897, 0.985, 0.405
+HIGH_TENTH = (
+    0.65  # a little under χ²'s 0.735, so that it rules only where texture spreads the power
+)
 TILT_PER_SLOPE = BLOCK * float(np.sum((_k - _k.mean()) ** 2))  # the power of a unit slope
 
 
@@ -64,7 +66,7 @@ def flat_blocks(power: Bands) -> Array:
 def typical(power: Bands) -> Powers:
     flat = flat_blocks(power)
     return Powers(
-        quantile(power.tilt[flat], 0.5) / _TILT_MEDIAN,
+        quantile(power.tilt[flat], 0.85) / _TILT_UPPER,
         quantile(power.low, 0.1) / _LOW_TENTH,
         min(quantile(power.high[flat], 0.5) / _HIGH_MEDIAN, quantile(power.high, 0.1) / HIGH_TENTH),
     )

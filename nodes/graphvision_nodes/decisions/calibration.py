@@ -1,0 +1,31 @@
+"""Correcting the probabilities of `disc_edges`, which averaging over windows leaves too soft."""
+
+import math
+
+from graphvision import PositiveFloat, ProbabilityMap, node
+from graphvision_nodes.fitted import CONSTANTS
+
+
+@node(halo=1)
+def calibrate_boundaries(
+    probability: ProbabilityMap, *, contrast: PositiveFloat = 20.0
+) -> ProbabilityMap:
+    """Boundary probabilities that match observed frequencies, from those of `disc_edges`.
+
+    It is a logistic regression on a pixel's probability and the largest beside it, fitted on
+    generated scenes. A boundary pixel takes at least 1% of its light from a second object.
+
+    Args:
+        contrast: The spread of the scene's levels, in units of the noise.
+    """
+    from graphvision_nodes.decisions._calibration import calibrated
+
+    fitted = CONSTANTS["calibrate_boundaries"]
+    bias = fitted["bias"] + fitted["log_contrast"] * log_contrast(contrast)
+    weights = fitted["log_odds"], fitted["probability"], fitted["neighbourhood"]
+    return ProbabilityMap(calibrated(probability.values, bias, *weights))
+
+
+def log_contrast(contrast: float) -> float:
+    """Centred, and held to the range that the constants were fitted on."""
+    return math.log(min(max(contrast, 4), 80) / 20)

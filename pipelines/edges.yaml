@@ -1,0 +1,30 @@
+version: 1
+description: >
+  Calibrated boundaries with nothing to tune. The one dial, `miss_cost`, is the cost of missing a
+  boundary pixel where a false alarm costs 1.
+inputs: {image: Image}
+params: {miss_cost: 1.2}
+nodes:
+  noise: {use: estimate_noise, image: image}
+  unit: {use: standardise, image: image, noise: noise}
+  clean: {use: remove_hot_pixels, image: unit}
+  prior: {use: boundary_prior, probability: 0.05}
+  disc:
+    use: disc_edges
+    for: {radius: [2, 4, 7, 11]}
+    image: clean
+    prior: prior
+    contrast: noise.contrast
+    slope: noise.slope
+    roughness: noise.roughness
+  all: {use: combine, models: disc}
+  belief: {use: posterior, evidence: all}
+  averaged: {use: label_probability, belief: all}
+  probability: {use: calibrate_boundaries, probability: averaged, contrast: noise.contrast}
+  crest: {use: crest, belief: belief, contrast: noise.contrast}
+  linked: {use: link_curves, evidence: crest, belief: belief}
+  ridge: {use: label_probability, belief: linked}
+  edges: {use: decide, belief: ridge, miss_cost: $miss_cost}
+  orientation: {use: orientation, belief: belief}
+  fit: {use: model_fit, model: all}
+outputs: {probability: probability, ridge: ridge, edges: edges, orientation: orientation, fit: fit}
