@@ -36,14 +36,16 @@ def best_level_sets(
     parent = np.empty(len(labels), np.int32)
     newest = np.empty(len(labels), np.int32)  # the tree node that a leader now stands for
     totals = np.empty((len(labels), 3), np.float64)
-    surround = 0.0
-    for pixel in order:
-        surround += unseen[pixel]
+    height = len(labels) // width
     for pixel in order:
         mine = int(pixel)
         leader[pixel] = parent[pixel] = pixel
         # An outline that runs where nothing is seen counts against, whatever the slope there.
-        outline, best, blind = -2.0 * abs(evidence[pixel]) * unseen[pixel], 0.0, 1.0 * unseen[pixel]
+        outline, best = -2.0 * abs(evidence[pixel]) * unseen[pixel], 0.0
+        frame = 0.0
+        if unseen[pixel]:
+            y, x = divmod(pixel, width)
+            frame += (y == 1) + (y == height - 2) + (x == 1) + (x == width - 2)
         for other in (pixel - width, pixel - 1, pixel + 1, pixel + width):
             crack = np.float64(evidence[pixel]) + evidence[other]
             if leader[other] < 0:
@@ -55,19 +57,15 @@ def best_level_sets(
                 parent[newest[theirs]] = pixel
                 outline += totals[theirs, 0]
                 best += totals[theirs, 1]
-                blind += totals[theirs, 2]
+                frame += totals[theirs, 2]
                 if mine == pixel or theirs < mine:
                     mine, theirs = theirs, mine
                 leader[theirs] = mine
         # What holds most of the frame is the background.
-        if outline - cost > best and 2 * blind <= surround:
+        if outline - cost > best and frame <= height + width - 4:
             best, labels[pixel] = outline - cost, 1
-        totals[mine, 0], totals[mine, 1], totals[mine, 2], newest[mine] = (
-            outline,
-            best,
-            blind,
-            pixel,
-        )
+        totals[mine, 0], totals[mine, 1], totals[mine, 2] = outline, best, frame
+        newest[mine] = pixel
     count = 0
     for pixel in order[::-1]:
         if parent[pixel] != pixel and labels[parent[pixel]]:

@@ -28,7 +28,8 @@ from graphvision_nodes.geometry.surfaces import RIM, relative_slope
 
 ObjectWeights: TypeAlias = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
 
-_PRIOR = Prior(("clutter", "object"), np.array([0.5, 0.5], np.float32))
+_PRIOR = Prior(("clutter", "object/whole", "object/doubtful"), np.full(3, 1 / 3, np.float32))
+_LARGE = 1000  # pixels; more area than this is no more evidence
 _SURROUND = 4  # how many pixels outside an outline its surroundings are sampled
 
 
@@ -43,26 +44,32 @@ def object_likelihood(
     evidence: Likelihood,
     known: LabelMap | None = None,
     *,
-    weights: ObjectWeights = (0.22, 3.49, -8.14, -1.13, 0.37, -0.98, -11.44),
+    weights: ObjectWeights = (-7.1, 5.12, -4.78, 0.8, 1.4, -0.58, -11.59),
+    whole_weights: ObjectWeights = (3.98, 1.95, -5.84, -2.29, 0.15, -0.26, -9.89),
 ) -> Likelihood:
-    """At each pixel, the likelihood ratio that its region's outline is that of one whole object.
+    """At each pixel, the likelihood that its region is clutter, one whole object, or a doubtful one.
 
-    An object's outline is strong, even, smooth and in quiet surroundings, and it is seldom far
-    smaller than the others in the picture. How bright those others are does not count.
+    A doubtful region lies on objects but has the wrong outline, as an undivided clump does. An
+    object's outline is strong, even, smooth and in quiet surroundings, and it is seldom far smaller
+    than the others in the picture. `benchmarks/regions_fit.py` fits the weights.
 
     Args:
         evidence: From `slope_likelihood`.
         known: Objects found earlier, which tell the usual size.
-        weights: A constant, then the factors of the outline's strength and unevenness, the
-            clutter around it, and the region's area, smallness and misfit to an ellipse.
-            `benchmarks/regions_fit.py` fits them.
+        weights: The log odds against clutter: a constant, then the factors of the outline's
+            strength and unevenness, the clutter around it, and the region's area, smallness and
+            misfit to an ellipse.
+        whole_weights: Likewise, the log odds of a whole object against a doubtful one.
     """
     from scipy import special
 
-    odds = np.dot(weights, object_features(regions, evidence, known)).clip(-30, 30)
-    odds[0] = -30
-    relative = special.expit([-odds, odds]).astype(np.float32).take(regions.values, 1)
-    return Likelihood(np.zeros(regions.extent, np.float32), relative, _PRIOR)
+    odds = np.dot([weights, whole_weights], object_features(regions, evidence, known))
+    odds[0, 0] = -np.inf  # the background
+    real, whole = special.expit(odds.clip(-30, 30))
+    relative = np.array([1 - real, real * whole, real * (1 - whole)], np.float32)
+    return Likelihood(
+        np.zeros(regions.extent, np.float32), relative.take(regions.values, 1), _PRIOR
+    )
 
 
 def object_features(
@@ -76,39 +83,45 @@ def object_features(
     strength = mean_by(region, along, count).clip(0.1)
     unevenness = np.sqrt(mean_by(region, (along / strength[region] - 1) ** 2, count))
     beyond = (outer + _SURROUND * (outer - inner)).clip(0, labels.size - 1)
-    free = labels.flat[beyond] == 0
-    clutter = mean_by(region[free], np.sqrt(relative_slope(ratio[beyond[free]])), count).clip(1)
+    around = np.sqrt(relative_slope(ratio[beyond]))
+    free = (labels.flat[beyond] == 0) & (around > 0.01)  # what is unobserved has no slope at all
+    clutter = mean_by(region[free], around[free], count).clip(1)
     y, x = np.nonzero(labels)
     sums = sums_by(labels[y, x], moments(y, x), count)
     area = sums[0].clip(1)
     others = area[1:] if known is None else np.bincount(known.values.ravel())[1:]
-    smallness = np.log(_usual_area(others) / area).clip(0, 3)
+    smallness = np.log(_usual_area(others) / area).clip(0, 5)
     misfit = ellipse_misfit(sums).clip(0, 0.3)  # beyond this a shape is just no ellipse
-    logs = np.log([strength, clutter, area])
+    logs = np.log([strength, clutter, area.clip(1, _LARGE)])
     return np.array([np.ones(count), logs[0], unevenness, *logs[1:], smallness, misfit])
 
 
 def _usual_area(areas: Array) -> float:
-    """The median area, with each region counted by its diameter so that specks cannot set it."""
+    """The area that the median pixel belongs to, which no number of specks can set."""
     if not areas.any():
         return 1.0
-    return float(np.quantile(areas, 0.5, weights=np.sqrt(areas), method="inverted_cdf"))
+    return float(np.quantile(areas, 0.5, weights=areas, method="inverted_cdf"))
 
 
 @node
 def accept_regions(
     regions: LabelMap, belief: Posterior, *, miss_cost: PositiveFloat = 1.0
 ) -> Accepted:
-    """Keep the regions that it would cost more to miss than to report, with their probabilities.
+    """Keep the regions that it would cost more to miss than to report.
+
+    Also gives, on each, the probability that its outline is that of one whole object.
 
     Args:
-        belief: Has the label "object". It is averaged over each region.
+        belief: From `object_likelihood`. It is averaged over each region.
         miss_cost: The cost of missing an object, where a false one costs 1.
     """
     labels = regions.values
     inside = labels > 0
-    probability = mean_by(labels[inside], belief.of("object")[inside], labels.max() + 1)
-    kept = probability * miss_cost > 1 - probability
+    real, probability = (
+        mean_by(labels[inside], belief.of(label)[inside], labels.max() + 1)
+        for label in ("object", "object/whole")
+    )
+    kept = real > 1 / (1 + miss_cost)
     return Accepted(
         LabelMap(renumbered(np.arange(len(kept)) * kept)[labels]),
         ProbabilityMap((probability * kept).astype(np.float32)[labels]),

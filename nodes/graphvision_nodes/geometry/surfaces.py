@@ -16,6 +16,7 @@ RIM = 3  # pixels beyond a region's outline that its blur still lights
 _QUIET_SHARE = 0.3  # at least this much of a picture is taken to lie away from boundaries
 _NOISE_SLOPE = 0.15  # that quantile, for unit noise smoothed at scale 1
 _STEEPNESS = 250.0  # how many times steeper a boundary may be
+_TEXTURE = 64  # how many times steeper than their quiet parts the clearest objects are, at most
 _SHARING = 4  # after smoothing, about this many pixels along a boundary make one observation
 _UNSEEN = np.float32("nan")
 _PRIOR = Prior(boundary_labels(0), np.array([0.9, 0.1], np.float32))
@@ -26,16 +27,27 @@ def remove_shading(image: Image, *, block: Annotated[int, Field(ge=4)] = 48) -> 
     """Take uneven illumination out of a picture, and make it grey.
 
     Edges cover a minority of the pixels of a block, so its median slope is the illumination's.
-    Integrating those slopes gives the shading, whatever the objects' size and polarity.
+    Integrating those slopes gives the shading, whatever the objects' size and polarity. Colour
+    becomes the mix of channels that varies most.
 
     Args:
         block: The side, in pixels, of the squares within which shading is taken as a plane.
     """
+    level = np.array([channel - _shading(channel, block) for channel in image.floats()])
+    if len(level) > 1:
+        sample = level[:, ::3, ::3].reshape(len(level), -1)
+        sample = sample[:, np.isfinite(sample).all(0)]
+        sample = sample - sample.sum(1, keepdims=True) / max(sample.shape[1], 1)
+        mix = np.linalg.eigh(np.einsum("in,jn->ij", sample, sample)).eigenvectors[:, -1]
+        level = np.einsum("c,chw->hw", mix if mix.sum() > 0 else -mix, level)[None]
+    return image.with_channels(level)
+
+
+def _shading(grey: Array, block: int) -> Array:
     from scipy import fft
 
-    grey = image.grey()
     if min(grey.shape) < 4:
-        return image.with_channels(grey[None])
+        return np.zeros_like(grey)
     rows, columns = (max(side // block, 1) for side in grey.shape)
     down, across = _block_rises(grey, rows, columns), _block_rises(grey.T, columns, rows).T
     # Poisson's equation with free borders, on the corners of the blocks.
@@ -46,12 +58,13 @@ def remove_shading(image: Image, *, block: Annotated[int, Field(ge=4)] = 48) -> 
     spectrum = np.add.outer(*waves)
     spectrum[0, 0] = np.inf
     corners = fft.idctn(fft.dctn(sources) / spectrum).astype(np.float32)
-    shading = _stretch(_stretch(corners.T, grey.shape[1]).T, grey.shape[0])
-    return image.with_channels((grey - shading)[None])
+    return _stretch(_stretch(corners.T, grey.shape[1]).T, grey.shape[0])
 
 
 def _block_rises(grey: Array, rows: int, columns: int) -> Array:
     """How much each block brightens from its top to its bottom, by the median slope."""
+    from scipy import ndimage
+
     # Differences over two rows, summed in pairs: less noisy, and not stuck on whole numbers.
     slopes = (grey[2::2] - grey[:-2:2]) / 2
     slopes = (slopes[:, :-1:2] + slopes[:, 1::2]) / 2
@@ -60,7 +73,9 @@ def _block_rises(grey: Array, rows: int, columns: int) -> Array:
     ranked = np.sort(blocks.swapaxes(1, 2).reshape(rows, columns, -1))  # NaN comes last
     seen = np.isfinite(ranked).sum(-1, keepdims=True)
     middle = sum(np.take_along_axis(ranked, index // 2, -1) for index in (seen - 1, seen)) / 2
-    rises: Array = np.nan_to_num(middle)[..., 0] * len(grey) / rows
+    # A block that lies on one object's flank is outvoted by its neighbours.
+    typical = ndimage.median_filter(np.nan_to_num(middle)[..., 0], 3, mode="nearest")
+    rises: Array = typical * len(grey) / rows
     return rises
 
 
@@ -105,26 +120,39 @@ def smooth_surface(image: Image, known: LabelMap | None = None, *, scale: Scale 
 
 
 @node(labels=_PRIOR.labels)
-def slope_likelihood(surface: Image, *, scale: Scale = 1.0) -> Likelihood:
+def slope_likelihood(surface: Image, image: Image, *, scale: Scale = 1.0) -> Likelihood:
     """Likelihood of a boundary, from how steep a smoothed surface is.
 
     The slope is exponentially distributed under both labels. Its size away from boundaries is
     measured on the picture itself, so that texture counts as noise does.
 
     Args:
-        scale: The smoothing that the surface has had, in pixels. Before it, noise was of size 1.
+        image: The surface before smoothing, with noise of size 1 or, in places, more.
+        scale: The smoothing, in pixels.
     """
     grey = surface.grey()
     slope = np.sqrt(_slope_along(grey, 0) ** 2 + _slope_along(grey, 1) ** 2)
     sample = slope[::2, ::2][np.isfinite(grey[::2, ::2])]
-    quiet = max(
-        float(np.quantile(sample, _QUIET_SHARE)) if sample.size else 0,
-        _NOISE_SLOPE / scale**2,
-        float(slope.max()) / _STEEPNESS,  # beyond this, likelihood ratios would saturate
-    )
-    slope /= np.float32(quiet)
+    flat, steep = np.quantile(sample, [_QUIET_SHARE, 0.998]) if sample.size else (0, 0)
+    # Objects have texture in proportion to their contrast; and ratios must not saturate.
+    quiet = np.float32(max(flat, steep / _TEXTURE, slope.max() / _STEEPNESS))
+    noise = _local_noise(np.where(np.isnan(grey), grey, image.grey()))
+    slope /= np.maximum(noise * (_NOISE_SLOPE / scale**2), quiet)
     logs = np.stack([-slope, -slope / _STEEPNESS - math.log(_STEEPNESS)])
     return Likelihood.from_log(logs / _SHARING, _PRIOR)
+
+
+def _local_noise(grey: Array) -> Array:
+    """The RMS of the finest detail nearby, at least 1. Unlike a median, it sees sparse counts."""
+    from scipy import ndimage
+
+    # Second differences two pixels apart, because sensors and resampling smear noise over two.
+    detail = np.pad(grey, 2, "symmetric")
+    detail = detail[4:] + detail[:-4] - 2 * detail[2:-2]
+    detail = (detail[:, 4:] + detail[:, :-4] - 2 * detail[:, 2:-2]) / 6
+    detail[np.isnan(detail)] = 0
+    noise: Array = np.sqrt(ndimage.uniform_filter(detail**2, 15).clip(1))
+    return noise
 
 
 def relative_slope(ratio: Array) -> Array:

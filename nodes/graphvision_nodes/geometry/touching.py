@@ -26,7 +26,7 @@ def split_touching(
     regions: LabelMap,
     surface: Image,
     *,
-    weights: tuple[float, float, float, float] = (3.24, -0.58, 2.77, -15.81),
+    weights: tuple[float, float, float, float] = (3.0, -0.85, 3.18, -13.75),
 ) -> LabelMap:
     """Divide each region into the objects that it holds.
 
