@@ -127,7 +127,7 @@ class Pipeline:
         With a dask array among the inputs nothing is computed, and the outputs are dask's.
         """
         options = options or RunOptions()
-        if any(hasattr(value, "__dask_graph__") for value in inputs.values()):
+        if any(type(value).__module__ == "dask.array.core" for value in inputs.values()):
             from graphvision.cluster.arrays import run_lazily
 
             return run_lazily(self, inputs, options)

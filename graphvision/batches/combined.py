@@ -1,55 +1,60 @@
-"""One table for a whole batch."""
+"""One table for a whole batch, written a result at a time."""
 
 import csv
-import io
-from collections.abc import Iterator, Mapping
+import hashlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 from graphvision.batches.job import Job
 from graphvision.batches.results import ResultFolder
 from graphvision.batches.writer import file_stem
 from graphvision.errors import InputError
-from graphvision.files.atomic import write_atomically
-from graphvision.files.tables import as_text, csv_text
+from graphvision.files.atomic import atomic
+from graphvision.files.tables import as_text
 
 
 def write_combined(job: Job, output: str, create: bool) -> list[Path]:
     """Join the output's tables from every result folder that was made by the same recipe."""
     path = job.out / f"{file_stem(output)}.csv"
-    earlier = _rows(path)
-    if not (create or earlier):
+    if not (create or path.exists()):
         return []
-    rows = list(_gathered(job.out, output, job.recipes[output], path.name))
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    table = [columns, *([row.get(c, "") for c in columns] for row in rows if any(row.values()))]
     if str(path.resolve()) in job.protected:
         raise InputError(f"{path} is an input, and is never overwritten")
-    if not (job.settings.overwrite or _filled(earlier) <= _filled(table)):
-        raise InputError(f"{path} holds other rows; add --overwrite, or choose another folder")
-    if table != earlier:
-        write_atomically(path, csv_text(table))
+    earlier = set() if job.settings.overwrite else _contents(path)
+    tables = [
+        folder / path.name
+        for folder in sorted(job.out.iterdir())
+        if folder.name[0] != "." and ResultFolder(folder).recipes.get(output) == job.recipes[output]
+    ]
+    columns = list(dict.fromkeys(name for table in tables for name in next(_rows(table), [])))
+    with atomic(path) as partial:
+        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["input file" if "file" in columns else "file", *columns])
+            for table in tables:
+                name, cells = as_text(table.parent.name), _cells(table)
+                writer.writerows([name, *(row.get(c, "") for c in columns)] for row in cells)
+        if earlier and not earlier <= _contents(partial):
+            raise InputError(f"{path} holds other rows; add --overwrite, or choose another folder")
     return [path]
 
 
-def _gathered(out: Path, output: str, recipe: str, file: str) -> Iterator[Mapping[str, str]]:
-    """Rows, with a blank one for each table to give its columns."""
-    for folder in sorted(path for path in out.iterdir() if not path.name.startswith(".")):
-        results = ResultFolder(folder)
-        if results.recipes.get(output) == recipe and (table := _rows(folder / file)):
-            header, *rows = table
-            label = "file" if "file" not in header else "input file"
-            name = as_text(folder.name)
-            yield dict.fromkeys([label, *header], "")
-            yield from ({label: name, **dict(zip(header, row, strict=False))} for row in rows)
+def _rows(path: Path) -> Iterator[list[str]]:
+    if path.is_file():
+        with path.open(encoding="utf-8", errors="replace", newline="") as file:
+            yield from filter(None, csv.reader(file))
 
 
-def _rows(path: Path) -> list[list[str]]:
-    text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
-    return list(csv.reader(io.StringIO(text, newline="")))
+def _cells(path: Path) -> Iterator[dict[str, str]]:
+    header = next(rows := _rows(path), [])
+    return (dict(zip(header, row, strict=False)) for row in rows)
 
 
-def _filled(table: list[list[str]]) -> set[frozenset[tuple[str, str]]]:
-    """What a table says, whatever the order of its rows and columns."""
-    header, *rows = table or [[]]
-    cells = (frozenset(pair for pair in zip(header, row, strict=False) if pair[1]) for row in rows)
-    return {*cells, *(frozenset([(column, "")]) for column in header)}
+def _contents(path: Path) -> set[str]:
+    """A combined table's columns, and a hash of each input's rows."""
+    found = set(next(_rows(path), []))
+    for _, rows in itertools.groupby(_cells(path), lambda row: next(iter(row.values()))):
+        filled = [sorted(pair for pair in row.items() if pair[1]) for row in rows]
+        found.add(hashlib.sha256(repr(filled).encode()).hexdigest())
+    return found

@@ -91,9 +91,10 @@ class Job:
         value = None if folder.record else self._open(source, max_pixels)
         described = _described(source)
         content = digest([described.get("sha256"), described.get("companions"), source.series])
-        if folder.is_done(content, self.recipes):
+        overwrite = self.settings.overwrite
+        if folder.is_done(content, self.recipes) and not (overwrite and folder.is_touched()):
             return Status.SKIPPED
-        if not self.settings.overwrite:
+        if not overwrite:
             folder.check_nothing_is_lost(content, self.recipes)
         if self.main:
             inputs[self.main] = self._open(source, max_pixels) if value is None else value
@@ -104,7 +105,7 @@ class Job:
             outputs = self._write(inputs, staging, options)
             record = {"version": VERSION, "complete": True, "input": described, "content": content}
             record |= {"outputs": outputs, **self.about}
-            folder.commit(staging, record, self.settings.overwrite, self.protected)
+            folder.commit(staging, record, overwrite, self.protected)
         finally:
             remove(staging)
         return Status.DONE

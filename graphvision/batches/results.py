@@ -52,6 +52,11 @@ class ResultFolder:
             and all(size_on_disk(self.path / name) == size for name, size in self.sizes.items())
         )
 
+    def is_touched(self) -> bool:
+        """Whether a file was written after the record."""
+        recorded = (self.path / RECORD).stat().st_mtime_ns
+        return any((self.path / name).stat().st_mtime_ns > recorded for name in self.sizes)
+
     def check_nothing_is_lost(self, content: str, recipes: Mapping[str, str]) -> None:
         """Refuse unless all that is recorded here would be made again, the same."""
         if not self.record.get("complete"):
@@ -81,11 +86,13 @@ class ResultFolder:
         claimed = {"": {"recipe": "", "files": dict.fromkeys([*new, *self.sizes], 0)}}
         unfinished = {"version": VERSION, "complete": False, "outputs": claimed}
         write_atomically(self.path / RECORD, record_text(unfinished))
-        for name in {*new, *self.sizes}:
+        only_adds = self.record.get("complete") and not overwrite
+        kept = {name for name in self.sizes if only_adds and size_on_disk(self.path / name)}
+        for name in {*new, *self.sizes} - kept:
             if (self.path / name).is_dir():
                 (self.path / name).rename(staging / f".{name}")
             remove(self.path / name)
-        for name in new:
+        for name in {*new} - kept:
             (staging / name).replace(self.path / name)
         write_atomically(self.path / RECORD, record_text(record))
 

@@ -54,18 +54,21 @@ def find_files(given: Iterable[str | os.PathLike[str]], out: Path, tensors: bool
                 (found.files if is_image else found.ignored).append(file)
         if len(found.files) == before:
             found.empty.append(path)
-    found.files[:] = {os.path.abspath(file): file for file in found.files}.values()  # noqa: PTH100
+    found.files[:] = {_absolute(file): file for file in found.files}.values()
     return found
 
 
 def _is_result(path: Path, out: Path) -> bool:
     """Whether an earlier run into `out` wrote it."""
     folder = path if path.is_dir() and not is_zarr(path) else path.parent
-    return (folder / RECORD).is_file() and folder.parent.resolve() == out.resolve()
+    return os.access(folder / RECORD, os.F_OK) and folder.parent.resolve() == out.resolve()
 
 
 def _walk(top: Path, out: Path) -> Iterator[Path]:
     """Files and Zarr stores at any depth, without hidden ones and results."""
+    if not os.access(top, os.R_OK | os.X_OK):
+        yield top  # to fail as an input, with the cause
+        return
     for path in sorted(top.iterdir()):
         if path.name.startswith("."):
             continue
@@ -87,7 +90,7 @@ def named(files: Sequence[Path]) -> list[Source]:
     names = {group[0]: _stem(group[0]) for group in groups.values() if len(group) == 1}
     taken = set(map(_folded, names.values()))
     for group in (group for group in groups.values() if len(group) > 1):
-        folders = [Path(os.path.abspath(file)).parent for file in group]  # noqa: PTH100
+        folders = [_absolute(file).parent for file in group]
         root, by_suffix = os.path.commonpath(folders), len(set(folders)) < len(folders)
         for file, folder in zip(group, folders, strict=True):
             parts = [*folder.relative_to(root).parts, _stem(file), *[file.suffix[1:]] * by_suffix]
@@ -100,8 +103,13 @@ def named(files: Sequence[Path]) -> list[Source]:
     return [Source(file, names[file]) for file in files]
 
 
+def _absolute(path: Path) -> Path:
+    """Links are not followed: a link's own name is the one that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
+
+
 def _stem(file: Path) -> str:
-    return _shortened(Path(os.path.abspath(file)).stem.strip(".") or "image")  # noqa: PTH100
+    return _shortened(_absolute(file).stem.strip(".") or "image")
 
 
 def _shortened(name: str) -> str:

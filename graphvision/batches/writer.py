@@ -16,7 +16,7 @@ from graphvision.errors import InputError
 from graphvision.files.atomic import encoded
 from graphvision.files.canvases import CANVASES, png_bytes
 from graphvision.files.raw import RawArray
-from graphvision.files.write import Format, layout_of, shape_of, suffix_for, write
+from graphvision.files.write import Format, as_table, layout_of, shape_of, suffix_for, write
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.blocks import is_large
 from graphvision.runtime.memory import amount, pixel_bytes
@@ -83,18 +83,14 @@ class Writer:
     def write(self, output: str, value: Any, overlay: bool) -> list[str]:
         """Write one output, and return the names of its files."""
         stem = file_stem(output)
-        if isinstance(value, Stack) and not isinstance(value.planes[0], Tensor):
-            planes = [Table({"value": np.array([plane])}) for plane in value.planes]
-            value = Table.stack(planes, value.shape)
+        extras: dict[str, str | bytes] = {**_documents(value)}
+        if isinstance(value, Stack) and suffix_for(value.planes[0], (), self.format) == ".csv":
+            value = Table.stack(
+                [Table(as_table(each).columns) for each in value.planes], value.shape
+            )
         suffix = suffix_for(value, shape_of(value), self.format)
         if output not in self.filled:
             write(value, self.folder / (stem + suffix), suffix, self.like)
-        extras: dict[str, str | bytes] = {}
-        if isinstance(value, Tensor):
-            extras |= value.documents()
-        if isinstance(value, Stack):
-            for number, plane in enumerate(value.planes):
-                extras |= {f".{number}{end}": text for end, text in plane.documents().items()}
         if overlay and (picture := self._overlay(value)) is not None:
             extras["-overlay.png"] = png_bytes(picture, layout_of(picture.shape[:2], self.like))
         for ending, content in extras.items():
@@ -113,6 +109,15 @@ class Writer:
         if self._background is None:
             self._background = picture(loaded(like))
         return picture(loaded(value), self._background)
+
+
+def _documents(value: object) -> Mapping[str, str]:
+    if isinstance(value, Stack):
+        planes = enumerate(map(_documents, value.planes))
+        return {f".{number}{end}": text for number, plane in planes for end, text in plane.items()}
+    if isinstance(value, Tensor) and type(value).documents is not Tensor.documents:
+        return loaded(value).documents()
+    return {}
 
 
 def _delete(path: Path) -> None:

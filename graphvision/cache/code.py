@@ -9,7 +9,7 @@ import contextlib
 import dis
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
 from importlib.machinery import PathFinder
 from importlib.metadata import version
@@ -22,11 +22,22 @@ from graphvision.cache.digests import digest, file_digest
 from graphvision.node_type import NodeType
 
 _SOURCES = {".py", ".so", ".pyd", ".json", ".npy", ".npz", ".csv", ".txt", ".toml"}
+_before_own_changes: dict[str, str] = {}
 
 
 def code_digest(node: NodeType) -> str:
     # A notebook's globals change under a node; a module's are those that it was imported with.
-    return _code_digest(node) if node.function.__module__ == "__main__" else _remembered(node)
+    if node.function.__module__ != "__main__":
+        return _remembered(node)
+    return _before_own_changes.get(current := _code_digest(node), current)
+
+
+@contextlib.contextmanager
+def running(nodes: Iterable[NodeType]) -> Iterator[None]:
+    """What nodes do to a notebook's globals, such as count their calls, is no change of code."""
+    before = {node: code_digest(node) for node in nodes if node.function.__module__ == "__main__"}
+    yield
+    _before_own_changes.update({_code_digest(node): was for node, was in before.items()})
 
 
 def _code_digest(node: NodeType) -> str:
@@ -71,6 +82,8 @@ class _Walk:
                 yield value.__qualname__, _module_digest(value.__module__ or "builtins")
                 for cell in getattr(value, "__closure__", None) or ():
                     yield from self.visit(_contents(cell))
+            case Path():
+                yield str(value)
             case partial():
                 yield from self.visit([value.func, value.args, value.keywords])
             case property():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from graphvision.cache.code import running
 from graphvision.cache.disk import MISSING, DiskCache, open_cache
 from graphvision.cache.fingerprints import fingerprints
 from graphvision.graph import Graph, Ref
@@ -34,7 +35,8 @@ def run_cached(
         if ref not in wanted and (room := room - sizes.get(ref, 0)) >= 0:
             wanted.add(ref)
     fresh = [ref for ref in reversed(missing) if ref in wanted]  # the outputs last, as the newest
-    values = run(plan(graph, fresh, known), known, replace(options, allocate=None))
+    with running({instance.node for instance in graph.instances.values()}):
+        values = run(plan(graph, fresh, known), known, replace(options, allocate=None))
     try:
         for ref, value in zip(fresh, values, strict=True):
             store.put(prints[ref], value)

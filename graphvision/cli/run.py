@@ -3,6 +3,7 @@
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -74,6 +75,8 @@ def run(
     )
     with ExitStack() as stack:
         if cluster:
+            if not find_spec("distributed"):
+                raise InputError("--cluster needs dask: pip install 'dask[distributed]'")
             from graphvision.cluster.workers import connect
 
             options = replace(options, client=stack.enter_context(connect(cluster)))

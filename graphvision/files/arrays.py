@@ -1,6 +1,7 @@
 """NPY files and Zarr stores, which are read in parts."""
 
 import math
+import os
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.files import limits
+from graphvision.files.chunks import Chunked
 from graphvision.files.raw import RawArray
 from graphvision.files.stored import Stored
 from graphvision.tensors.image import array_axes
+from graphvision.tensors.lazy import Index
 
 _ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
 
@@ -42,7 +45,7 @@ def check_pixels(shape: tuple[int, ...], axes: str, limit: int) -> None:
 
 
 def is_zarr(path: Path) -> bool:
-    return any((path / mark).is_file() for mark in _ZARR_MARKS)
+    return any(os.access(path / mark, os.F_OK) for mark in _ZARR_MARKS)
 
 
 def import_zarr() -> Any:
@@ -56,6 +59,7 @@ def import_zarr() -> Any:
 def open_zarr(path: Path, max_pixels: int) -> Stored:
     """An array, the only array of a group, or the finest level of an OME-Zarr image."""
     if not is_zarr(path):
+        os.scandir(path).close()  # raises if it cannot be read
         raise InputError("it is a folder, and no Zarr store")
     zarr = import_zarr()
     array = zarr.open(zarr.storage.LocalStore(path, read_only=True), mode="r")
@@ -76,11 +80,27 @@ def open_zarr(path: Path, max_pixels: int) -> Stored:
     axes = _letters(names or array.attrs.get("_ARRAY_DIMENSIONS", ())) or array_axes(array.shape)
     check_pixels(array.shape, axes, max_pixels)
     limits.check(math.prod(array.chunks), limits.PIXELS_IN_MEMORY, "samples in a chunk")
+    array = _chunked(array, axes)
     if not (isinstance(scale, list) and isinstance(units, list) and units[axes.index("X")]):
         return Stored(array, axes)
     steps, unit = dict(zip(axes, scale, strict=True)), units[axes.index("X")]
     z_step = steps["Z"] if "Z" in axes and units[axes.index("Z")] == unit else None
     return Stored(array, axes, pixel_size=(steps["Y"], steps["X"]), unit=unit, z_step=z_step)
+
+
+def _chunked(array: Any, axes: str) -> Chunked:
+    """Small chunks are read several at a time, as each call to zarr costs about a millisecond."""
+    pairs = list(zip(array.chunks, axes, strict=True))
+    chunk = tuple(
+        step * math.ceil(512 / step) if letter in "YX" else step for step, letter in pairs
+    )
+
+    def decode(place: Index) -> Any:
+        return array[tuple(slice(n * s, (n + 1) * s) for n, s in zip(place, chunk, strict=True))]
+
+    is_deep = any(step > 1 and letter not in "YXS" for step, letter in pairs)
+    revisited = list(map(axes.index, "YX" if is_deep else "X"))
+    return Chunked(array.shape, np.dtype(array.dtype), chunk, decode, revisited)
 
 
 def _letters(names: Any) -> str:

@@ -1,8 +1,11 @@
 """Files for maps: PNG, and TIFF, NPY and Zarr that are made empty and filled in parts."""
 
+import io
+import math
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from graphvision.tensors.base import Array
 
 _IMAGEJ_AXES = "TZCYX"
 _CLASSIC_TIFF_BYTES = 2**32 - 2**25
+_SMALL_TIFF_BYTES = 1 << 20
 _METRES = {"nm": 1e-9, "um": 1e-6, "micron": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1, "inch": 0.0254}
 _METRES |= {"nanometer": 1e-9, "micrometer": 1e-6, "microns": 1e-6, "millimeter": 1e-3}
 
@@ -41,26 +45,49 @@ class Layout:
 
 
 def png_bytes(pixels: Array, layout: Layout) -> bytes:
-    from imagecodecs import PNG, png_encode
+    """8-bit grey or RGB. On masks and overlays libpng takes twice as long, for larger files."""
+    from imagecodecs import deflate_encode
 
-    # The defaults take five times as long on noisy pictures, for files a tenth smaller.
-    quick = {"level": 1, "strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.SUB}
-    encoded = bytes(png_encode(np.ascontiguousarray(pixels), **quick))
-    if not (density := layout.pixels_per(1)):
-        return encoded
-    chunk = b"pHYs" + struct.pack(">IIB", *map(round, density), 1)
-    after_header = 33
-    sized = struct.pack(">I13sI", 9, chunk, zlib.crc32(chunk))
-    return encoded[:after_header] + sized + encoded[after_header:]
+    height, width = pixels.shape[:2]
+    rows = np.zeros((height, 1 + pixels[0].size), np.uint8)  # each starts with its filter: none
+    rows[:, 1:] = pixels.reshape(height, -1)
+    chunks = [b"IHDR" + struct.pack(">IIBB3x", width, height, 8, 2 * (pixels.ndim == 3))]
+    if density := layout.pixels_per(1):
+        chunks.append(b"pHYs" + struct.pack(">IIB", *map(round, density), 1))
+    chunks += [b"IDAT" + deflate_encode(rows, level=1), b"IEND"]
+    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
 
 
 def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
-    """ImageJ's own kind wherever that can hold the array. Masks are bytes of 0 and 255."""
+    """Masks are bytes of 0 and 255."""
+    empty = RawArray(path, 0, layout.shape, dtype, true=255)
+    if empty.nbytes > _SMALL_TIFF_BYTES:
+        return replace(empty, offset=_write_empty_tiff(path, layout, dtype))
+    before, after = _around_pixels(layout, dtype)
+    with path.open("wb") as file:
+        file.write(before)
+        file.seek(len(before) + empty.nbytes)
+        file.write(after)
+        file.truncate()
+    return replace(empty, offset=len(before))
+
+
+@lru_cache(32)
+def _around_pixels(layout: Layout, dtype: np.dtype[Any]) -> tuple[bytes, bytes]:
+    """A batch's files share their tags, which take longer to make than few pixels to write."""
+    offset = _write_empty_tiff(file := io.BytesIO(), layout, dtype)
+    content = file.getvalue()
+    return content[:offset], content[offset + math.prod(layout.shape) * dtype.itemsize :]
+
+
+def _write_empty_tiff(file: Path | io.BytesIO, layout: Layout, dtype: np.dtype[Any]) -> int:
+    """Where its pixels start. It is of ImageJ's own kind wherever that can hold them."""
     import tifffile
 
     stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype
-    empty = RawArray(path, 0, layout.shape, dtype, true=255)
-    is_big, is_colour = empty.nbytes > _CLASSIC_TIFF_BYTES, "S" in layout.axes
+    is_big = math.prod(layout.shape) * dtype.itemsize > _CLASSIC_TIFF_BYTES
+    is_colour = "S" in layout.axes
     in_order = layout.axes == "".join(letter for letter in _IMAGEJ_AXES if letter in layout.axes)
     is_imagej = in_order and stored.char in "BHf" and not is_big
     metadata: dict[str, Any] = {"axes": layout.axes}
@@ -75,7 +102,7 @@ def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
             if density := layout.pixels_per(0.01):
                 tags = {"resolution": density, "resolutionunit": "centimeter"}
     place: Any = tifffile.imwrite(
-        path,
+        file,
         shape=layout.shape,
         dtype=stored,
         imagej=is_imagej,
@@ -86,7 +113,7 @@ def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
         returnoffset=True,
         **tags,
     )
-    return RawArray(path, place[0], layout.shape, dtype, true=255)
+    return int(place[0])
 
 
 def create_npy(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:

@@ -16,6 +16,7 @@ from graphvision.files.arrays import check_pixels
 from graphvision.files.stored import SeveralSeriesError, Stored
 from graphvision.files.tiff_pages import check_chain, samples_of
 from graphvision.tensors.base import Array
+from graphvision.tensors.image import array_axes
 
 _PREVIEWS = ("thumbnail", "label", "macro")  # the side pictures of a slide
 _SCREEN_DPI = (1, 72, 96)  # what programs write when they know no size
@@ -77,6 +78,8 @@ def _colours(series: Any, is_imagej: bool) -> tuple[str, Callable[[Array], Array
     axes = series.axes
     if not axes.count("Y") == axes.count("X") == 1:
         raise InputError(f"its axes, {axes}, have no rows and columns")
+    if axes == "QYX":
+        array_axes(series.shape)  # refuses an array of channels last, saved a row to a page
     if kind == PHOTOMETRIC.PALETTE and not is_imagej:  # ImageJ's table is only for display
         table = page.colormap >> 8 if page.colormap.max() > 255 else page.colormap
         return axes, lambda samples: table.astype(np.uint8)[:, samples[0].astype(np.intp)]

@@ -1,10 +1,9 @@
 """The samples of a TIFF series, decoded a tile or a strip at a time."""
 
-import itertools
 import math
 import struct
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,10 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.files import limits
+from graphvision.files.chunks import Chunked
 from graphvision.files.raw import RawArray
-from graphvision.runtime.threads import parallel_map
 from graphvision.tensors.base import Array
-
-_DECODED_BYTES = 1 << 27  # kept, since neighbouring windows share tiles
+from graphvision.tensors.lazy import Index
 
 
 def check_chain(tiff: Any) -> None:
@@ -50,67 +48,39 @@ class Pages:
 
     def __init__(self, series: Any) -> None:
         self.shape, self.dtype, self.axes = series.shape, series.dtype, series.axes
-        self.pages, self.key = list(series), series.keyframe
-        self.key.init_decode()  # while the file is open
-        samples = math.prod(self.key.chunks)
-        limits.check(samples // self.key.shaped[-1], limits.PIXELS_IN_MEMORY, "pixels in one strip")
-        _check_present(self.pages, math.prod(self.key.chunked))
-        if len(self.pages) * self.key.size != math.prod(self.shape):
+        pages, key = list(series), series.keyframe
+        _, _, height, width, samples = key.shaped
+        strip = (1, min(key.rowsperstrip or height, height), width)
+        segment = (key.tiledepth, key.tilelength, key.tilewidth) if key.is_tiled else strip
+        limits.check(math.prod(segment), limits.PIXELS_IN_MEMORY, "pixels in one strip")
+        chunk = (1, *segment, samples)
+        grid = [math.ceil(size / step) for size, step in zip(key.shaped, chunk, strict=True)]
+        _check_present(pages, math.prod(grid))
+        if len(pages) * key.size != math.prod(self.shape):
             raise InputError("it is truncated: some of its planes are missing")
-        kept = max(_DECODED_BYTES // (samples * self.dtype.itemsize), 1)
-        self.segment: Callable[[int, int], Array] = lru_cache(kept)(partial(_decode, self.pages))
+        key.init_decode()  # while the file is open
+        # Page, layer of separate samples, depth, row, column, interleaved sample.
+        shape, decode = (len(pages), *key.shaped), partial(_decode, pages, grid)
+        self.stored = Chunked(shape, self.dtype, (1, *chunk), decode, revisited=(1, 4))
 
     def __getitem__(self, key: tuple[Any, ...]) -> Array:
         # The key's first sample, counted in the series, tells the page and the place in it.
         corner = [each if isinstance(each, int) else 0 for each in key]
-        page, rest = divmod(int(np.ravel_multi_index(corner, self.shape)), self.key.size)
-        layer, depth, _, _, sample = map(int, np.unravel_index(rest, self.key.shaped))
-        rows, columns = key[self.axes.index("Y")], key[self.axes.index("X")]
-        sliced = [axis for axis, each in enumerate(key) if isinstance(each, slice)]
-        if len(sliced) == 2:
-            return self._window(page, layer, depth, rows, columns)[..., sample]
-        if self.key.shaped[0] == 1:
-            window = self._window(page, 0, depth, rows, columns)
-            return window if sliced[-1] > self.axes.index("X") else np.moveaxis(window, -1, 0)
-        layers = range(self.key.shaped[0])
-        return np.stack([self._window(page, n, depth, rows, columns)[..., 0] for n in layers])
-
-    def _window(self, page: int, layer: int, z: int, rows: slice, columns: slice) -> Array:
-        """(rows, columns, interleaved samples) of one layer of a page."""
-        key = self.key
-        _, depth, height, width, samples = key.shaped
-        deep, tall, wide = (
-            (key.tiledepth, key.tilelength, key.tilewidth)
-            if key.is_tiled
-            else (1, min(key.rowsperstrip or height, height), width)
-        )
-        down, across = math.ceil(height / tall), math.ceil(width / wide)
-        first = (layer * math.ceil(depth / deep) + z // deep) * down * across
-        window = np.empty(
-            (rows.stop - rows.start, columns.stop - columns.start, samples), key.dtype
-        )
-
-        def paste(place: tuple[int, int]) -> None:
-            segment = self.segment(page, first + place[0] * across + place[1])[z % deep]
-            top, left = place[0] * tall - rows.start, place[1] * wide - columns.start
-            target = window[max(top, 0) : top + tall, max(left, 0) : left + wide]
-            target[...] = segment[max(-top, 0) :, max(-left, 0) :][: len(target), : target.shape[1]]
-
-        parallel_map(paste, itertools.product(_touched(rows, tall), _touched(columns, wide)))
-        return window
+        first = np.unravel_index(np.ravel_multi_index(corner, self.shape), self.stored.shape)
+        place: list[Any] = list(map(int, first))
+        place[3:5] = key[self.axes.index("Y")], key[self.axes.index("X")]
+        if sum(isinstance(each, slice) for each in key) > 2:
+            place[1 if self.stored.shape[1] > 1 else 5] = slice(None)
+        return self.stored[tuple(place)]
 
 
-def _touched(span: slice, step: int) -> range:
-    return range(span.start // step, math.ceil(span.stop / step))
-
-
-def _decode(pages: Sequence[Any], number: int, index: int) -> Array:
-    page, handle = pages[number], pages[number].parent.filehandle
-    with Path(handle.path).open("rb") as file:
+def _decode(pages: Sequence[Any], grid: Sequence[int], place: Index) -> Array:
+    page, index = pages[place[0]], int(np.ravel_multi_index(place[1:], grid))
+    with Path(page.parent.filehandle.path).open("rb") as file:
         file.seek(page.dataoffsets[index])
         data = file.read(page.databytecounts[index])
     tables = {"jpegtables": page.jpegtables, "jpegheader": page.keyframe.jpegheader}
-    return np.asarray(page.keyframe.decode(data, index, **tables)[0])
+    return np.asarray(page.keyframe.decode(data, index, **tables)[0])[None, None]
 
 
 def _check_present(pages: Sequence[Any], segments: int) -> None:

@@ -83,8 +83,7 @@ def write(value: Any, path: Path, suffix: str, like: Image | None) -> None:
     if suffix == ".npz":
         write_tensor(value, path)
     elif suffix == ".csv":
-        table = value if isinstance(value, Table) else Table({"value": np.array([value])})
-        path.write_bytes(encoded(table_csv(table)))
+        path.write_bytes(encoded(table_csv(as_table(value))))
     elif suffix == ".png":
         pixels = np.asarray(value.values, bool) * np.uint8(255)
         path.write_bytes(png_bytes(pixels, layout_of(pixels.shape, like)))
@@ -97,6 +96,10 @@ def write(value: Any, path: Path, suffix: str, like: Image | None) -> None:
         canvas = CANVASES[suffix](path, layout_of(values.shape, like), dtype)
         for key, band in bands(values, values.ndim - 2):
             canvas[key] = band
+
+
+def as_table(value: Table | float) -> Table:
+    return value if isinstance(value, Table) else Table({"value": np.array([value])})
 
 
 def _fits_16_bits(labels: Any) -> bool:

@@ -10,14 +10,15 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
-from graphvision.runtime.blocks import in_memory, paste_plane
+from graphvision.runtime.blocks import in_memory, is_large, paste_plane
 from graphvision.runtime.options import Allocate, RunOptions
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.tensors.base import Raster, Stack, Tensor
 from graphvision.tensors.evidence import Likelihood, Posterior, Prior
 from graphvision.tensors.image import Image
-from graphvision.tensors.lazy import Index
+from graphvision.tensors.lazy import Index, loaded
 from graphvision.tensors.maps import Map
+from graphvision.tensors.table import Table
 
 _SMALL_PIXELS = 1 << 20  # up to here a thread to each plane beats all threads on each
 
@@ -77,6 +78,8 @@ def run_stack(
 
     def work(index: Index) -> None:
         plane = {ref: plane_of(value, index) for ref, value in inputs.items()}
+        if not is_large(pixels):
+            plane = {ref: loaded(value) for ref, value in plane.items()}
         values = run_plane(plane, each if spread else replace(each, progress=advance))
         for pile, value in zip(piles, values, strict=True):
             pile.add(index, value)
@@ -86,8 +89,16 @@ def run_stack(
     with using_threads(options.threads if spread else 1):
         parallel_map(work, indices)
     axes = next((v.axes for v in inputs.values() if isinstance(v, Image) and v.stack_shape), "")
-    joined = [pile.joined() for pile in piles]
-    return [replace(value, axes=axes) if isinstance(value, Image) else value for value in joined]
+    return [_with_axes(pile.joined(), axes, shape) for pile in piles]
+
+
+def _with_axes(value: Any, axes: str, shape: Index) -> Any:
+    """A table's rows get their time, depth and channel, where the file names these axes."""
+    if isinstance(value, Table) and "plane" in value.columns:
+        places = zip(axes.lower(), np.unravel_index(value["plane"], shape), strict=False)
+        named = {letter: column for letter, column in places if letter in "tzc"}
+        return replace(value, columns={"plane": value["plane"], **named, **value.columns})
+    return replace(value, axes=axes) if isinstance(value, Image) else value
 
 
 class _Pile:

@@ -178,6 +178,14 @@ def test_npy_of_any_dtype_and_order(tmp_path, dtype, order):
     same(read_image(tmp_path / "a.npy"), stored.astype(stored.dtype.newbyteorder("=")))
 
 
+def test_a_chunk_that_spans_planes_is_decoded_once(tmp_path, monkeypatch):
+    array, reads = zarr.create_array(tmp_path / "a", data=STACK, chunks=(2, 3, 20, 20)), []
+    real = type(array).__getitem__
+    monkeypatch.setattr(type(array), "__getitem__", lambda *at: reads.append(at) or real(*at))
+    same(read_image(tmp_path / "a"), STACK)
+    assert len(reads) == 1
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_zarr_arrays_and_ome_zarr(tmp_path, version):
     zarr.create_array(tmp_path / "a", data=STACK, chunks=(1, 2, 32, 32), zarr_format=version)

@@ -66,6 +66,16 @@ def test_code(old, new, touched):
         assert computed(graphvision.load(SPOTS)) == expected
 
 
+def test_a_notebooks_globals_count_unless_the_node_itself_changes_them():
+    notebook = {"__name__": "__main__", "node": graphvision.node, "calls": [], "table": {"a": 1}}
+    exec("@node\ndef answer() -> int:\n    calls.append(1)\n    return table['a']", notebook)
+    pipeline = graphvision.from_yaml("version: 1\nnodes: {a: {use: answer}}\noutputs: {a: a}")
+    for value, calls in [(1, 1), (1, 1), (2, 2), (2, 2)]:
+        notebook["table"]["a"] = value
+        assert pipeline.run(RunOptions(cache="cache")) == {"a": value}
+        assert len(notebook["calls"]) == calls
+
+
 def test_a_module_beside_the_plug_in_counts_in_a_new_process():
     Path("mine.py").write_text(
         "from graphvision import node\n@node\ndef answer() -> int:\n"

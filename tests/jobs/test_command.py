@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def test_a_stack_keeps_its_axes_and_scale(command, spots, format):
         assert (written.axes, written.pixel_size, written.unit) == ("ZC", (4, 2), "nm")
         expected = np.asarray(spots.run(image=stack[1, 2])[name])
         np.testing.assert_array_equal(np.asarray(written, expected.dtype)[1, 2], expected)
-    assert {row["plane"] for row in rows("out/a/found.csv")} == set("012345")
+    assert [rows("out/a/found.csv")[-4][axis] for axis in ("plane", "z", "c")] == ["4", "1", "1"]
     assert len(rows("out/a/level.csv")) == 6
 
 
@@ -157,6 +158,16 @@ def test_more_outputs_join_those_that_are_there(command):
     for only, expected in [("smooth", "1 done"), ("smooth,found", "1 done"), ("found", "1 skip")]:
         assert expected in command("a.png", "-o", "out", "--only", only)[1].err
     assert Path("out/a/smooth.tif").exists()
+
+
+def test_an_edit_of_the_same_size_outlives_all_but_overwrite(command):
+    arguments = [put("a.png", picture(0)), "-o", "out"]
+    command(*arguments)
+    (table := Path("out/a/found.csv")).write_bytes(table.read_bytes().replace(b"x", b"u"))
+    Path("out/a/smooth.tif").unlink()
+    assert (command(*arguments)[0], table.read_text()[0]) == (0, "u")
+    os.utime("out/a/run.json", (0, 0))
+    assert (command(*arguments, "--overwrite")[0], table.read_text()[0]) == (0, "x")
 
 
 def test_an_input_is_never_overwritten(command):

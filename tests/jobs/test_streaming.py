@@ -68,7 +68,7 @@ def test_a_shipped_pipeline_and_its_likelihood(small_blocks):
 
 def test_memory_does_not_hold_the_image(spots, small_blocks, monkeypatch):
     monkeypatch.setattr(blocks, "_WIDEST", 256)
-    np.save("a.npy", pixels := picture(0, (1000, 1000)))
+    np.save("a.npy", pixels := picture(0, (1000, 1100)))
     local = spots.select("smooth", "bright")
     run_files(local, put("warm.png", picture(0)), "out", format="tiff", overlays=False)
     tracemalloc.start()

@@ -1,0 +1,83 @@
+"""Peak memory and time per pixel of `graphvision run`, from a tiled TIFF to files, by size.
+
+Usage: python benchmarks/scale.py [--sides 2048 16384] [--pipeline edges] [--format tiff]
+
+Each size runs in a process of its own. Memory is that process's peak resident size. Time leaves
+out starting Python and loading the kernels, which would flatter the large image.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from timing import noisy_discs
+
+TILE = 256
+PEAK = """
+import resource, sys
+def peak_bytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+"""
+MEASURE = """
+import json, shutil, statistics, graphvision
+name, format, rounds = sys.argv[1:]
+def seconds(file):
+    summary = graphvision.run_files(pipeline, file, "out", format=format, overlays=False)
+    assert summary.done, summary.failures
+    shutil.rmtree("out")
+    return summary.seconds
+pipeline = graphvision.load(name)
+seconds("warm.tif")
+median = statistics.median(seconds("image.tif") for _ in range(int(rounds)))
+print(json.dumps([median, peak_bytes()]))
+"""
+CANNY = """
+import skimage.feature, tifffile
+skimage.feature.canny(tifffile.imread("warm.tif"), 2)
+image, before = tifffile.imread("image.tif"), peak_bytes()
+skimage.feature.canny(image, 2)
+print(peak_bytes() - before)
+"""
+
+
+def write_slide(path: Path, side: int) -> None:
+    """12-bit samples in tiles, repeating every 2048 pixels."""
+    scene = noisy_discs(min(side, 2048)).astype(np.uint16) * 16
+    corners = range(0, side, TILE)
+    tiles = (
+        scene[top % 2048 :, left % 2048 :][:TILE, :TILE] for top in corners for left in corners
+    )
+    tifffile.imwrite(path, tiles, shape=(side, side), dtype=np.uint16, tile=(TILE, TILE))
+
+
+def measured(folder: str, code: str, *arguments: object) -> object:
+    command = [sys.executable, "-c", PEAK + code, *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, cwd=folder))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sides", type=int, nargs="+", default=[2048, 4096, 8192, 16384])
+    parser.add_argument("--pipeline", default="edges")
+    parser.add_argument("--format", default="tiff")
+    asked = parser.parse_args()
+    print(f"{'side':>6} {'seconds':>8} {'ns/pixel':>9} {'peak MB':>8}")
+    with tempfile.TemporaryDirectory() as folder:
+        write_slide(Path(folder, "warm.tif"), 512)
+        for side in asked.sides:
+            write_slide(Path(folder, "image.tif"), side)
+            rounds = 5 if side <= 2048 else 1
+            seconds, peak = measured(folder, MEASURE, asked.pipeline, asked.format, rounds)
+            print(f"{side:6} {seconds:8.2f} {seconds / side**2 * 1e9:9.1f} {peak / 1e6:8.0f}")
+            if side == 4096:
+                print(f"       scikit-image's Canny adds {measured(folder, CANNY) / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
