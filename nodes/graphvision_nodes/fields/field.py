@@ -58,7 +58,7 @@ def _table(labels: Labels, pairs: Mapping[str, Mapping[str, float]] | None, both
                 " where the order matters, use `rightward` and `downward`"
             )
         table = np.fmax(table, table.T)
-    return np.nan_to_num(table, nan=1.0)
+    return np.where(np.isnan(table), 1.0, table)
 
 
 def _stated_factors(

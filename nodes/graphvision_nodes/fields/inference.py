@@ -46,6 +46,10 @@ def _terms(evidence: Likelihood, field: Field | None) -> tuple[Array, Array, Arr
     field = field or curve_field(evidence)
     _check_field(evidence.labels, field.labels)
     relative, factors = evidence.relative, field.compatibilities
+    if field.extent not in ((), evidence.extent):
+        raise InputError(f"the field is {field.extent} but the evidence {evidence.extent}")
+    if len(factors) not in (4, 8):
+        raise InputError(f"the field has factors for {len(factors)} neighbours, not 4 or 8")
     if field.evidence_weight != 1:
         relative = relative**field.evidence_weight
     return normalised(relative, field.probabilities), STEPS[: len(factors)], factors

@@ -1,0 +1,84 @@
+"""Edges between polynomial facets (§3.1.2), on the general generator."""
+
+import math
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import Image, InputError, Labels, Likelihood, PositiveFloat, Prior, Tile, node
+from graphvision_nodes.detectors.canvas import Blur, Canvas, Correlation, Window, covered
+from graphvision_nodes.detectors.generator import (
+    Hypothesis,
+    WindowModel,
+    neighbour_correlation,
+    reach,
+)
+from graphvision_nodes.labels import NONE, boundary_angles
+
+
+@lru_cache(maxsize=32)
+def _facet_model(
+    labels: Labels, prior: tuple[float, ...], canvas: Canvas, degree: int, slope: float,
+    scale: float, sigma: float, correlation: float, levels: float,
+) -> WindowModel:  # fmt: skip
+    powers = [(i, total - i) for total in range(degree + 1) for i in range(total + 1)]
+    terms = [canvas.x**i * canvas.y**j for i, j in powers]
+    spread = np.array([slope / scale ** (i + j - 1) if i + j else math.inf for i, j in powers])
+    facet = canvas.record(*terms)
+    hypotheses = [Hypothesis(NONE, facet, spread)]
+    # An edge is the mean of its two facets, and their difference.
+    spreads = np.concatenate([spread, math.sqrt(2) * spread])
+    for label, angle, share in zip(labels[1:], boundary_angles(labels), prior[1:], strict=True):
+        for name, weight, distance in canvas.lines(angle, label):
+            side = covered(distance) - 0.5
+            basis = np.concatenate([facet, canvas.record(*(side * term for term in terms))])
+            hypotheses.append(Hypothesis(name, basis, spreads, weight=weight * share / prior[0]))
+    return WindowModel(
+        Prior(labels, np.array(prior)),
+        hypotheses,
+        sigma=sigma,
+        correlation=neighbour_correlation(canvas.window, correlation),
+        levels=levels,
+    )
+
+
+@node(halo=reach, labels="prior", check=lambda prior: boundary_angles(prior))
+def facet_edge(
+    image: Image,
+    prior: Prior,
+    *,
+    sigma: PositiveFloat,
+    window: Window = 5,
+    degree: Annotated[int, Field(ge=0, le=3)] = 1,
+    slope: PositiveFloat = 2.0,
+    scale: PositiveFloat = 8.0,
+    blur: Blur = 0.0,
+    correlation: Correlation = 0.0,
+    levels: PositiveFloat = 255.0,
+    tile: Tile = None,
+) -> Likelihood:
+    """Likelihood of a straight edge between two shaded regions, each a polynomial (§3.1.2).
+
+    "none" is one polynomial, or an edge that misses the central pixel.
+
+    Args:
+        image: Colour is averaged to grey.
+        prior: Its oriented labels give the orientations. It is the same at every pixel.
+        sigma: The noise's standard deviation, in the image's units.
+        window: The side of the square window.
+        degree: Of the polynomials: 0 for flat regions, 1 for planes, up to 3.
+        slope: The standard deviation of a region's shading, in the image's units a pixel.
+        scale: The distance in pixels at which terms of degree 2 and 3 match the slope's.
+        blur: The standard deviation of the lens's Gaussian blur, in pixels.
+        correlation: Between the noise of adjacent pixels. It falls by this factor at each step.
+        levels: The range over which each region's grey is uniform.
+    """
+    if prior.extent:
+        raise InputError("the prior here is the same at every pixel; give a map to `posterior`")
+    shares, canvas = tuple(prior.probabilities), Canvas(window, blur)
+    model = _facet_model(
+        prior.labels, shares, canvas, degree, slope, scale, sigma, correlation, levels
+    )
+    return model.likelihood(image, tile)
