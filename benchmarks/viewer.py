@@ -39,7 +39,7 @@ def screenshot(page: Page, path: str) -> None:
     page.click("#zoom-in")
     frame = page.locator("#picture").bounding_box()
     scale = frame["width"] / 512
-    page.mouse.click(frame["x"] + 289.5 * scale, frame["y"] + 209.5 * scale)
+    page.mouse.click(frame["x"] + 297.5 * scale, frame["y"] + 183.5 * scale)
     page.wait_for_timeout(1500)
     page.screenshot(path=path)
 

@@ -93,7 +93,7 @@ def pipelines(name: Name = None) -> None:
 
 
 def schema(plugins: Plugins = None) -> None:
-    """Print the JSON Schema of pipeline files, for an editor to complete from."""
+    """Print JSON Schema for editors to complete pipelines from."""
     load_plugins(plugins)
     _report_faults()
     print(json.dumps(pipeline_schema(), indent=1))

@@ -8,8 +8,6 @@ import typer
 
 from graphvision.cli.options import Overwrite, PipelineName, Plugins, Settings, open_pipeline
 from graphvision.cli.output import write_result
-from graphvision.drawing.diagram import diagram
-from graphvision.drawing.formats import render
 
 
 def draw(
@@ -30,6 +28,9 @@ def draw(
     overwrite: Overwrite = False,
 ) -> None:
     """Draw a pipeline's graph."""
+    from graphvision.drawing.diagram import diagram
+    from graphvision.drawing.formats import render
+
     drawn = diagram(open_pipeline(pipeline, settings, plugins).graph, expand)
     content = render(drawn, form or (out.suffix[1:] if out else "dot"))
     if out:

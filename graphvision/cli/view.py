@@ -39,7 +39,10 @@ def report(
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write one HTML file with the graph, each node's picture and time, and the YAML."""
+    """Write a run as one HTML file.
+
+    It holds the graph, each node's picture and time, and the YAML.
+    """
     from graphvision.viewer import page
     from graphvision.viewer.results import Results, Store, warm_up
 
@@ -67,7 +70,10 @@ def view(
     plugins: options.Plugins = None,
     threads: options.Threads = None,
 ) -> None:
-    """Explore a pipeline in a browser: see each node, probe pixels and change parameters."""
+    """Explore a pipeline in a browser.
+
+    See each node's output, probe pixels and change parameters.
+    """
     from graphvision.viewer.results import warm_up
     from graphvision.viewer.session import Session
 

@@ -17,6 +17,7 @@ from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
 from graphvision.runtime.steps import Step
 from graphvision.tensors.base import Raster, Region, Tensor
+from graphvision.tensors.lazy import loaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,7 @@ def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
         sweeps[instance.path].append(instance)
     chosen = dict.fromkeys(end for sweep in sweeps.values() for end in (sweep[0], sweep[-1]))
     wanted = list({ref: None for instance in chosen for _, ref in instance.reads()})
-    known = {Ref(name): graph.inputs[name].convert(value) for name, value in inputs.items()}
+    pipeline.bind(inputs)  # names an input that is missing or unknown
+    known = {Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()}
     values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
     return (Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen)

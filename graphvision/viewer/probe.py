@@ -45,20 +45,25 @@ def probe(results: Results, selected: Ref, pixel: Region) -> list[Section]:
     upstream = _upstream(graph, [selected])
     if not any(issubclass(graph.types[ref], Likelihood | Posterior) for ref in upstream):
         upstream = _upstream(graph, graph.outputs.values())
-    for ref in upstream:
-        if issubclass(graph.types[ref], Likelihood | Posterior):
-            here = results.part(ref, pixel)
-            if isinstance(here, Likelihood):
-                sections.append(_likelihood_section(ref, here))
-                break
-            if isinstance(here, Posterior) and not _is_plain_bayes(graph, ref):
-                sections.append(_posterior_section(ref, here))
-    instances = dict.fromkeys(
-        graph.instances[r.source] for r in upstream if r not in results.inputs
-    )
+    instances = dict.fromkeys(filter(None, (graph.instances.get(ref.source) for ref in upstream)))
     mixtures = [(each, models) for each in instances if (models := _models(graph, each))]
+    sections += _nearest_labels(results, upstream, pixel)
+    for mixer, _ in mixtures[:1]:
+        sections += (s for s in _nearest_labels(results, mixer.outputs, pixel) if s not in sections)
     sections += (_shares(results, *mixture, pixel) for mixture in mixtures[:_MIXTURES])
     return [section for section in sections if section.rows]
+
+
+def _nearest_labels(results: Results, refs: Iterable[Ref], pixel: Region) -> Iterator[Section]:
+    """The first likelihood, and any posterior before it that says more, such as a field's."""
+    for ref in refs:
+        if issubclass(results.graph.types[ref], Likelihood | Posterior):
+            here = results.part(ref, pixel)
+            if isinstance(here, Likelihood):
+                yield _likelihood_section(ref, here)
+                return
+            if isinstance(here, Posterior) and not _is_plain_bayes(results.graph, ref):
+                yield _posterior_section(ref, here)
 
 
 def _upstream(graph: Graph, start: Iterable[Ref]) -> list[Ref]:

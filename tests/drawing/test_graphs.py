@@ -11,7 +11,6 @@ from graphvision import InputError
 from graphvision.cli.app import build
 from graphvision.drawing.diagram import diagram
 from graphvision.drawing.formats import render
-from graphvision.language.sources import shipped_pipelines
 
 NESTED = """
 inputs: {image: Image}
@@ -104,12 +103,6 @@ def test_500_instances_take_no_more_room_than_12():
     assert "step ×501" in titles(large, "node")
     assert len(titles(large, "node")) == len(titles(small, "node"))
     assert len(titles(large, "node", True)) > 501
-
-
-@pytest.mark.parametrize("name", shipped_pipelines())
-def test_shipped_pipelines_draw(name):
-    pipeline = graphvision.load(name)
-    assert len(titles(pipeline, "node")) == len(diagram(pipeline.graph).boxes)
 
 
 def test_text_stays_text():

@@ -93,3 +93,32 @@ def test_bad_files_are_refused(tmp_path, text, message):
     (tmp_path / "curve.json").write_text(text)
     with pytest.raises(InputError, match=message):
         Calibration.load(tmp_path / "curve.json")
+
+
+def test_calibrated_evidence_feeds_a_field_and_a_template():
+    rng, truth = np.random.default_rng(0), np.zeros((64, 64), bool)
+    truth[20:41, 30] = True
+    pipeline = graphvision.from_yaml("""
+        inputs: {strength: Map, example: Map, labelled: Mask}
+        nodes:
+          curve: {use: fit_calibration, strength: example, truth: labelled}
+          prior: {use: boundary_prior, probability: 0.05}
+          evidence: {use: calibrate, strength: strength, calibration: curve, prior: prior}
+          alone: {use: posterior, evidence: evidence}
+          curves: {use: curve_field, model: prior, evidence_weight: 1}  # pixels are independent
+          together: {use: mrf, evidence: evidence, field: curves}
+          line: {use: line_outline, length: 21}
+          template: {use: draw_template, outlines: line}
+          rates: {use: error_rates, false_negative: 0.05, extraneous: 0.05}
+          anywhere: {use: object_prior, image: evidence}
+          found: {use: match_template, features: evidence, template: template, rates: rates,
+            prior: anywhere}
+          place: {use: posterior, evidence: found}
+        outputs: {alone: alone, together: together, place: place}
+    """)
+    example, labelled = shifted_normals(2)
+    result = pipeline.run(strength=rng.normal(2.0 * truth), example=example, labelled=labelled)
+    alone, together = (result[name].of("boundary")[truth].mean() for name in ("alone", "together"))
+    assert together > alone
+    y, x = np.unravel_index(result["place"].of("present").argmax(), truth.shape)
+    assert (y, x) == (pytest.approx(30, abs=2), 30)

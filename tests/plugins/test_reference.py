@@ -75,7 +75,8 @@ def test_a_plug_in_is_listed_and_described(plugin):
 
 @pytest.mark.parametrize("path", PIPELINES, ids=lambda path: path.name)
 def test_every_pipeline_fits_the_schema(validator, path):
-    validator.validate(yaml.safe_load(path.read_bytes()))
+    faults = validator.iter_errors(yaml.safe_load(path.read_bytes()))
+    assert [f"{fault.json_path}: {fault.message}" for fault in faults] == []
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def test_every_value_of_a_shipped_pipeline_is_shown(tmp_path, image, name):
     np.save(tmp_path / "image.npy", image)
     np.save(tmp_path / "template.npy", disc(96)[0][20:76, 20:76])
     inputs = [f"--input={key}={tmp_path / key}.npy" for key in graph.inputs]
-    assert report(name, *inputs, "-o", out).exit_code == 0
+    result = report(name, *inputs, "-o", out)
+    assert result.exit_code == 0, result.stderr
     data = json.loads(re.search(r'application/json">(.*?)</script>', out.read_text("utf-8"))[1])
     assert data["views"].keys() == set(map(str, graph.types))
     for ref in graph.outputs.values():
