@@ -12,7 +12,7 @@ from graphvision.cache.fingerprints import fingerprints
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.memory import machine_memory, value_sizes
 from graphvision.runtime.options import RunOptions
-from graphvision.runtime.plan import Schedule, plan
+from graphvision.runtime.plan import Schedule, Stage, plan
 from graphvision.runtime.run import run
 
 _MOST_BYTES = 1 << 29  # that one run holds in memory for the cache's sake
@@ -29,6 +29,8 @@ def run_cached(
         return run(schedule, inputs, options)
     store = open_cache(Path(options.cache or "").absolute(), options.cache_bytes)
     prints = fingerprints(graph, inputs)
+    folded = {prints[ref] for ref in _folded(schedule)}
+    prints = {ref: fingerprint for ref, fingerprint in prints.items() if fingerprint not in folded}
     known, missing = _look_up(graph, outputs, inputs, prints, store)
     wanted = {*outputs}
     for ref in sorted(missing, key=lambda ref: sizes.get(ref, 0)):
@@ -46,6 +48,14 @@ def run_cached(
     return [known[ref] for ref in outputs]
 
 
+def _folded(schedule: Schedule) -> list[Ref]:
+    """Values that the plan never forms. Asking for them would change how sums are rounded."""
+    steps = (
+        s for task in schedule.tasks for s in (task.tasks if isinstance(task, Stage) else [task])
+    )
+    return [ref for s in steps if s.fold_weights for each in s.instances for ref in each.outputs]
+
+
 def _look_up(
     graph: Graph,
     outputs: Sequence[Ref],
@@ -56,9 +66,10 @@ def _look_up(
     """Backwards from the outputs: the values that are there, and those that must be made."""
     known, missing, needed = dict(inputs), list[Ref](), {*outputs}
     for instance in reversed(list(graph.instances.values())):
-        found = {ref: store.get(prints[ref]) for ref in instance.outputs if ref in needed}
+        wanted = needed.intersection(instance.outputs)
+        found = {ref: store.get(prints[ref]) if ref in prints else MISSING for ref in wanted}
         if any(value is MISSING for value in found.values()):
-            missing += instance.outputs
+            missing += [ref for ref in instance.outputs if ref in prints]
             needed.update(ref for _, ref in instance.reads())
         else:
             known |= found

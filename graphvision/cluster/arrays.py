@@ -109,6 +109,7 @@ class _Builder:
 
     def _result(self, ref: Ref, value: Any) -> Any:
         kind, labels = self.graph.types[ref], self.graph.labels.get(ref)
+        lead: Index
         if issubclass(kind, Map):
             lead, dtype = (), np.dtype(kind.dtype)
         elif issubclass(kind, Likelihood | Posterior) and labels:

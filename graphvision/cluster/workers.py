@@ -48,7 +48,7 @@ def map_on_workers(
     """
     from distributed import as_completed
 
-    client, items, keys = options.client, iter(items), {}
+    client, items, keys = options.client, iter(items), dict[Any, Key]()
     common = Parcel((function, shared, for_one_task(options)), modules)
     held, running = client.submit(_identity, common, pure=False), as_completed(loop=client.loop)
     most = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 2)

@@ -103,7 +103,7 @@ class Stored:
 
     def _channel_axis(self, stack: list[int], colours: int) -> int | None:
         """The axis named C; failing that and colour, the last one that the file does not name."""
-        wanted = "C" if "C" in self.axes or colours > 1 else "QI"
+        wanted = "C" if "C" in self.axes or colours > 1 else "QIR"
         return next((axis for axis in reversed(stack) if self.axes[axis] in wanted), None)
 
     def _upright(self, plane: dict[int, int], rows: slice, columns: slice) -> Array:

@@ -1,8 +1,9 @@
 """What the tags of a TIFF say about its samples: series, axes, colour and pixel size."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -21,13 +22,14 @@ from graphvision.tensors.image import array_axes
 _PREVIEWS = ("thumbnail", "label", "macro")  # the side pictures of a slide
 _SCREEN_DPI = (1, 72, 96)  # what programs write when they know no size
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC)
 
 
 def open_tiff(path: Path, chosen: int | None, max_pixels: int) -> Stored:
     with tifffile.TiffFile(path) as tiff:
         check_chain(tiff)
-        found = [s for s in tiff.series if not _is_preview(s, tiff)] or tiff.series[:1]
+        found = [s for s in _pictures(tiff) if not _is_preview(s, tiff)] or tiff.series[:1]
         if chosen is not None and not 0 <= chosen < len(found):
             raise InputError(f"it has no series {chosen}, only {len(found)}, counted from 0")
         wanted = found if chosen is None else [found[chosen]]
@@ -55,6 +57,14 @@ def companions(path: Path) -> list[Path]:
     return [
         file for name in sorted({*names} - {path.name}) if (file := path.parent / name).is_file()
     ]
+
+
+def _pictures(tiff: Any) -> Iterator[Any]:
+    """tifffile takes any page of half another's size for a level of its pyramid."""
+    for series in tiff.series:
+        yield series
+        if series.kind in ("generic", "shaped"):
+            yield from (level for level in series.levels[1:] if not level.keyframe.is_subifd)
 
 
 def _is_preview(series: Any, tiff: Any) -> bool:
@@ -89,19 +99,31 @@ def _colours(series: Any, is_imagej: bool) -> tuple[str, Callable[[Array], Array
     if not (is_rgb or kind in _GREY or kind == PHOTOMETRIC.PALETTE):
         raise InputError(f"its colours are {getattr(kind, 'name', kind)}; save it as RGB or grey")
     extra = page.samplesperpixel - (3 if is_rgb else 1)
-    is_alpha = extra == 1 and {*page.extrasamples} & {
-        EXTRASAMPLE.ASSOCALPHA,
-        EXTRASAMPLE.UNASSALPHA,
-    }
-    # tifffile, unless told, stores an array of four planes as RGBA.
-    is_array = series.kind == "shaped" and page.shaped[0] == 4
-    if (extra and not is_alpha) or is_array:
+    is_alpha = extra == 1 and any(sample in _ALPHAS for sample in page.extrasamples)
+    if (extra and not is_alpha) or (is_rgb and _is_array_of_planes(series)):
         axes = axes.replace("S", "Q" if "C" in axes else "C")
     elif page.samplesperpixel > 1:
         axes = _with_samples(axes, page)
     if kind == PHOTOMETRIC.MINISWHITE and not is_imagej:
         return axes, partial(_inverted, bits=page.bitspersample)
     return axes, np.asarray
+
+
+def _is_array_of_planes(series: Any) -> bool:
+    """Unless told otherwise, tifffile tags an array of three or four planes as planar colour."""
+    planes = series.keyframe.shaped[0]
+    if series.kind != "shaped" or planes == 1:
+        return False
+    if any("axes" in about for about in series.parent.shaped_metadata):
+        return "S" not in series.axes
+    if planes == 3 and series.dtype == np.uint8:
+        warnings.warn(
+            f"{series.parent.filename} tags its three planes as red, green and blue, and is read as"
+            " colour; if it is a stack, save it with photometric='minisblack'",
+            stacklevel=1,
+        )
+        return False
+    return True
 
 
 def _with_samples(axes: str, page: Any) -> str:
@@ -124,11 +146,16 @@ def _from_cmyk(inks: Array) -> Array:
     return np.asarray(light if full == 1 else light.round(), inks.dtype)
 
 
+@lru_cache(1)  # a plate has thousands of series in one text
+def _ome_images(xml: str) -> list[dict[str, str]]:
+    return [pixels.attrib for pixels in ElementTree.fromstring(xml).findall(".//{*}Pixels")]
+
+
 def _scale(tiff: Any, series: Any) -> dict[str, Any]:
     """`pixel_size`, `unit` and `z_step`, where the file gives them."""
     if series.kind == "ome":
-        images = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels")
-        stated = images[min(tiff.series.index(series), len(images) - 1)].attrib
+        images = _ome_images(tiff.ome_metadata)
+        stated = images[min(tiff.series.index(series), len(images) - 1)]
         sizes = {a: float(stated.get(f"PhysicalSize{a}", 0)) for a in "XYZ"}
         units = {a: stated.get(f"PhysicalSize{a}Unit", "µm") for a in "XYZ"}
         if sizes["X"] > 0 and units["X"] == units["Y"]:

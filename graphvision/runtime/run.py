@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from graphvision.errors import InputError
@@ -150,6 +150,7 @@ class _Evaluation:
     ) -> list[Any]:
         """Read, compute and store a block at a time, so that no value is whole in memory."""
         options, wholes = self.options, list[Raster]()
+        results: Iterator[tuple[Region, list[Raster]]]
         if options.client is None:
             results = (
                 (b, run_block(stage, cropped(inputs, b.grown(halo)), b, halo, options, advance))

@@ -114,7 +114,11 @@ def test_every_window_of_every_tiff_layout(tmp_path, monkeypatch, layout, kind):
     stored, expected, tags = {
         "stack": (STACK, STACK, {"photometric": "minisblack"}),
         "rgb": (last, last, {"photometric": "rgb"}),
-        "planar": (STACK, last, {"photometric": "rgb", "planarconfig": "separate"}),
+        "planar": (
+            STACK,
+            last,
+            {"photometric": "rgb", "planarconfig": "separate", "metadata": None},
+        ),
         "samples": (last, STACK, {"photometric": "minisblack", "planarconfig": "contig"}),
     }[kind]
     tifffile.imwrite(path := tmp_path / "a.tif", stored, **layout, **tags)
@@ -140,6 +144,24 @@ def test_three_or_four_planes_are_not_colour(tmp_path, count, style):
     assert not image.is_colour
     same(image, planes)
     same(read_image(path, channel=2), planes[2])
+
+
+def test_planes_that_tifffile_tags_as_colour_unasked(tmp_path):
+    path, bytes_ = tmp_path / "a.tif", STACK[0].astype(np.uint8)
+    for planes, about in [(STACK[0], {}), (np.stack([GREY] * 4), {}), (bytes_, {"axes": "ZYX"})]:
+        tifffile.imwrite(path, planes, metadata=about, photometric="rgb", planarconfig="separate")
+        same(read_image(path), planes)
+    tifffile.imwrite(path, bytes_, photometric="rgb", planarconfig="separate")
+    with pytest.warns(UserWarning, match="read as colour"):
+        assert read_image(path).is_colour
+
+
+def test_a_page_of_half_the_size_is_a_level_only_if_tagged(tmp_path):
+    for subfiletype in (1, 0):
+        with tifffile.TiffWriter(path := tmp_path / "a.tif") as file:
+            file.write(np.tile(GREY[:32, :32], (4, 4)), metadata=None)
+            file.write(np.tile(GREY[:32, :32], (2, 2)), metadata=None, subfiletype=subfiletype)
+        assert read_image(path, series=None if subfiletype else 1).extent[0] == 64 << subfiletype
 
 
 def test_a_channel_is_found_by_its_axis(tmp_path):

@@ -41,6 +41,12 @@ def test_parameters_and_content(spots):
     assert computed(spots, changed) == EVERY_NODE
 
 
+def test_a_shipped_pipeline_comes_out_the_same_to_the_bit():
+    pipeline = graphvision.load("sher1987")
+    assert "belief" in computed(pipeline)
+    assert computed(pipeline.set(miss_cost=3)) == {"edges"}
+
+
 def test_comments_order_and_names_touch_nothing(spots):
     computed(spots)
     lines = SPOTS.read_text().replace("residual: {", "rest: {").splitlines()

@@ -14,6 +14,7 @@ import zarr
 from PIL import Image as Pillow
 
 import graphvision
+from graphvision.cli.inputs import read_inputs
 from jobs.support import contents, picture, put
 
 
@@ -87,6 +88,28 @@ def test_one_pipelines_likelihood_is_anothers_input(command):
     assert command(*arguments, pipeline="next.yaml")[0] == 0
     heads = [tifffile.imread(f"out/{name}/heads.tif") for name in ("biased", "coin")]
     np.testing.assert_array_equal(*heads)
+
+
+def test_a_repeated_input_is_a_list_with_a_mask_for_each():
+    class Clips(graphvision.Table):
+        @classmethod
+        def convert(cls, value):
+            return cls({"clip": np.arange(len(value))})
+
+    @graphvision.node
+    def count_clips(image: graphvision.Image, clips: Clips) -> int:
+        return len(clips)
+
+    pipeline = graphvision.from_yaml(
+        "version: 1\ninputs: {image: Image, clips: Clips}\n"
+        "nodes: {a: {use: count_clips, image: image, clips: clips}}\noutputs: {a: a}"
+    )
+    for seed, name in enumerate("abmn"):
+        put(f"{name}.png", picture(seed))
+    files, masks = ["clips=a.png", "clips=b.png"], ["clips=m.png", "clips=n.png"]
+    clips = read_inputs(pipeline, Path("a.png"), files, masks)["clips"]
+    np.testing.assert_array_equal(clips, [picture(0), picture(1)])
+    np.testing.assert_array_equal(clips[1].observed, picture(3) > 0)
 
 
 def test_swept_outputs_get_a_file_each(command):

@@ -11,10 +11,11 @@ import zarr
 
 import graphvision
 from graphvision import InputError, NodeError, RunOptions, open_image, read_image, run_files
+from graphvision.batches import batch
 from graphvision.files import read, write
 from graphvision.runtime import blocks
 from graphvision.tensors import lazy
-from jobs.support import picture, put
+from jobs.support import contents, picture, put
 from scenes import disc, noisy
 
 WRITERS = {
@@ -66,11 +67,19 @@ def test_a_shipped_pipeline_and_its_likelihood(small_blocks):
     )
 
 
+def test_large_files_of_a_batch_wait_their_turn(command, plate, monkeypatch):
+    put("plate/large.png", picture(9, (90, 90)))
+    command("plate", "-o", "clean")
+    monkeypatch.setattr(batch, "BLOCK_PIXELS", 3000)
+    assert "7 done" in command("plate", "-o", "out")[1].err
+    assert contents("out") == contents("clean")
+
+
 def test_memory_does_not_hold_the_image(spots, small_blocks, monkeypatch):
     monkeypatch.setattr(blocks, "_WIDEST", 256)
     np.save("a.npy", pixels := picture(0, (1000, 1100)))
     local = spots.select("smooth", "bright")
-    run_files(local, put("warm.png", picture(0)), "out", format="tiff", overlays=False)
+    run_files(local, put("warm.png", picture(0, (90, 90))), "out")
     tracemalloc.start()
     summary = run_files(local, "a.npy", "out", overlays=False)
     peak = tracemalloc.get_traced_memory()[1]
