@@ -1,4 +1,4 @@
-"""`find` beside OpenCV's generalised Hough transform, its calibration, and its cost on a large scene.
+"""`find` beside OpenCV's generalised Hough transform, its calibration, and a large scene.
 
 Usage: python benchmarks/matching.py accuracy|time|calibration|large
 """
@@ -128,9 +128,8 @@ def calibration() -> None:
     for low, high in (0.3, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 1):
         rows = (true > low) & (true <= high)
         means = f"{true[rows].mean():.2f}  {visible[rows].mean():.2f}"
-        print(
-            f"{low:.2f} to {high:.2f} {rows.sum():5} {means}     {np.median(abs(visible - true)[rows]):.3f}"
-        )
+        error = np.median(abs(visible - true)[rows])
+        print(f"{low:.2f} to {high:.2f} {rows.sum():5}  {means}     {error:.3f}")
 
 
 def large() -> None:

@@ -17,7 +17,7 @@ from graphvision_nodes.matching.search import Poses, detect_edgels, propose_pose
 from graphvision_nodes.matching.tracing import Pictures, standard_grey, trace_outlines
 from graphvision_nodes.matching.weighing import weigh_poses
 
-SEEDS = range(1000, 1240)
+SEEDS = range(1000, 1180)
 START = {
     "occlusion": 0.4,
     "per_radius": 0.45,

@@ -23,7 +23,7 @@ nodes:
     scales: $scales
     polarity: $polarity
   refined: {use: refine_poses, poses: proposed}
-  rates: {use: error_rates, occlusion: 0.5, extraneous: 0.02}
+  rates: {use: error_rates, occlusion: 0.47, extraneous: 0.02}
   matches: {use: weigh_poses, poses: refined, rates: rates, expected_objects: $expected_objects}
   candidates: {use: object_field, matches: matches}
   objects:

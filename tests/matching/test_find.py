@@ -16,6 +16,7 @@ from scenes import noisy
 PART = np.array([-24 - 14j, -3 - 22j, 4 - 8j, 26 - 12j, 19 + 13j, 2 + 9j, -8 + 24j, -15 + 5j])
 OTHER = np.array([-20 - 20j, 3 - 11j, 22 - 19j, 12 + 1j, 24 + 18j, -2 + 22j, -23 + 8j])
 SQUARE = 16 * np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+KEYED = np.append(SQUARE, [16 - 3j, 12 - 3j, 12 + 3j, 16 + 3j])
 CIRCLE = 20 * np.exp(2j * np.pi * np.arange(120) / 120)
 GROUND = 120
 
@@ -90,6 +91,13 @@ def test_several_templates_of_different_sizes():
     assert list(rows["template"]) == [0, 1, 0]
 
 
+def test_of_two_templates_that_share_most_edges_only_the_right_one_is_reported():
+    parts = [(SQUARE, 50, 60, 20, 200), (KEYED, 150, 80, 110, 200)]
+    rows = find(photograph(parts), [template_of(SQUARE), template_of(KEYED)])
+    assert_poses(rows, parts)
+    assert list(rows["template"]) == [0, 1]
+
+
 def share_left_of(corners, x):
     ring = np.append(corners, corners[0])
     along = np.append(0, abs(np.diff(ring)).cumsum())
@@ -136,9 +144,8 @@ def test_a_symmetric_part_gives_one_row_with_the_smallest_angle(shape, angle):
 
 
 def test_a_nearly_symmetric_part_gives_one_row_with_its_true_angle():
-    keyed = np.append(SQUARE, [16 - 3j, 12 - 3j, 12 + 3j, 16 + 3j])
-    part = [(keyed, 80, 70, 110, 200)]
-    assert_poses(find(photograph(part), template_of(keyed)), part)
+    part = [(KEYED, 80, 70, 110, 200)]
+    assert_poses(find(photograph(part), template_of(KEYED)), part)
 
 
 def test_a_large_template_is_reduced_and_still_placed_below_a_pixel():

@@ -19,7 +19,7 @@ _POSITION_NOISE = 1.2  # an edgel's error of position over its error of angle
 _LEAST_CLUTTER = 0.1  # edgels a pixel; they crowd where a pose is proposed
 _LEAST_RIVALS = 10  # other objects that could pass for this one, even in an empty scene
 _MOST_OBSERVATIONS = 0.5  # independent ones in a reduced pixel's length of edge
-_MOST_IN_ALL = 30.0
+_MOST_IN_ALL = 30.0  # independent observations in a whole outline
 _CAMOUFLAGE = 0.45  # nats an observation that a grey can cost at most, as cover may be any grey
 # Intricate things, such as words, share many edges with their look-alikes. So each observation
 # beyond a plain outline's also gains or loses nats by how well the greys correlate.
@@ -43,11 +43,11 @@ def weigh_poses(
     rates: ErrorRates,
     *,
     expected_objects: PositiveFloat = 5,
-    per_radius: PositiveFloat = 0.5,
-    per_radian: PositiveFloat = 0.5,
-    bare_cost: NonNegativeFloat = 7.5,
-    merged_cost: NonNegativeFloat = 2.6,
-    slack_cost: NonNegativeFloat = 1.8,
+    per_radius: PositiveFloat = 0.45,
+    per_radian: PositiveFloat = 0.48,
+    bare_cost: NonNegativeFloat = 7.9,
+    merged_cost: NonNegativeFloat = 3.7,
+    slack_cost: NonNegativeFloat = 1.9,
 ) -> Matches:
     """The log-likelihood ratio of each point of the outline, at each pose.
 
@@ -76,7 +76,8 @@ def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: floa
     edgels, outline = poses.edgels, kind.outline
     radius, lengths = outline.radius / edgels.reduction, outline.lengths / edgels.reduction
     rivals = _LEAST_RIVALS + edgels.beliefs.sum() / lengths.sum()
-    log_prior = np.log(expected_objects / rivals / np.sqrt(1 + np.ptp(poses.scales) * radius))
+    rivals *= np.sqrt(1 + np.ptp(poses.scales) * radius)  # a free scale lets more of them fit
+    log_prior = np.log(min(expected_objects / rivals, 1))
     observations = np.minimum(
         model.per_radius * lengths / radius + model.per_radian * outline.bends,
         _MOST_OBSERVATIONS * lengths * min(poses.scales[0], 1),
