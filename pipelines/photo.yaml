@@ -20,7 +20,7 @@ nodes:
     use: contrast_likelihood
     appearance: look
     weights: fitted
-    channels: [energy, grain, fineness, coarse_energy, coarse_grain]
+    channels: [energy, grain, medium_grain, coarse_energy, coarse_grain]
   sketch: {use: pool_evidence, witnesses: [colour, texture]}
   crests: {use: trace_crests, evidence: sketch, appearance: look}
 

@@ -1,5 +1,7 @@
 """From samples to planes of colour and texture that ignore the image's gain and offset."""
 
+import math
+
 import numpy as np
 
 from graphvision import Array, Image
@@ -45,17 +47,23 @@ def opponent_colours(image: Image) -> tuple[Array, Array]:
     return np.stack(colours), observed
 
 
-def noise_level(lightness: Array) -> float:
-    """The deviation of white noise, from the calmer blocks: texture would inflate the others."""
-    rows, columns = ((side - 2) // _NOISE_BLOCK for side in lightness.shape)
+def _white_noise(plane: Array) -> float:
+    """Its deviation, from the calmer blocks: texture would inflate the others."""
+    rows, columns = ((side - 2) // _NOISE_BLOCK for side in plane.shape)
     if min(rows, columns) < 1:
         return 0.0
-    residual = np.diff(np.diff(lightness, 2, axis=0), 2, axis=1) / 6
+    residual = np.diff(np.diff(plane, 2, axis=0), 2, axis=1) / 6
     squares = residual[: rows * _NOISE_BLOCK, : columns * _NOISE_BLOCK] ** 2
     blocks = squares.reshape(rows, _NOISE_BLOCK, -1).mean(1).reshape(rows, columns, -1).mean(2)
     # Saturated blocks hold no noise. The lower quartile of the rest is 0.78 of its variance.
     live = blocks[blocks > 1e-12]
-    return float(np.sqrt(np.quantile(live, 0.25) / 0.78)) if 2 * live.size > blocks.size else 0.0
+    return float(np.sqrt(np.quantile(live, 0.25) / 0.78)) if 8 * live.size > blocks.size else 0.0
+
+
+def noise_level(colours: Array) -> float:
+    """The deviation of white noise. Fine texture passes for it in lightness, but not in chroma."""
+    lightness, chroma = _white_noise(colours[0]), _white_noise(colours[1])
+    return min(lightness, math.sqrt(lightness * chroma)) if chroma else lightness
 
 
 def spread(colours: Array) -> float:
@@ -64,13 +72,11 @@ def spread(colours: Array) -> float:
 
 
 def texture(lightness: Array) -> Array:
-    """Log gradient amplitude, the two components of its grain, and its finest scale's share."""
+    """The log of the gradient's amplitude, and the two components of its anisotropy."""
     padded = np.pad(lightness, 1, "edge")
     rows = padded[:-2] + 2 * padded[1:-1] + padded[2:]
     columns = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
-    dx, dy = (rows[:, 2:] - rows[:, :-2]) / 8, (columns[2:] - columns[:-2]) / 8
-    laplacian = (rows[:, 1:-1] + columns[1:-1]) / 4 - 2 * lightness
-    xx, yy, xy, fine = blurred(np.stack([dx * dx, dy * dy, dx * dy, laplacian**2]), 0.8)
+    dx, dy = (rows[:, 2:] - rows[:, :-2]) / 8, (columns[2:] - columns[:-2]) / 8  # Sobel's
+    xx, yy, xy = blurred(np.stack([dx * dx, dy * dy, dx * dy]), 0.8)
     energy = xx + yy + _ENERGY_FLOOR
-    fineness = np.log((fine + _ENERGY_FLOOR) / energy) / 2
-    return np.stack([np.log(energy) / 2, (xx - yy) / energy, 2 * xy / energy, fineness])
+    return np.stack([np.log(energy) / 2, (xx - yy) / energy, 2 * xy / energy])

@@ -1,6 +1,6 @@
 """The variance between and within the two halves of a window, at each orientation."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def half_windows() -> Array:
     sin, cos = np.sin(ANGLES)[:, None, None], np.cos(ANGLES)[:, None, None]
     along, across = x * cos - y * sin, x * sin + y * cos
     weights = across.clip(0, 1) * np.exp(-0.5 * ((along / _ALONG) ** 2 + (across / _ACROSS) ** 2))
-    weights *= (x * x + y * y <= RADIUS * (RADIUS + 1)) & (weights > 0.05)
+    weights *= (x * x + y * y <= RADIUS * (RADIUS + 1)) & (weights > 0.08)
     return np.array(weights / weights.sum((1, 2), keepdims=True), np.float32)
 
 
@@ -51,9 +51,24 @@ def add_log_variances(moments: Array, floor: float, mix: Array, result: Array) -
         mix: (sums, 3): the weights of between, the calmer half and the busier half.
         result: (sums, orientations, H, W).
     """
-    padded = np.pad(moments, ((0, 0), (RADIUS, RADIUS), (RADIUS, RADIUS + LANES)), "symmetric")
+    planes, height, width = moments.shape
+    padded = np.empty((planes, height + 2 * RADIUS, width + 2 * RADIUS + LANES), np.float32)
+    _pad(moments, _mirrored(height, RADIUS), _mirrored(width, RADIUS + LANES), padded)
     y, x, weights = _taps()
     _compare(padded, y * padded.shape[2] + x, weights, floor, mix.astype(np.float32), result)
+
+
+@lru_cache(64)
+def _mirrored(length: int, after: int) -> Array:
+    return np.pad(np.arange(length, dtype=np.uint32), (RADIUS, after), "symmetric")
+
+
+@kernel
+def _pad(planes: Array, rows: Array, columns: Array, padded: Array) -> None:
+    for plane in range(len(planes)):
+        for y in range(len(rows)):
+            for x in range(len(columns)):
+                padded[plane, y, x] = planes[plane, rows[y], columns[x]]
 
 
 @kernel

@@ -12,7 +12,14 @@ from graphvision import Array, Image, Tensor, node, parallel_map
 LEVELS = 5
 
 ChannelName = Literal[
-    "lightness", "chroma", "palette", "energy", "grain", "fineness", "coarse_energy", "coarse_grain"
+    "lightness",
+    "chroma",
+    "palette",
+    "energy",
+    "grain",
+    "medium_grain",
+    "coarse_energy",
+    "coarse_grain",
 ]
 
 
@@ -71,7 +78,7 @@ def appearance(image: Image) -> Appearance:
     from graphvision_nodes.texture._pyramid import blurred, halved
 
     colours, observed = _channels.opponent_colours(image)
-    sigma = _channels.noise_level(colours[0])
+    sigma = _channels.noise_level(colours)
     unit = math.hypot(_channels.spread(colours), sigma) or 1.0
     colours /= unit
     noise = sigma / unit
@@ -81,23 +88,24 @@ def appearance(image: Image) -> Appearance:
     def fine_texture() -> tuple[dict[str, Channel], Array]:
         fine = halved(_channels.texture(colours[0]))
         entries = _palette.quantised(
-            np.concatenate([_standardised(np.r_[small, fine[:1]]), fine[1:3]])
+            np.concatenate([_standardised(np.r_[small, fine[:1]]), fine[1:]])
         )
         shares = halved(entries == np.arange(_palette.ENTRIES, dtype=np.uint8)[:, None, None])
         return {
             "energy": _channel(fine[:1], 1, 0.003),
-            "grain": _channel(fine[1:3], 1, 0.003),
-            "fineness": _channel(fine[3:], 1, 0.003),
+            "grain": _channel(fine[1:], 1, 0.003),
             "palette": _channel(np.sqrt(shares), 2, 0.01),  # roots make distances Hellinger's
         }, entries
 
     def colour_and_coarse_texture() -> tuple[dict[str, Channel], Array]:
-        coarse = _channels.texture(halved(colours[0]))
+        lightness = halved(colours[0])
+        medium, coarse = _channels.texture(lightness), _channels.texture(halved(lightness))
         return {
             "lightness": _channel(smooth[:1], 0, 3e-4 + noise_floor),
             "chroma": _channel(smooth[1:], 0, 1e-4 + noise_floor),
-            "coarse_energy": _channel(coarse[:1], 1, 0.01),
-            "coarse_grain": _channel(coarse[1:3], 1, 0.01),
+            "medium_grain": _channel(medium[1:], 1, 0.01),
+            "coarse_energy": _channel(coarse[:1], 2, 0.01),
+            "coarse_grain": _channel(coarse[1:], 2, 0.01),
         }, _palette.quantised(small * np.array([1, 3, 3], np.float32)[:, None, None])
 
     channels, palettes = zip(

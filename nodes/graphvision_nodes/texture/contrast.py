@@ -34,7 +34,7 @@ def contrast_likelihood(
 
     Args:
         channels: Of colour: lightness, chroma and palette. Of texture: energy, grain (oriented
-            energy), fineness, coarse_energy and coarse_grain.
+            energy), medium_grain, coarse_energy and coarse_grain.
     """
     from graphvision_nodes.texture._halves import add_log_variances
     from graphvision_nodes.texture._pyramid import add_doubled

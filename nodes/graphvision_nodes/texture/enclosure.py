@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from graphvision import Array, Likelihood, node
+from graphvision import Array, Likelihood, node, parallel_map
 from graphvision_nodes.geometry.borders import cracks, sums_by
 from graphvision_nodes.texture.appearance import Appearance
 from graphvision_nodes.texture.crests import Crests, Cues
 
-# What is measured at a seam, and how much each measure delays the merging of its two regions.
-_DELAY = {
-    "seam_log_odds": 1.0,
-    "seam_relief": 0.0,
-    "seam_length": -0.2,
-    "smaller_area": 0.25,
-    "larger_area": 0.0,
-    "texture_distance": 0.2,
-    "colour_distance": 0.2,
-    "clutter_less": 0.0,
-    "clutter_more": 0.0,
+_MEASURES = (
+    *("seam_log_odds", "seam_relief", "seam_length", "smaller_area", "larger_area"),
+    *("texture_distance", "colour_distance", "clutter_less", "clutter_more"),
+)
+# Two orders of merging, which go wrong in different places: how much each measure delays a merge.
+_DELAYS = {
+    "outline": (1.0, 0, -0.1, 0.15, 0, 0.1, 0.1, 0, 0),
+    "contents": (0.6, 0, -0.3, 0.5, 0, 0.4, 0.5, 0, 0),
 }
 _SHARE_A_ROUND = 0.25
 _AREA, _CLUTTER, _COUNTS = 0, 1, slice(2, None)
@@ -44,7 +41,7 @@ def _region_sums(basins: Array, belief: Array, palettes: Array) -> Array:
 
 
 def _measures(regions: Array, pairs: Array, seams: Array) -> Array:
-    """The rows of `_DELAY`, for each seam."""
+    """`_MEASURES`, for each seam."""
     from graphvision_nodes.texture._merging import overlaps
 
     counts = regions[:, _COUNTS].reshape(len(regions), 2, -1) + np.float32(0.02)
@@ -58,7 +55,7 @@ def _measures(regions: Array, pairs: Array, seams: Array) -> Array:
     return logs
 
 
-def _merge_all(regions: Array, pairs: Array, seams: Array) -> tuple[Array, Array]:
+def _merge_all(regions: Array, pairs: Array, seams: Array, delay: Array) -> tuple[Array, Array]:
     """Merge the regions into one, in rounds, across the weakest seams first.
 
     Returns:
@@ -66,7 +63,7 @@ def _merge_all(regions: Array, pairs: Array, seams: Array) -> tuple[Array, Array
     """
     from graphvision_nodes.texture._merging import join
 
-    delay = np.array(list(_DELAY.values()), np.float32)
+    regions = regions.copy()
     fallen, rounds = [], []
     while pairs.size:
         count = len(regions)
@@ -112,12 +109,17 @@ def enclosure_cues(evidence: Likelihood, crests: Crests, appearance: Appearance)
     relief = 1 / (1 + np.exp(-crests.relief.ravel()[sides].max(0).clip(-30)))
     seams = np.array([np.ones_like(relief), near.ravel()[sides].mean(0), relief])
     regions = _region_sums(basins, belief, appearance.palettes)
-    measures, fate = _merge_all(regions, basins.ravel()[sides], seams)
+    pairs = basins.ravel()[sides]
 
-    latest = np.zeros(basins.size, np.intp)
-    for side in sides:
-        np.maximum.at(latest, side, fate + 1)
-    latest = latest.reshape(basins.shape)[crests.y, crests.x]
-    columns = np.pad(measures, ((0, 0), (1, 0)))[:, latest]
-    named = {f"enclosure/{name}": column for name, column in zip(_DELAY, columns, strict=True)}
-    return Cues({"enclosure/on_a_seam": (latest > 0).astype(np.float32), **named})
+    def describe(order: str) -> dict[str, Array]:
+        measures, fate = _merge_all(regions, pairs, seams, np.array(_DELAYS[order], np.float32))
+        latest = np.zeros(basins.size, np.intp)
+        for side in sides:
+            np.maximum.at(latest, side, fate + 1)
+        latest = latest.reshape(basins.shape)[crests.y, crests.x]
+        columns = dict(zip(_MEASURES, np.pad(measures, ((0, 0), (1, 0)))[:, latest], strict=True))
+        columns["on_a_seam"] = (latest > 0).astype(np.float32)
+        return {f"{order}/{name}": column for name, column in columns.items()}
+
+    by_outline, by_contents = parallel_map(describe, _DELAYS)
+    return Cues(by_outline | by_contents)

@@ -47,12 +47,8 @@ def field_cues(crests: Crests) -> Cues:
             return logs
 
         columns = {"aligned": density(crests.turn), "any": density(any_turn)}
-        for name, turn, dy, dx in [
-            ("ahead", crests.turn, -sin, cos),
-            ("flank", crests.turn, cos, sin),
-            ("clutter", any_turn, cos, sin),
-        ]:
-            pair = density(turn, dy, dx), density(turn, -dy, -dx)
+        for name, dy, dx in [("ahead", -sin, cos), ("flank", cos, sin)]:
+            pair = density(crests.turn, dy, dx), density(crests.turn, -dy, -dx)
             columns |= {f"{name}_less": np.minimum(*pair), f"{name}_more": np.maximum(*pair)}
         return {f"field/{size}/{name}": column for name, column in columns.items()}
 
