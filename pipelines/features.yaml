@@ -19,5 +19,5 @@ nodes:
   all: {use: combine, models: [edge, apex, line, shadow]}
   kinds: {use: merge_labels, model: all}
   belief: {use: posterior, evidence: kinds}
-  labels: {use: least_cost_label, belief: belief, costs: {boundary: {none: 1.5}}}
+  labels: {use: least_cost_label, belief: belief}
 outputs: {belief: belief, labels: labels}

@@ -1,5 +1,6 @@
 """The general generator against quadrature, Gaussian densities and the step detector."""
 
+import itertools
 import math
 
 import numpy as np
@@ -141,6 +142,7 @@ def test_correlation_by_fft_does_not_depend_on_the_tile():
         ([Hypothesis("a", np.ones((1, n, n))) for n in (3, 5)], {}, "3 and 5"),
         ([Hypothesis("a", np.full((1, 3, 3), np.nan))], {}, "finite"),
         ([Hypothesis("a", np.ones((1, 3, 3)), [1, 2])], {}, "each of its 1 functions"),
+        (itertools.repeat(Hypothesis("a", np.ones((1, 99, 99)))), {}, "the limit"),
         ([Hypothesis("a", np.ones((1, 3, 3)), 0)], {}, "above 0"),
         ([Hypothesis("a", np.ones((1, 3, 3)))], {"correlation": np.eye(4)}, "9×9"),
         ([Hypothesis("a", np.ones((1, 3, 3)))], {"correlation": np.ones((9, 9))}, "singular"),

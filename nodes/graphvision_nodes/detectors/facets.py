@@ -1,6 +1,7 @@
 """Edges between polynomial facets (§3.1.2), on the general generator."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Annotated
 
@@ -18,33 +19,41 @@ from graphvision_nodes.detectors.generator import (
 from graphvision_nodes.labels import NONE, boundary_angles
 
 
-@lru_cache(maxsize=32)
-def _facet_model(
-    labels: Labels, prior: tuple[float, ...], canvas: Canvas, degree: int, slope: float,
-    scale: float, sigma: float, correlation: float, levels: float,
-) -> WindowModel:  # fmt: skip
+def _hypotheses(
+    prior: Prior, canvas: Canvas, degree: int, slope: float, scale: float
+) -> Iterator[Hypothesis]:
     powers = [(i, total - i) for total in range(degree + 1) for i in range(total + 1)]
     terms = [canvas.x**i * canvas.y**j for i, j in powers]
     spread = np.array([slope / scale ** (i + j - 1) if i + j else math.inf for i, j in powers])
     facet = canvas.record(*terms)
-    hypotheses = [Hypothesis(NONE, facet, spread)]
+    yield Hypothesis(NONE, facet, spread)
     # An edge is the mean of its two facets, and their difference.
     spreads = np.concatenate([spread, math.sqrt(2) * spread])
-    for label, angle, share in zip(labels[1:], boundary_angles(labels), prior[1:], strict=True):
-        for name, weight, distance in canvas.lines(angle, label):
+    for index, angle in enumerate(boundary_angles(prior.labels), 1):
+        odds = prior.probabilities[index] / prior.probabilities[0]
+        for label, weight, distance in canvas.lines(angle, prior.labels[index]):
             side = covered(distance) - 0.5
             basis = np.concatenate([facet, canvas.record(*(side * term for term in terms))])
-            hypotheses.append(Hypothesis(name, basis, spreads, weight=weight * share / prior[0]))
-    return WindowModel(
-        Prior(labels, np.array(prior)),
-        hypotheses,
-        sigma=sigma,
-        correlation=neighbour_correlation(canvas.window, correlation),
-        levels=levels,
-    )
+            yield Hypothesis(label, basis, spreads, weight=weight * odds)
 
 
-@node(halo=reach, labels="prior", check=lambda prior: boundary_angles(prior))
+@lru_cache(maxsize=32)
+def _facet_model(
+    labels: Labels, shares: tuple[float, ...], canvas: Canvas, degree: int, slope: float,
+    scale: float, sigma: float, correlation: float, levels: float,
+) -> WindowModel:  # fmt: skip
+    prior = Prior(labels, np.array(shares))
+    hypotheses = _hypotheses(prior, canvas, degree, slope, scale)
+    matrix = neighbour_correlation(canvas.window, correlation)
+    return WindowModel(prior, hypotheses, sigma=sigma, correlation=matrix, levels=levels)
+
+
+def _check(prior: Labels, window: int, correlation: float) -> None:
+    boundary_angles(prior)
+    neighbour_correlation(window, correlation)
+
+
+@node(halo=reach, labels="prior", check=_check)
 def facet_edge(
     image: Image,
     prior: Prior,

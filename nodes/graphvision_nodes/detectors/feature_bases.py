@@ -11,7 +11,7 @@ import numpy as np
 
 from graphvision import Array, Labels, Prior
 from graphvision_nodes.detectors.canvas import Canvas, covered, half_width, left_of, shares
-from graphvision_nodes.detectors.generator import Hypothesis, WindowModel
+from graphvision_nodes.detectors.generator import Hypothesis, WindowModel, within_limit
 from graphvision_nodes.labels import BOUNDARY, NONE, boundary_labels
 
 LINE, SHADOW, SIDES = "line/{}", "shadow/{}", ("boundary/{}/left", "boundary/{}/right")
@@ -42,7 +42,13 @@ def lines(canvas: Canvas, orientations: int, widths: tuple[float, ...]) -> Itera
     for (name, angle), width in itertools.product(_directions(orientations), widths):
         for label, weight, distance in canvas.lines(angle, LINE.format(name), width / 2):
             bar = covered(distance + width / 2) - covered(distance - width / 2)
-            yield Hypothesis(label, canvas.record(1, bar), weight=weight)
+            offset, labels = abs(distance.mean()), [(label, 1.0)]
+            half = max(width / 2, 1)  # a thinner line can still fill two rows alike
+            if label == NONE and offset + half > canvas.window * half_width(angle) - 0.49:
+                # With its far side out of sight it is a step, and must not vote against one.
+                labels = shares(f"{BOUNDARY}/{name}", half_width(angle) - abs(offset - half))
+            for seen_as, share in labels:
+                yield Hypothesis(seen_as, canvas.record(1, bar), weight=weight * share)
 
 
 def shadows(canvas: Canvas, orientations: int, widths: tuple[float, ...]) -> Iterator[Hypothesis]:
@@ -110,7 +116,8 @@ def specialised(
     It also holds the flat window and straight steps at fine angles, each with as much weight as
     the features. Otherwise a step between the plain detector's orientations would pass for one.
     """
-    drawn, labels = list(draw(canvas, orientations, shape)), feature_labels(orientations, *own)
+    drawn = within_limit(draw(canvas, orientations, shape))
+    labels = feature_labels(orientations, *own)
     steps, total = list(_steps(canvas, orientations)), sum(each.weight for each in drawn)
     scale = total / sum(each.weight for each in steps)
     drawn += [replace(each, weight=each.weight * scale) for each in steps]

@@ -13,7 +13,7 @@ from graphvision_nodes.detectors.filter_bank import Bases, Filters, separate
 
 LARGEST_WINDOW = 127
 LARGEST_CORRELATED = 15  # a window with a missing pixel costs its side to the sixth power
-MOST_VALUES = 30_000_000  # in all the bases of a model
+MOST_VALUES = 10_000_000  # in all the bases of a model
 _SMALLEST_BY_FFT = 33
 
 
@@ -81,6 +81,19 @@ class Hypothesis:
         return rows
 
 
+def within_limit(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
+    """All of them, but drawing stops as soon as there are too many."""
+    kept, values = [], 0
+    for each in hypotheses:
+        if (values := values + np.size(each.basis)) > MOST_VALUES:
+            raise InputError(
+                f"the bases hold more than {MOST_VALUES:,} values, the limit;"
+                " use a smaller window or fewer hypotheses"
+            )
+        kept.append(each)
+    return kept
+
+
 class WindowModel:
     """Likelihoods of labels from the window around each pixel (eq. 7–13).
 
@@ -106,7 +119,7 @@ class WindowModel:
         levels: float = 255.0,
         weight: float = 1.0,
     ) -> None:
-        hypotheses = list(hypotheses)
+        hypotheses = within_limit(hypotheses)
         if (given := {each.label for each in hypotheses}) != set(prior.labels):
             raise InputError(
                 f"there are bases for ({', '.join(sorted(given))}) but the prior is over"
@@ -158,8 +171,6 @@ def _window_of(functions: list[Array]) -> int:
         raise InputError(f"the bases have windows of {window} and {others[0]} pixels a side")
     if window % 2 == 0 or window > LARGEST_WINDOW:
         raise InputError(f"a window's side is odd and at most {LARGEST_WINDOW}, not {window}")
-    if sum(rows.size for rows in functions) > MOST_VALUES:
-        raise InputError(f"the bases hold more than {MOST_VALUES:,} values, the limit")
     return window
 
 
