@@ -2,102 +2,125 @@
 
     python fitting/edges.py [GROUP...]
 
-rewrites nodes/graphvision_nodes/fitted.json, starting from its values. Groups are fitted in the
-order in which the pipeline uses them, each by least squares between a probability and the truth.
+rewrites nodes/graphvision_nodes/fitted.json, starting from its values. Each group is fitted by
+least squares between a probability and the truth, in the order in which the pipeline uses them.
 """
 
+import io
 import itertools
 import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, optimize, special
+from PIL import Image as Pillow
+from scipy import ndimage, optimize
 from skimage.morphology import skeletonize
 
 import graphvision
 from graphvision_nodes import fitted
 from graphvision_nodes.decisions.calibration import calibrate_boundaries
-from graphvision_nodes.evaluation.scenes import Scene, scene
+from graphvision_nodes.evaluation.scenes import record, scene
 from graphvision_nodes.fields.crests import crest, link_curves
 
 Residuals = Callable[[], np.ndarray]
-ONE_THREAD = graphvision.RunOptions(threads=1)
-# (noise, blur, slope): ideal and camera-like pictures, and a few soft ones.
+# (noise, blur, slope): ideal and camera-like pictures, and a soft one.
 CONDITIONS = [
     *((noise, *optics) for noise in (4, 10, 20, 40) for optics in ((0, 0), (0.8, 0.5))),
     (6, 1.6, 0.5),
 ]
+SPECKLE_WEIGHT = 3  # users would rather miss a faint edge than see speckle on a blank field
 
 
-def scenes(count: int) -> list[Scene]:
-    return [
-        scene(size=192, noise=noise, blur=blur, slope=slope, radius=radius, density=1, seed=seed)
-        for seed, (noise, blur, slope), radius in zip(
-            range(count), itertools.cycle(CONDITIONS), itertools.cycle((25, 18, 25, 32))
+class Example(NamedTuple):
+    image: np.ndarray
+    boundary: np.ndarray
+    curve: np.ndarray  # the boundary, one pixel wide
+    weight: float  # evens out easy and hard pictures
+
+
+def compressed(image: np.ndarray) -> np.ndarray:
+    file = io.BytesIO()
+    Pillow.fromarray(image).save(file, "JPEG", quality=70)
+    return np.asarray(Pillow.open(file))
+
+
+def examples(count: int) -> list[Example]:
+    """Scenes of shapes, a compressed one among them, and fields with nothing but shading."""
+    found = []
+    for seed, (noise, blur, slope), radius in zip(
+        range(count), itertools.cycle(CONDITIONS), itertools.cycle((25, 18, 25, 32))
+    ):
+        drawn = scene(
+            size=192, noise=noise, blur=blur, slope=slope, radius=radius, density=1, seed=seed
         )
-    ]
+        image, boundary = np.asarray(drawn.image), drawn.boundary.values
+        found.append(Example(image, boundary, skeletonize(boundary), (20 / (8 + noise)) ** 0.35))
+    found.append(found[1]._replace(image=compressed(found[1].image)))
+    rng, (y, x) = np.random.default_rng(0), np.indices((256, 256))
+    dome, nothing = 220 - ((x - 100) ** 2 + (y - 140) ** 2) / 300, np.zeros(x.shape, bool)
+    fields = [(99 + 0 * x, 9), (99 + 0.1 * x, 2), (20 + 0.7 * y, 2), (dome, 3), (dome, 1)]
+    blanks = [record(clean, noise, rng) for clean, noise in fields]
+    blanks[-1] = compressed(blanks[-1])
+    return found + [Example(image, nothing, nothing, SPECKLE_WEIGHT) for image in blanks]
 
 
-def inner_values(name: str, *nodes: str) -> Callable[[Scene], list]:
+def inner_values(name: str, *nodes: str) -> Callable[[Example], list]:
     """Runs a shipped pipeline as far as some of its nodes."""
     text = graphvision.load(name).to_yaml().partition("outputs:")[0]
     outputs = ", ".join(f"value{index}: {node}" for index, node in enumerate(nodes))
     pipeline = graphvision.from_yaml(f"{text}outputs: {{{outputs}}}")
-    return lambda drawn: list(pipeline.run(ONE_THREAD, image=drawn.image).values())
+    one_thread = graphvision.RunOptions(threads=1)
+    return lambda example: list(pipeline.run(one_thread, image=example.image).values())
 
 
-def forgiving(error: np.ndarray) -> np.ndarray:
+def forgiving(error: np.ndarray, sigma: float = 0.9) -> np.ndarray:
     """A boundary one pixel off should cost less than one that is missed."""
-    return np.concatenate(
-        [ndimage.gaussian_filter(error, 0.9)[::2, ::2], error[::2, ::2] / 4]
-    ).ravel()
+    return ndimage.gaussian_filter(error, sigma)[::2, ::2].ravel()
+
+
+def pooled(errors: Callable[..., np.ndarray], cases: Sequence[Sequence]) -> Residuals:
+    return lambda: np.concatenate([case[0].weight * errors(*case) for case in cases])
 
 
 def disc_residuals() -> Residuals:
-    drawn, run = scenes(27), inner_values("edges", "averaged")
+    run = inner_values("edges", "probability", "ridge")
 
-    def sharpened(probability: np.ndarray) -> np.ndarray:  # roughly as calibration will
-        return special.expit(1.25 * special.logit(probability.clip(1e-6, 1 - 1e-4)) + 0.4)
+    def errors(example: Example) -> np.ndarray:
+        probability, ridge = (value.values for value in run(example))
+        off_curve = forgiving(ridge - example.curve, 1.5)
+        return np.concatenate([forgiving(probability - example.boundary), 3 * off_curve])
 
-    return lambda: np.concatenate(
-        [forgiving(sharpened(run(each)[0].values) - each.boundary.values) for each in drawn]
-    )
+    return pooled(errors, [[example] for example in examples(45)])
 
 
 def calibration_residuals() -> Residuals:
+    def errors(example: Example, averaged, contrast) -> np.ndarray:
+        probability = calibrate_boundaries(averaged, contrast=contrast).values
+        return (probability - example.boundary)[averaged.values > 0.01]
+
     run = inner_values("edges", "averaged", "noise.contrast")
-    cases = [(*run(each), each.boundary.values) for each in scenes(54)]
-    return lambda: np.concatenate(
-        [
-            (calibrate_boundaries(averaged, contrast=contrast).values - truth)[
-                averaged.values > 0.01
-            ]
-            for averaged, contrast, truth in cases
-        ]
-    )
+    return pooled(errors, [(example, *run(example)) for example in examples(54)])
 
 
 def ridge_residuals() -> Residuals:
-    run = inner_values("edges", "belief", "noise.contrast", "crest")
-    cases = [
-        (*run(each), ndimage.maximum_filter(skeletonize(each.boundary.values), 3))
-        for each in scenes(72)
-    ]
-
-    def errors(belief, contrast, first_crests, near_truth) -> np.ndarray:
+    def errors(example: Example, near_curve, belief, contrast, first_crests) -> np.ndarray:
         ridge = link_curves(crest(belief, contrast=contrast), belief).of("boundary")
-        return (ridge - near_truth)[first_crests.relative[1] > 0]
+        return (ridge - near_curve)[first_crests.relative[1] > 0]
 
-    return lambda: np.concatenate([errors(*case) for case in cases])
+    run = inner_values("edges", "belief", "noise.contrast", "crest")
+    return pooled(errors, [(e, ndimage.maximum_filter(e.curve, 3), *run(e)) for e in examples(72)])
 
 
 def steerable_residuals() -> Residuals:
-    drawn, run = scenes(36), inner_values("edges-fast", "probability")
-    return lambda: np.concatenate(
-        [forgiving(run(each)[0].values - each.boundary.values) for each in drawn]
-    )
+    def errors(example: Example) -> np.ndarray:
+        error = run(example)[0].values - example.boundary
+        return forgiving(error) if example.boundary.any() else error.ravel()
+
+    run = inner_values("edges-fast", "probability")
+    return pooled(errors, [[example] for example in examples(36)])
 
 
 FITS: dict[str, tuple[Sequence[str], Callable[[], Residuals]]] = {
@@ -116,18 +139,18 @@ def fit(nodes: Sequence[str], residuals: Residuals) -> None:
         for (node, name), value in zip(keys, values, strict=True):
             fitted.CONSTANTS[node][name] = round(float(value), 3)
         # The slight pull to the start holds still what the scenes do not determine.
-        return np.concatenate([residuals(), 0.5 * (values - start)])
+        return np.concatenate([residuals(), 2 * (values - start)])
 
     def jacobian(values: np.ndarray) -> np.ndarray:
-        here = at(values)
-        return np.transpose(
-            [(at(values + step) - here) / 0.05 for step in 0.05 * np.eye(len(keys))]
-        )
+        # Wide central differences, because crests jump from pixel to pixel.
+        steps = 0.15 * np.eye(len(keys))
+        return np.transpose([(at(values + step) - at(values - step)) / 0.3 for step in steps])
 
-    result = optimize.least_squares(at, start, jacobian, method="lm", x_scale=1.0, ftol=2e-3)
-    print(
-        f"{', '.join(nodes)}: cost {np.sum(at(start) ** 2):.1f} -> {np.sum(at(result.x) ** 2):.1f}"
+    result = optimize.least_squares(
+        at, start, jacobian, method="lm", x_scale=1.0, ftol=2e-3, max_nfev=5
     )
+    before, after = (np.sum(at(values) ** 2) for values in (start, result.x))
+    print(f"{', '.join(nodes)}: cost {before:.1f} -> {after:.1f}")
 
 
 if __name__ == "__main__":

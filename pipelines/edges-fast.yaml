@@ -12,7 +12,7 @@ nodes:
     use: steerable_edge
     image: unit
     prior: prior
-    contrast: noise.contrast
+    slope: noise.slope
     roughness: noise.roughness
   probability: {use: label_probability, belief: evidence}
   edges: {use: decide, belief: probability, miss_cost: $miss_cost}

@@ -52,7 +52,8 @@ class Likelihood(Raster):
         log_scale: (H, W) float32.
         relative: (labels, H, W) float32, of the order of 1 for a pixel's likeliest label.
         prior: The model's own prior, which names the labels.
-        support: How many samples around a pixel the model explains.
+        support: How many samples around a pixel the model explains. With 0 the scale is a weight
+            and no density, and the model combines only with others of that kind.
         levels: The range of a sample, so that knowing nothing has density 1/levels.
         weight: The model's prior probability, relative to those it is combined with.
     """

@@ -26,7 +26,7 @@ def absolute_scale(call: Call) -> None:
     if [type(raster) for raster in rasters.values()] != [Image]:
         return
     for index, model in enumerate(call.expected):
-        if isinstance(model, Likelihood):
+        if isinstance(model, Likelihood) and model.support:  # 0 declares a weight, no density
             _check_output(call.given(dict.fromkeys(rasters)), index, model)
 
 

@@ -25,8 +25,7 @@ def test_the_built_in_nodes_pass(name):
     pipeline = graphvision.load(SOURCES[name])
     inputs = {"template": CLEAN[20:76, 20:76]}
     inputs = {key: inputs.get(key, IMAGE) for key in pipeline.graph.inputs}
-    # The scale of disc_edges is a weight among its own windows, as its documentation says.
-    check_pipeline(pipeline, skip=["disc_edges.scale"], **inputs)
+    check_pipeline(pipeline, **inputs)
 
 
 @pytest.mark.parametrize(("halo", "honest"), [(1, False), (2, True), (3, True)])

@@ -1,149 +1,142 @@
-"""The kernels of `disc_edges`. A vector's lanes are neighbouring windows of one row of the grid.
+"""The kernel of `disc_edges`. A vector's lanes are neighbouring windows of one row of the grid."""
 
-Rows are stored by phase, column `stride·i + phase` at [phase, i], so that the same pixel of
-neighbouring windows lies side by side.
-"""
-
-import math
 from typing import NamedTuple
 
-import numpy as np
-
-from graphvision import Array, Region
+from graphvision import Array
 from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import aligned, as_planes
-from graphvision_nodes._compiled.simd import LANES, Vector, load, load_splat, maximum, splat, store
+from graphvision_nodes._compiled.planes import aligned
+from graphvision_nodes._compiled.simd import (
+    LANES,
+    Vector,
+    load,
+    load_splat,
+    maximum,
+    splat,
+    store,
+    where,
+)
 from graphvision_nodes.detectors.disc_tables import Layout
-
-VOTES = 4  # planes: the windows' weight, and times it P(boundary), its cos 2θ and its sin 2θ
 
 
 class Model(NamedTuple):
     """What turns a window's correlations into a posterior and a weight."""
 
     precisions: Array  # (hypotheses,): turns a squared correlation into the scatter it explains
-    odds: Array  # (hypotheses,): against the flat window, before the data, with Occam's factor
+    odds: Array  # (hypotheses,): against no edge, before the data, with Occam's factor
     shrinkage: float  # how much of a fitted slope the slope's prior accepts
-    floor: float  # the noise variance that a correlation sees
+    steep_odds: float  # of a window that is one slope, too steep for that prior
+    steep_gain: float  # how much more of a fitted slope it accepts
+    noise: float  # the variance that a correlation sees
     template_error: float  # the fraction of an edge's energy that its template may miss
     misfit_power: float  # a window's weight falls as this power of its mean squared residual
     edge_bonus: float  # the extra weight of a window that holds an edge
     say: Array  # (pixels,): the window's weight at each
 
 
-def add_votes(
-    channels: Array, tile: Region, stride: int, layout: Layout, model: Model, votes: Array
-) -> None:
-    """Add what the windows of one size say to `votes`, (VOTES, H, W)."""
-    radius, (count, height, width) = int(layout.dx.max()), channels.shape
-    # The grid is centred on the image, so that mirroring the image mirrors the result.
-    top, left = (
-        ((whole - 1) * (stride + 1) // 2 - start) % stride
-        for whole, start in ((tile.image_height, tile.top), (tile.image_width, tile.left))
-    )
-    rows, columns = len(range(top, height, stride)), len(range(left, width, stride))
-    pitch = math.ceil(columns / LANES) * LANES + 2 * radius // stride + 2
-    shape = (height + 2 * radius, stride, pitch)
-    samples = np.full((count, *shape), np.nan, np.float32)
-    for phase in range(stride):
-        first = (phase - radius) % stride
-        part, at = channels[:, :, first::stride], (first + radius) // stride
-        samples[:, radius : radius + height, phase, at : at + part.shape[2]] = part
-    column = left + radius + layout.dx
-    taps = ((top + radius + layout.dy) * stride + column % stride) * pitch + column // stride
-    angles, bins = layout.starts.shape[0], layout.starts.shape[1] - 1
-    sizes = (
-        len(taps),
-        bins + layout.profiles.shape[1] + 1,
-        len(model.odds),
-        bins + 4,
-        angles * bins,
-    )
-    sums = np.zeros((shape[0], VOTES, stride, pitch), np.float32)
-    sum_taps = taps + (top + radius + layout.dy) * (VOTES - 1) * stride * pitch
-    scratch = tuple(aligned(size * LANES) for size in sizes)
-    _scan(samples, rows, columns, taps, sum_taps, layout, model, scratch, sums)
-    _gather(sums, radius, votes)
+def scratch_for(layout: Layout) -> tuple[Array, ...]:
+    angles, bins = len(layout.starts), layout.starts.shape[1] - 1
+    sizes = len(layout.dx), bins + 2 * layout.boxes[1] + 2, 2 * angles * bins, angles * bins
+    return tuple(aligned(size * LANES) for size in sizes)
 
 
-@kernel
-def _gather(sums: Array, radius: int, votes: Array) -> None:
-    stride = sums.shape[2]
-    for y in range(votes.shape[1]):
-        for plane in range(VOTES):
-            row = votes[plane, y]
-            for first in range(min(stride, row.size)):
-                source = sums[
-                    y + radius, plane, (first + radius) % stride, (first + radius) // stride :
-                ]
-                if stride == 1:
-                    for i in range(row.size):
-                        row[i] += source[i]
-                else:
-                    for i in range((row.size - first + stride - 1) // stride):
-                        row[np.uint64(first + i * stride)] += source[i]
+@inlined
+def _fill_gaps(cells: Array, tilts: Array) -> tuple[Vector, Vector]:
+    """Put each unobserved pixel on the plane through the others, where it says least of an edge.
+
+    Returns the number observed, and the new sum.
+    """
+    simd.keep_loops_rolled()
+    size = tilts.shape[1]
+    count = sum_x = sum_y = xx = xy = yy = total = along_x = along_y = splat(0.0)
+    for cell in range(size):
+        value = load(cells, cell * LANES)
+        seen, value = (
+            where(simd.is_number(value), 1.0, 0.0),
+            where(simd.is_number(value), value, 0.0),
+        )
+        x, y = seen * load_splat(tilts, cell), seen * load_splat(tilts, size + cell)
+        count, sum_x, sum_y, total = count + seen, sum_x + x, sum_y + y, total + value
+        xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+        along_x, along_y = along_x + value * x, along_y + value * y
+    inverse = 1.0 / maximum(count, 1.0)
+    mean, mean_x, mean_y = total * inverse, sum_x * inverse, sum_y * inverse
+    xx, xy, yy = xx - sum_x * mean_x + 1e-3, xy - sum_x * mean_y, yy - sum_y * mean_y + 1e-3
+    along_x, along_y = along_x - sum_x * mean, along_y - sum_y * mean
+    slope_x = (yy * along_x - xy * along_y) / (xx * yy - xy * xy)
+    slope_y = (xx * along_y - xy * along_x) / (xx * yy - xy * xy)
+    explained = slope_x * along_x + slope_y * along_y
+    trust, total = explained / (explained + 8.0), splat(0.0)  # noise alone explains about 2
+    for cell in range(size):
+        rise = slope_x * (load_splat(tilts, cell) - mean_x)
+        rise += slope_y * (load_splat(tilts, size + cell) - mean_y)
+        value = load(cells, cell * LANES)
+        value = where(simd.is_number(value), value, mean + trust * rise)
+        store(cells, cell * LANES, value)
+        total += value
+    return count, total
 
 
 @inlined
 def _residuals(
     samples: Array, at: int, taps: Array, tilts: Array, shrinkage: float, cells: Array
-) -> tuple[Vector, Vector]:
-    """Write one channel's window less its mean and accepted slope; an unobserved pixel gets 0.
+) -> tuple[Vector, Vector, Vector]:
+    """Write one channel's window less its mean and accepted slope.
 
-    Returns the number observed, and the scatter that is left.
+    Returns the number of pixels observed, the scatter left, and the scatter along a slope.
     """
     simd.keep_loops_rolled()
-    count, total = splat(0.0), splat(0.0)
+    count, total = splat(taps.size), splat(0.0)
     for cell in range(taps.size):
         value = load(samples, at + taps[cell])
         store(cells, cell * LANES, value)
-        count += simd.where(simd.is_number(value), 1.0, 0.0)
-        total += simd.where(simd.is_number(value), value, 0.0)
-    mean = total / maximum(count, 1.0)
-    scatter, tilt_x, tilt_y = splat(0.0), splat(0.0), splat(0.0)
+        total += value
+    if not simd.all_of(simd.is_number(total)):
+        count, total = _fill_gaps(cells, tilts)
+    mean = total * (1 / taps.size)
+    scatter = tilt_x = tilt_y = splat(0.0)
     for cell in range(taps.size):
         value = load(cells, cell * LANES) - mean
-        value = simd.where(simd.is_number(value), value, 0.0)
-        store(cells, cell * LANES, value)
         scatter += value * value
         tilt_x += value * load_splat(tilts, cell)
         tilt_y += value * load_splat(tilts, taps.size + cell)
     tilted = tilt_x * tilt_x + tilt_y * tilt_y
     tilt_x, tilt_y = tilt_x * shrinkage, tilt_y * shrinkage
     for cell in range(taps.size):
-        value = load(cells, cell * LANES) - tilt_x * load_splat(tilts, cell)
+        value = load(cells, cell * LANES) - mean - tilt_x * load_splat(tilts, cell)
         store(cells, cell * LANES, value - tilt_y * load_splat(tilts, taps.size + cell))
-    return count, scatter - tilted * shrinkage
+    return count, scatter - tilted * shrinkage, tilted
 
 
 @inlined
 def _explain(
-    cells: Array,
-    layout: Layout,
-    precisions: Array,
-    first_channel: bool,
-    totals: Array,
-    gains: Array,
+    cells: Array, layout: Layout, precisions: Array, first_channel: bool, sums: Array, gains: Array
 ) -> Vector:
     """Add the scatter that each hypothesis explains to `gains`; return the most."""
     simd.keep_loops_rolled()
-    profiles, bins = layout.profiles, layout.starts.shape[1] - 1
-    reach, hypothesis, best = profiles.shape[1] // 2, 0, splat(0.0)
-    for angle in range(layout.starts.shape[0]):
-        members, starts, running = layout.members[angle], layout.starts[angle], splat(0.0)
+    bins, reach = layout.starts.shape[1] - 1, layout.boxes[1]
+    hypothesis, best = 0, splat(0.0)
+    for index in range(reach + 2):
+        store(sums, index * LANES, splat(0.0))
+    for angle in range(len(layout.starts)):
+        members, ends = layout.members[angle], layout.starts[angle, 1:]
+        once, twice, thrice, start = splat(0.0), splat(0.0), splat(0.0), layout.starts[angle, 0]
         for index in range(bins - 1):
             in_bin = splat(0.0)
-            for member in range(starts[index], starts[index + 1]):
+            for member in range(start, ends[index]):
                 in_bin += load(cells, members[member] * LANES)
-            running += in_bin
-            store(totals, (reach + index) * LANES, running)  # the totals beyond both ends stay 0
+            once, start = once + in_bin, ends[index]
+            twice += once
+            thrice += twice
+            store(sums, (reach + 2 + index) * LANES, thrice)
+        for index in range(bins - 1, bins + reach):  # the whole window sums to 0
+            thrice += twice
+            store(sums, (reach + 2 + index) * LANES, thrice)
         for index in range(bins):
-            for blur in range(layout.reaches.size):
-                correlation = splat(0.0)
-                for tap in range(reach - layout.reaches[blur], reach + layout.reaches[blur]):
-                    weight = load_splat(profiles, blur * 2 * reach + tap)
-                    correlation += load(totals, (index + tap) * LANES) * weight
-                gain = correlation * correlation * load_splat(precisions, hypothesis)
+            at = (reach + 1 + index) * LANES
+            middle = load(sums, at) + load(sums, at - LANES)
+            for box in layout.boxes:
+                outer = load(sums, at + box * LANES) + load(sums, at - (box + 1) * LANES)
+                gain = (outer - middle) * (outer - middle) * load_splat(precisions, hypothesis)
                 if not first_channel:
                     gain += load(gains, hypothesis * LANES)
                 store(gains, hypothesis * LANES, gain)
@@ -153,137 +146,91 @@ def _explain(
 
 @inlined
 def _crossings(
-    gains: Array, best: Vector, rate: Vector, layout: Layout, odds: Array, by_bin: Array,
-    crossings: Array,
-) -> Vector:  # fmt: skip
-    """Write the posterior mass of the edges that cross each bin's pixels; return that of all."""
+    gains: Array, best: Vector, rate: Vector, layout: Layout, odds: Array, crossings: Array
+) -> tuple[Vector, Vector, Vector]:
+    """Write the posterior mass of the edges that cross each bin's pixels.
+
+    Returns the mass of all edges, and of their directions.
+    """
     simd.keep_loops_rolled()
-    bins, hypothesis, total = layout.starts.shape[1] - 1, 0, splat(0.0)
-    for angle in range(layout.starts.shape[0]):
-        for index in range(bins):
-            mass = splat(0.0)
-            for _ in range(layout.reaches.size):
-                fit = simd.rough_exp2((load(gains, hypothesis * LANES) - best) * rate)
-                mass += fit * load_splat(odds, hypothesis)
-                hypothesis += 1
-            store(by_bin, (index + 2) * LANES, mass)
-            total += mass
-        same, next_to, beyond = (
-            layout.crossing[angle, 0],
-            layout.crossing[angle, 1],
-            layout.crossing[angle, 2],
+    bins, hypothesis = layout.starts.shape[1] - 1, 0
+    total, cos, sin = splat(0.0), splat(0.0), splat(0.0)
+    for angle in range(len(layout.starts)):
+        same, beside = (
+            load_splat(layout.crossing, 3 * angle),
+            load_splat(layout.crossing, 3 * angle + 1),
         )
-        for index in range(bins):
-            at = (index + 2) * LANES
-            mass = load(by_bin, at) * same
-            mass += (load(by_bin, at - LANES) + load(by_bin, at + LANES)) * next_to
-            mass += (load(by_bin, at - 2 * LANES) + load(by_bin, at + 2 * LANES)) * beyond
-            store(crossings, (angle * bins + index) * LANES, mass)
-    return total
+        beyond = load_splat(layout.crossing, 3 * angle + 2)
+        a = b = c = d = of_angle = splat(0.0)  # the masses of the last four bins
+        for index in range(bins + 2):
+            mass = splat(0.0)
+            if index < bins:
+                for _ in range(2):
+                    fit = simd.rough_exp2((load(gains, hypothesis * LANES) - best) * rate)
+                    mass, hypothesis = mass + fit * load_splat(odds, hypothesis), hypothesis + 1
+            if index >= 2:
+                crossing = c * same + (b + d) * beside + (a + mass) * beyond
+                store(crossings, (angle * bins + index - 2) * LANES, crossing)
+            a, b, c, d, of_angle = b, c, d, mass, of_angle + mass
+        total += of_angle
+        cos += of_angle * load_splat(layout.directions, 2 * angle)
+        sin += of_angle * load_splat(layout.directions, 2 * angle + 1)
+    return total, cos, sin
 
 
 @inlined
 def _vote(
-    crossings: Array,
-    weight: Vector,
-    scale: Vector,
-    say: Array,
-    layout: Layout,
-    sums: Array,
-    at: int,
+    crossings: Array, factors: tuple[Vector, ...], say: Array, bins: Array, votes: Array, at: int,
     taps: Array,
-) -> None:
+) -> None:  # fmt: skip
     simd.keep_loops_rolled()
-    plane = sums.shape[2] * sums.shape[3]
+    plane = votes.shape[2] * votes.shape[3]
     for cell in range(taps.size):
-        crossed, cos, sin, bins = splat(0.0), splat(0.0), splat(0.0), layout.bins[cell]
-        for angle in range(bins.size):
-            mass = load(crossings, bins[angle] * LANES)
-            crossed += mass
-            cos += mass * load_splat(layout.directions, 2 * angle)
-            sin += mass * load_splat(layout.directions, 2 * angle + 1)
-        to, falloff = at + taps[cell], load_splat(say, cell)
-        store(sums, to, load(sums, to) + weight * falloff)
-        falloff *= scale
-        store(sums, to + plane, load(sums, to + plane) + crossed * falloff)
-        store(sums, to + 2 * plane, load(sums, to + 2 * plane) + cos * falloff)
-        store(sums, to + 3 * plane, load(sums, to + 3 * plane) + sin * falloff)
+        even, odd, places = splat(0.0), splat(0.0), bins[cell]
+        for pair in range(places.size >> 1):
+            even += load(crossings, places[2 * pair] * LANES)
+            odd += load(crossings, places[2 * pair + 1] * LANES)
+        to, crossed = at + taps[cell], (even + odd) * load_splat(say, cell)
+        store(votes, to, load(votes, to) + factors[0] * load_splat(say, cell))
+        store(votes, to + plane, load(votes, to + plane) + crossed * factors[1])
+        store(votes, to + 2 * plane, load(votes, to + 2 * plane) + crossed * factors[2])
+        store(votes, to + 3 * plane, load(votes, to + 3 * plane) + crossed * factors[3])
 
 
 @kernel
-def _scan(
-    samples: Array, rows: int, columns: int, taps: Array, sum_taps: Array, layout: Layout,
-    model: Model, scratch: tuple[Array, ...], sums: Array,
+def scan(
+    samples: Array, rows: int, columns: int, taps: Array, vote_taps: Array, layout: Layout,
+    model: Model, scratch: tuple[Array, ...], votes: Array,
 ) -> None:  # fmt: skip
+    """Add the votes of a grid of windows. `_disc_votes` lays out the samples and the votes."""
     simd.keep_loops_rolled()
-    cells, totals, gains, by_bin, crossings = scratch
+    cells, sums, gains, crossings = scratch
     channels, _, stride, pitch = samples.shape
-    for vector in (totals, by_bin):
-        for at in range(0, vector.size, LANES):
-            store(vector, at, splat(0.0))
     for row in range(rows):
         for column in range(0, columns, LANES):
             start = row * stride * stride * pitch
-            count, scatter, best = splat(0.0), splat(0.0), splat(0.0)
+            count = scatter = steep = best = splat(0.0)
             for channel in range(channels):
                 at = channel * samples[0].size + start + column
-                count, left = _residuals(samples, at, taps, layout.tilts, model.shrinkage, cells)
-                scatter += left
-                best = _explain(cells, layout, model.precisions, channel == 0, totals, gains)
-            freedom = maximum(count - 3.0, 1.0) * channels
+                count, left, tilted = _residuals(
+                    samples, at, taps, layout.tilts, model.shrinkage, cells
+                )
+                scatter, steep = scatter + left, steep + tilted * model.steep_gain
+                best = _explain(cells, layout, model.precisions, channel == 0, sums, gains)
+            best, freedom = maximum(best, steep), maximum(count - 3.0, 1.0) * channels
             residual = (scatter - best) / freedom
             # Where no hypothesis fits, what is left over counts as noise.
-            rate = (0.5 * simd.LOG2_E) / (maximum(residual, 1.0) + (model.floor - 1))
-            edges = _crossings(gains, best, rate, layout, model.odds, by_bin, crossings)
+            rate = (0.5 * simd.LOG2_E) / (maximum(residual, 1.0) + (model.noise - 1))
+            edges, cos, sin = _crossings(gains, best, rate, layout, model.odds, crossings)
             total = edges + simd.rough_exp2((0.0 - best) * rate)
+            total += simd.rough_exp2((steep - best) * rate) * model.steep_odds
 
             misfit = residual / (1.0 + best * model.template_error / freedom)
-            log_weight = simd.log(maximum(misfit, 1.0)) * -model.misfit_power
-            weight = simd.exp(maximum(log_weight, -40.0)) * (1.0 + edges / total * model.edge_bonus)
+            log_weight = maximum(simd.log(maximum(misfit, 1.0)) * -model.misfit_power, -40.0)
             observed = count * (1 / taps.size)
+            weight = simd.exp(log_weight) * (1.0 + edges / total * model.edge_bonus)
             weight *= observed * observed * observed * observed
-            weight = simd.where(simd.lane_numbers() < columns - column, weight, 0.0)
-            _vote(
-                crossings,
-                weight,
-                weight / total,
-                model.say,
-                layout,
-                sums,
-                VOTES * start + column,
-                sum_taps,
-            )
-
-
-def as_likelihood(votes: Array, prior: Array, log_density: float) -> tuple[Array, Array]:
-    """The log scale and relative likelihoods for which Bayes' rule gives the votes' shares."""
-    log_scale = np.empty(votes.shape[1:], np.float32)
-    relative = np.empty((len(prior), *votes.shape[1:]), np.float32)
-    _normalise(votes, as_planes(1 / prior)[0], log_density, log_scale, relative)
-    return log_scale, relative
-
-
-@kernel
-def _normalise(
-    votes: Array, inverse_prior: Array, log_density: float, log_scale: Array, relative: Array
-) -> None:
-    size = log_scale.size
-    for at in range(0, size, LANES):
-        left = size - at
-        weight = simd.load_first(votes, at, left) + 1e-30
-        crossed = simd.load_first(votes, size + at, left) / weight
-        cos = simd.load_first(votes, 2 * size + at, left) / weight
-        sin = simd.load_first(votes, 3 * size + at, left) / weight
-        # The four orientations' shares have the votes' mean direction.
-        even = maximum(crossed - simd.absolute(cos) - simd.absolute(sin), 1e-20) * 0.25
-        shares = (
-            maximum(1.0 - crossed, 1e-4),
-            even + maximum(cos, 0.0),
-            even + maximum(sin, 0.0),
-            even - simd.minimum(cos, 0.0),
-            even - simd.minimum(sin, 0.0),
-        )
-        simd.store_first(log_scale, at, simd.log(weight) + log_density, left)
-        for label in range(5):
-            ratio = shares[label] * load(inverse_prior, label * LANES)
-            simd.store_first(relative, label * size + at, ratio, left)
+            weight = where(simd.lane_numbers() < columns - column, weight, 0.0)
+            scale, edges = weight / total, maximum(edges, 1e-37)
+            factors = weight, scale, scale * (cos / edges), scale * (sin / edges)
+            _vote(crossings, factors, model.say, layout.bins, votes, 4 * start + column, vote_taps)

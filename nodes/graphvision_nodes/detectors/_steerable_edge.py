@@ -21,8 +21,8 @@ _RING = 8  # rows kept; a power of two
 
 
 def likelihoods(
-    channels: Array, *, shrinkage: float, flat_odds: float, shifted_odds: float,
-    template_error: float, log_levels: float,
+    channels: Array, *, precision: float, flat_odds: float, shifted_odds: float,
+    plateau_odds: float, template_error: float, log_levels: float,
 ) -> tuple[Array, Array]:  # fmt: skip
     count, height, width = channels.shape
     pitch = math.ceil(width / LANES) * LANES
@@ -32,7 +32,7 @@ def likelihoods(
     scratch[row_sums:] = 0
     samples = count * _SIDE**2
     constants = (
-        shrinkage, flat_odds, shifted_odds, template_error,
+        precision, flat_odds, shifted_odds, plateau_odds, template_error,
         -(samples - count) / 2 * math.log(2 * math.pi) - count * (math.log(_SIDE) + log_levels),
         -samples * log_levels,
     )  # fmt: skip
@@ -74,7 +74,9 @@ def _window(sums: Array, at: int, top: int, row_size: int) -> tuple[Vector, Vect
 @kernel
 def _scan(channels: Array, constants: Array, sums: Array, rows: Array, planes: Array) -> None:
     count, height, width = channels.shape
-    shrinkage, flat_odds, shifted_odds, template_error, log_norm, log_unknown = constants
+    precision, flat_odds, shifted_odds, plateau_odds, template_error, log_norm, log_unknown = (
+        constants
+    )
     pitch, plane, line = rows.shape[1], height * width, rows[4]
     row_size = (pitch - 2 * LANES) * _SUMS
     # Row y of the result needs gains to row y + 1, and those need sums to row y + 1 + RADIUS.
@@ -97,7 +99,7 @@ def _scan(channels: Array, constants: Array, sums: Array, rows: Array, planes: A
                     scatter + one[2],
                 )
             known = simd.is_number(scatter)
-            gain = where(known, (vertical + horizontal) * shrinkage + 1e-6, 0.0)
+            gain = where(known, (vertical + horizontal) * precision + 1e-6, 0.0)
             store(rows, gains + x, where(vertical > horizontal, gain, 0.0 - gain))  # sign: the axis
             if below < height:
                 log_scale = where(known, log_norm - 0.5 * maximum(scatter - gain, 0.0), log_unknown)
@@ -110,11 +112,10 @@ def _scan(channels: Array, constants: Array, sums: Array, rows: Array, planes: A
             after = simd.absolute(where(signed > 0.0, load(rows, at + 1), load(rows, gains + x)))
             # The stronger the edge, the more the template's own error blurs its position.
             rate = (0.5 * simd.LOG2_E) / (1.0 + gain * template_error)
-            shifted = simd.rough_exp2(simd.minimum((before - gain) * rate, 60.0))
-            shifted += simd.rough_exp2(simd.minimum((after - gain) * rate, 60.0))
-            none = simd.rough_exp2(gain * (-0.5 * simd.LOG2_E)) + shifted * (
-                shifted_odds / flat_odds
-            )
+            one = simd.rough_exp2(simd.minimum((before - gain) * rate, 60.0))
+            other = simd.rough_exp2(simd.minimum((after - gain) * rate, 60.0))
+            shifted = (one + other) * shifted_odds + simd.minimum(one, other) * plateau_odds
+            none = simd.rough_exp2(gain * (-0.5 * simd.LOG2_E)) + shifted * (1 / flat_odds)
             known = (before > 0.0) & (after > 0.0) & (gain > 0.0)
             simd.store_first(planes, plane + y * width + x, where(known, none, 1.0), width - x)
             boundary = where(known, 1.0 / flat_odds, 1.0)

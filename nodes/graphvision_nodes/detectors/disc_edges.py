@@ -1,6 +1,7 @@
 """Edges in overlapping round windows, each of which speaks for all its pixels."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,7 +28,7 @@ from graphvision_nodes.labels import boundary_labels, prior_odds
 if TYPE_CHECKING:
     from graphvision_nodes.detectors._disc_edges import Model
 
-_NOISE_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
+_LOG_FIT = 4.0  # how much likelier than ignorance a pixel is, in nats, where its windows fit
 
 
 def _constant(name: str, radius: int) -> float:
@@ -44,23 +45,37 @@ def _model(
 
     layout, moments = tables(disc)
     radius = disc.radius
-    slope = math.hypot(
+    # The variance of a fitted slope's unit-norm coefficient: usually, and in a steep window.
+    tilt_norm = float(np.sum(layout.dx**2))
+    usual = math.hypot(
         _constant("slope", radius) * slope, _constant("least_slope", radius) * contrast
     )
-    tilt_variance = slope**2 * float(np.sum(layout.dx**2))
+    steep = math.hypot(usual, 2 * slope, _constant("steep_slope", radius) * contrast)
+    tilt_variance, steep_variance = usual**2 * tilt_norm, steep**2 * tilt_norm
     shrinkage = tilt_variance / (1 + tilt_variance)
-    variance = (moments.variance - shrinkage * moments.along_slope).ravel()
+    variance = moments.scatter - shrinkage * moments.along_slope
+    box_areas = np.array([box * (box + 1) for box in disc.boxes])
     step_variance = (_constant("contrast", radius) * contrast) ** 2
-    odds = _constant("edge_odds", radius) * boundary * disc.step / disc.angles / len(disc.blurs)
+    odds = (
+        _constant("edge_odds", radius)
+        * boundary
+        * disc.step
+        / disc.angles
+        * np.array([1, _constant("soft_odds", radius)])
+    )
     say = np.exp(
         -_constant("falloff", radius) * (layout.dx**2 + layout.dy**2) / (radius + 0.5) ** 2
     )
     say *= weight * _constant("weight", radius) * disc.stride**2 / say.sum()
     return Model(
-        precisions=(1 / (variance + 1 / step_variance)).astype(np.float32),
-        odds=(odds * (1 + step_variance * variance) ** (-channels / 2)).astype(np.float32),
+        precisions=(1 / (variance + 1 / step_variance) / box_areas**2).astype(np.float32).ravel(),
+        odds=(odds * (1 + step_variance * variance) ** (-channels / 2)).astype(np.float32).ravel(),
         shrinkage=shrinkage,
-        floor=_constant("noise", radius) + roughness**2 * len(layout.dx),
+        steep_odds=_constant("steep_odds", radius)
+        * ((1 + tilt_variance) / (1 + steep_variance)) ** channels,
+        steep_gain=steep_variance / (1 + steep_variance) - shrinkage,
+        noise=_constant("noise", radius)
+        + _constant("roughness", radius) * roughness**2 * len(layout.dx),
         template_error=_constant("template_error", radius),
         misfit_power=_constant("misfit_power", radius),
         edge_bonus=_constant("edge_bonus", radius),
@@ -78,7 +93,7 @@ def _disc_edges(
     roughness: float, tile: Tile, weights: Sequence[float] = (),
 ) -> list[Likelihood]:  # fmt: skip
     """Windows of several sizes can vote into the same planes, which is their combination."""
-    from graphvision_nodes.detectors._disc_edges import VOTES, add_votes, as_likelihood
+    from graphvision_nodes.detectors._disc_votes import VOTES, add_votes, as_likelihood
 
     _check_labels(prior.labels)
     channels, tile = image.floats(), tile or Region.whole(image.extent)
@@ -88,12 +103,14 @@ def _disc_edges(
     for group in groups:
         votes = np.zeros((VOTES, *image.extent), np.float32)
         total = sum(weight for _, weight in group)
+        grids = defaultdict(list)
         for size, weight in group:
             disc = Disc.of(size)
-            model = _model(disc, *scene, weight / total)
-            add_votes(channels, tile, disc.stride, tables(disc)[0], model, votes)
-        log_scale, relative = as_likelihood(votes, prior.probabilities, -_NOISE_ENTROPY)
-        results.append(Likelihood(log_scale, relative, prior, weight=total))
+            grids[disc.stride].append((tables(disc)[0], _model(disc, *scene, weight / total)))
+        for stride, sizes in grids.items():
+            add_votes(channels, tile, stride, sizes, votes)
+        log_scale, relative = as_likelihood(votes, prior.probabilities, _LOG_FIT)
+        results.append(Likelihood(log_scale, relative, prior, support=0, weight=total))
     return results
 
 
@@ -116,11 +133,11 @@ def disc_edges(
     """Likelihood of a boundary, from all the round windows of one size that cover a pixel.
 
     Each window, on a grid, has an exact posterior over "no edge" and blurred straight edges at
-    every angle and offset, on a shaded surface. A pixel averages the windows that cover it, each
-    by how well its best hypothesis fits, so windows that avoid a junction speak for the pixels
-    near it. That weight is the likelihood's scale: it combines with other sizes of this node, and
-    is not the absolute scale of `step_edge`. Channels are independent evidence. An unobserved
-    pixel adds to no correlation, and lowers the weight of its windows.
+    every angle and offset, on a shaded surface. A pixel averages the windows that cover it, each by
+    how well its best hypothesis fits, so windows that avoid a junction speak for the pixels near
+    it. That weight is the likelihood's scale: it is no density (its support is 0), so it combines
+    with other sizes of this node and not with `step_edge`. Channels are independent evidence. An
+    unobserved pixel is put on the plane through the rest of its window, whose weight it lowers.
 
     Args:
         image: With noise of variance 1, as from `standardise`.

@@ -8,7 +8,6 @@ from graphvision import (
     Labels,
     Likelihood,
     NonNegativeFloat,
-    PositiveFloat,
     Prior,
     node,
 )
@@ -17,6 +16,7 @@ from graphvision_nodes.labels import boundary_labels, prior_odds
 
 RADIUS = 3
 _LEVELS = 256.0
+_LOG_OCCAM = 4.0  # what a channel's two amounts cost, in nats
 
 
 def _check_labels(prior: Labels) -> None:
@@ -29,19 +29,20 @@ def steerable_edge(
     image: Image,
     prior: Prior,
     *,
-    contrast: PositiveFloat = 20.0,
+    slope: NonNegativeFloat = 0.0,
     roughness: NonNegativeFloat = 0.0,
 ) -> Likelihood:
     """Likelihood of an edge of any orientation in a 7×7 window, in closed form.
 
-    The edge is a mix of a horizontal and a vertical template, with a Gaussian prior on both
-    amounts. An edge through the next pixel is judged by that pixel's window (§3.3). Channels are
+    The edge is a mix of a horizontal and a vertical template, with a wide prior on both
+    amounts. An edge through the next pixel is judged by that pixel's window (§3.3), and a ramp
+    by the weaker of the windows on either side. Channels are
     independent evidence. A window with an unobserved pixel, or over the frame, says nothing.
 
     Args:
         image: With noise of variance 1, as from `standardise`.
         prior: With the plain label "boundary".
-        contrast: The spread of the scene's levels, in units of the noise.
+        slope: The typical shading per pixel.
         roughness: The part of the noise that averaging does not reduce.
     """
     from graphvision_nodes.detectors._steerable_edge import likelihoods
@@ -52,13 +53,13 @@ def steerable_edge(
         len(image.channels),
         (2 * RADIUS + 1) ** 2,
     )
-    noise = 1 + roughness**2 * pixels / 2
-    signal = (math.exp(fitted["log_contrast"]) * contrast) ** 2 / noise
+    noise = 1 + roughness**2 * pixels / 2 + math.exp(fitted["log_slope_gain"]) * slope**2
     log_scale, relative = likelihoods(
         image.channels if image.observed is None else image.floats(),
-        shrinkage=signal / (1 + signal) / noise,
-        flat_odds=math.exp(fitted["log_flat_odds"]) * (1 + signal) ** channels,
+        precision=1 / noise,
+        flat_odds=math.exp(fitted["log_flat_odds"] + _LOG_OCCAM * channels),
         shifted_odds=math.exp(fitted["log_shifted_odds"]) * prior_odds(prior),
+        plateau_odds=math.exp(fitted["log_plateau_odds"]) * prior_odds(prior),
         template_error=math.exp(fitted["log_template_error"]),
         log_levels=math.log(_LEVELS),
     )

@@ -18,6 +18,7 @@ from graphvision import (
 )
 from graphvision_nodes.evidence.mixture import (
     AT_ONCE,
+    check_comparable,
     extension,
     joint_labels,
     masses,
@@ -94,6 +95,7 @@ def combine_overlapping(
     """
     _check_overlap(first_weight, second_weight, both_weight)
     models = first, second, both
+    check_comparable(models)
     labels = joint_labels([model.labels for model in models])
     weight = first_weight + second_weight - both_weight
     signed = [first_weight / weight, second_weight / weight, -both_weight / weight]

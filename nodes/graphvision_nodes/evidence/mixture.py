@@ -51,6 +51,14 @@ def extension(model: Likelihood, support: int) -> float:
     return (model.support - support) * math.log(model.levels)
 
 
+def check_comparable(models: Sequence[Likelihood]) -> None:
+    if len({model.support == 0 for model in models}) > 1:
+        raise InputError(
+            "one model's scale is a weight, as from disc_edges, and another's is a density;"
+            " whichever is larger would win whatever the image shows"
+        )
+
+
 def mix(models: Sequence[Likelihood]) -> Likelihood:
     """One of up to `AT_ONCE` models, by their weights. All but the first may have no pixels."""
     from graphvision_nodes.evidence._mix import weighted_sum
@@ -58,6 +66,7 @@ def mix(models: Sequence[Likelihood]) -> Likelihood:
     labels = models[0].labels
     if any(model.labels != labels for model in models):
         labels = joint_labels([model.labels for model in models])
+    check_comparable(models)
     weight = sum(model.weight for model in models)
     parts = masses([m.prior for m in models], [m.weight / weight for m in models], labels)
     shares = np.stack(np.broadcast_arrays(*parts))

@@ -12,7 +12,7 @@ from graphvision_nodes._compiled.simd import LANES, Vector, load, where
 from graphvision_nodes.fields.crests import HOP, HOPS
 
 _MARGIN = 4
-_FAINTEST = 0.1  # a crest that gathers less probability is never reported
+_FAINTEST = 0.15  # a crest that gathers less probability is never reported
 
 
 def crest_odds(posterior: Array, directions: Array, weights: Sequence[float]) -> Array:

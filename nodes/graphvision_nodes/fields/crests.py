@@ -38,7 +38,7 @@ def crest(belief: Posterior, *, contrast: PositiveFloat = 20.0) -> Likelihood:
         *(fitted[name] for name in ("log_mass", "mass", "quieter_side", "louder_side")),
     ]
     relative = crest_odds(belief.probabilities, _doubled_angles(belief.labels), weights)
-    return Likelihood(np.zeros(belief.extent, np.float32), relative, _EVEN)
+    return Likelihood(np.zeros(belief.extent, np.float32), relative, _EVEN, support=0)
 
 
 @node(halo=HOPS * (HOP + 1) + 1, labels="evidence", check=lambda belief: boundary_angles(belief))

@@ -157,7 +157,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     blocks = (blocks - origin) / size
     levels = blocks.mean((0, 2))
     spread = quantile(levels, 0.995) - quantile(levels, 0.005) or 1.0
-    floor = max(_FAINTEST * spread, min(0.5 * _quantum(blocks), 4 * _FAINTEST * spread))
+    floor = max(_FAINTEST * spread, min(0.8 * _quantum(blocks), 4 * _FAINTEST * spread))
     if image.channels.dtype.kind in "iu" and np.ptp(levels) * size < 0.99:
         floor = 0.5 / size  # the whole scene lies within one count, as a dark frame does
     chosen = _informative(blocks)

@@ -1,0 +1,93 @@
+"""The planes into which the windows of `disc_edges` vote.
+
+A strided grid stores each row by phase, column `stride·i + phase` at [phase, i], so that the same
+pixel of neighbouring windows lies side by side.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphvision import Array, Region
+from graphvision_nodes._compiled import kernel, simd
+from graphvision_nodes._compiled.planes import as_planes
+from graphvision_nodes._compiled.simd import LANES, load, maximum
+from graphvision_nodes.detectors._disc_edges import Model, scan, scratch_for
+from graphvision_nodes.detectors.disc_tables import Layout
+
+VOTES = 4  # planes: the windows' weight, and times it P(boundary), its cos 2θ and its sin 2θ
+
+
+def add_votes(
+    channels: Array, tile: Region, stride: int, sizes: Sequence[tuple[Layout, Model]], votes: Array
+) -> None:
+    """Add what the windows of one grid, of several sizes, say to `votes`, (VOTES, H, W)."""
+    count, height, width = channels.shape
+    margin = max(int(layout.dx.max()) for layout, _ in sizes)
+    # The grid is centred on the image, so that mirroring the image mirrors the result.
+    top, left = (
+        ((whole - 1) * (stride + 1) // 2 - start) % stride
+        for whole, start in ((tile.image_height, tile.top), (tile.image_width, tile.left))
+    )
+    rows, columns = len(range(top, height, stride)), len(range(left, width, stride))
+    pitch = math.ceil(max(columns, 1) / LANES) * LANES + 2 * margin // stride + 2
+    samples = np.full((count, height + 2 * margin, stride, pitch), np.nan, np.float32)
+    for first in range(stride):
+        (at, phase), part = divmod(first + margin, stride), channels[:, :, first::stride]
+        samples[:, margin : margin + height, phase, at : at + part.shape[2]] = part
+    by_phase = np.zeros((height + 2 * margin, VOTES, stride, pitch), np.float32)
+    for layout, model in sizes:
+        row, (column, phases) = top + margin + layout.dy, divmod(left + margin + layout.dx, stride)
+        taps, vote_taps = ((row * n * stride + phases) * pitch + column for n in (1, VOTES))
+        scan(samples, rows, columns, taps, vote_taps, layout, model, scratch_for(layout), by_phase)
+    _add_in_order(by_phase, margin, votes)
+
+
+@kernel
+def _add_in_order(by_phase: Array, margin: int, votes: Array) -> None:
+    stride = by_phase.shape[2]
+    for y in range(votes.shape[1]):
+        for plane in range(VOTES):
+            for first in range(stride):
+                at, phase = divmod(first + margin, stride)
+                row, source = (
+                    votes[plane, y, first::stride],
+                    by_phase[y + margin, plane, phase, at:],
+                )
+                for i in range(row.size):
+                    row[i] += source[i]
+
+
+def as_likelihood(votes: Array, prior: Array, log_density: float) -> tuple[Array, Array]:
+    """The log scale and relative likelihoods for which Bayes' rule gives the votes' shares."""
+    log_scale = np.empty(votes.shape[1:], np.float32)
+    relative = np.empty((len(prior), *votes.shape[1:]), np.float32)
+    _normalise(votes, as_planes(1 / prior)[0], log_density, log_scale, relative)
+    return log_scale, relative
+
+
+@kernel
+def _normalise(
+    votes: Array, inverse_prior: Array, log_density: float, log_scale: Array, relative: Array
+) -> None:
+    size = log_scale.size
+    for at in range(0, size, LANES):
+        left = size - at
+        weight = simd.load_first(votes, at, left) + 1e-30
+        crossed = simd.load_first(votes, size + at, left) / weight
+        cos = simd.load_first(votes, 2 * size + at, left) / weight
+        sin = simd.load_first(votes, 3 * size + at, left) / weight
+        # The four orientations' shares have the votes' mean direction.
+        even = maximum(crossed - simd.absolute(cos) - simd.absolute(sin), 1e-20) * 0.25
+        shares = (
+            maximum(1.0 - crossed, 1e-4),
+            even + maximum(cos, 0.0),
+            even + maximum(sin, 0.0),
+            even - simd.minimum(cos, 0.0),
+            even - simd.minimum(sin, 0.0),
+        )
+        simd.store_first(log_scale, at, simd.log(weight) + log_density, left)
+        for label in range(5):
+            ratio = shares[label] * load(inverse_prior, label * LANES)
+            simd.store_first(relative, label * size + at, ratio, left)

@@ -1,0 +1,172 @@
+"""`edges` and `edges-fast`, on scenes other than those that their constants were fitted on."""
+
+import io
+from functools import cache
+
+import numpy as np
+import pytest
+from PIL import Image as Pillow
+from scipy import ndimage
+from skimage import feature
+
+import graphvision
+from graphvision_nodes.evaluation.scenes import scene
+from graphvision_nodes.evaluation.scores import Counts, Reliability, Truth
+from scenes import disc, noisy
+
+BOTH = pytest.mark.parametrize("name", ["edges", "edges-fast"])
+PICTURE = np.asarray(scene(size=150, noise=8, blur=0.8, slope=0.3, seed=1000).image)[:, :141]
+load = cache(graphvision.load)
+
+
+def run(image, output="edges", name="edges"):
+    return np.asarray(load(name).run(image=image)[output])
+
+
+@cache
+def camera_scenes(noise):
+    return [scene(noise=noise, blur=0.8, slope=0.5, seed=1000 + seed) for seed in range(3)]
+
+
+def errors(detect, drawn):
+    counts = (Truth(each.boundary).score(detect(np.asarray(each.image))) for each in drawn)
+    return 1 - sum(counts, Counts()).f_measure
+
+
+@pytest.mark.parametrize("noise", [8, 30])
+def test_fewer_errors_than_canny_tuned_on_the_truth(noise):
+    drawn = camera_scenes(noise)
+    canny = min(
+        errors(lambda i, s=sigma, h=high: feature.canny(i, s, 0.6 * h, h, mode="nearest"), drawn)
+        for sigma in (1.5, 2.5)
+        for high in (15, 25, 40)
+    )
+    assert errors(run, drawn) < 0.9 * canny
+
+
+@pytest.mark.parametrize("noise", [8, 30])
+def test_probabilities_match_frequencies(noise):
+    parts = [
+        Truth(s.boundary).reliability(run(s.image, "probability")) for s in camera_scenes(noise)
+    ]
+    assert sum(parts, Reliability()).calibration_error < 0.05
+
+
+def test_the_chain_adds_to_the_crest():
+    text = load("edges").to_yaml().replace("belief: linked", "belief: crest")
+    unlinked = graphvision.from_yaml(text).select("ridge")
+    drawn = camera_scenes(30)
+    at_its_best = min(
+        errors(lambda i, p=level: unlinked.run(image=i)["ridge"].values > p, drawn)
+        for level in (0.02, 0.05, 0.1, 0.2, 0.4)
+    )
+    assert errors(run, drawn) < at_its_best
+
+
+def test_a_rim_is_thin_closed_and_oriented():
+    clean, distance = disc(80, 25.2, contrast=60)
+    result = load("edges").run(image=noisy(clean, 10))
+    edges = np.asarray(result["edges"])
+    assert abs(distance[edges]).max() < 1.3
+    assert edges.sum() == pytest.approx(4 * np.sqrt(2) * 25.2, rel=0.08)
+    assert ndimage.label(~edges)[1] == 2
+    y, x = np.indices(edges.shape) - 39.7
+    error = (np.asarray(result["orientation"]) - np.degrees(np.arctan2(x, y)) + 90) % 180 - 90
+    assert np.median(abs(error[edges])) < 5
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda image: image.astype(np.uint16) * 16 + 33000,
+        lambda image: image.astype(">u2"),
+        lambda image: image.astype(np.int64) + 10**12,
+        lambda image: image.astype(np.float16),
+        lambda image: image * 1e-30,
+        lambda image: 255 - image,
+        lambda image: np.dstack([image] * 3),
+    ],
+)
+def test_the_form_of_the_samples_makes_no_difference(name, form):
+    assert np.sum(run(form(PICTURE), name=name) != run(PICTURE, name=name)) <= 2
+
+
+@BOTH
+@pytest.mark.parametrize("turn", [np.fliplr, np.flipud, np.transpose])
+def test_turning_the_picture_turns_the_probabilities(name, turn):
+    picture = PICTURE[:128, :128]
+    turned = run(turn(picture), "probability", name)
+    np.testing.assert_allclose(turn(turned), run(picture, "probability", name), atol=0.02)
+
+
+@BOTH
+def test_unobserved_pixels_have_no_rim_and_no_far_effect(name):
+    clean, distance = disc(120, 40)
+    samples = noisy(clean, 6).astype(float)
+    samples[50:70, 50:70], samples[5, 5] = np.nan, np.inf
+    edges = run(samples, name=name)
+    assert abs(distance[edges]).max() < 1.6
+    assert edges.sum() > 200
+    assert np.isfinite(run(samples, "probability", name)).all()
+
+
+def test_colour_finds_a_boundary_that_grey_cannot():
+    clean, distance = disc(contrast=30)
+    picture = noisy(np.dstack([clean, 200 - clean, np.full_like(clean, 90)]), 10)
+    assert ndimage.maximum_filter(run(picture), 3)[abs(distance) < 0.5].mean() > 0.97
+    assert not run(picture.mean(2)).any()
+
+
+def jpeg(samples):
+    file = io.BytesIO()
+    Pillow.fromarray(samples).save(file, "JPEG", quality=75)
+    return np.asarray(Pillow.open(file))
+
+
+Y, X = np.indices((200, 200))
+VIGNETTE = 200 - ((X - 90) ** 2 + (Y - 120) ** 2) / 200
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "blank",
+    [
+        noisy(np.full(X.shape, 100), 20),
+        noisy(20 + 0.8 * X, 2),
+        noisy(VIGNETTE, 0),
+        jpeg(noisy(VIGNETTE, 1.5)),
+        noisy(np.full(X.shape, 5.9), 0.2),
+        np.full((30, 30), 7),
+        np.full((30, 30), np.nan),
+        np.zeros((1, 1)),
+        np.ones((2, 50)),
+    ],
+    ids=["noise", "ramp", "banding", "jpeg", "dark", "constant", "unobserved", "pixel", "strip"],
+)
+def test_nothing_is_found_where_there_is_nothing(name, blank):
+    assert run(blank, name=name).mean() < 5e-4
+
+
+@BOTH
+@pytest.mark.parametrize("levels", [(0, 1), (0, 255), (0.0, 0.003)])
+def test_a_noise_free_drawing_is_outlined(name, levels):
+    _, distance = disc(100, 30)
+    edges = run(np.where(distance < 0, *levels), name=name)
+    assert abs(distance[edges]).max() < 1.6
+    assert ndimage.maximum_filter(edges, 3)[abs(distance) < 0.5].mean() > 0.97
+
+
+def test_fit_falls_where_no_model_holds():
+    samples = noisy(disc(128, 30)[0], 2).astype(float)
+    samples[:30, :30] = np.random.default_rng(0).uniform(0, 255, (30, 30))
+    fit = run(samples, "fit")
+    assert fit[5:25, 5:25].max() < 0.1
+    assert np.quantile(fit[40:, 40:], 0.01) > 0.9
+
+
+def test_a_higher_miss_cost_finds_more():
+    image = camera_scenes(30)[0].image
+    few, many = (load("edges", miss_cost=c).run(image=image)["edges"].values for c in (0.3, 5))
+    assert (many >= few).all()
+    assert many.sum() > 1.05 * few.sum()
