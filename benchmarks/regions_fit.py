@@ -41,7 +41,7 @@ def seam_examples(closed: Array, surface: Array, truth: Array) -> Examples:
     pieces = cut(closed, surface)
     shared = overlaps(pieces.labels, truth).astype(float)
     shared[:, 0] *= 0.3  # a piece belongs to an object that covers a fair part of it
-    owner, rows = shared.argmax(1), [np.zeros((0, 5))]
+    owner, rows = shared.argmax(1), [np.zeros((0, 9))]
 
     def answer(seams: Seams) -> Array:
         first, second = owner[seams.pairs]

@@ -33,13 +33,13 @@ def field(seed: int, size: int = 256) -> tuple[Array, Array]:
     y, x = np.mgrid[:size, :size]
     labels, light = np.zeros((size, size), np.int32), np.zeros((size, size))
     smallest, faintest = rng.uniform(4, 10) * (1 + parts), 2 ** rng.uniform(0.5, 5)
-    spread, contrasts = rng.uniform(1, 4), 20 ** rng.uniform(-0.5, 1)
+    spread, contrasts = rng.uniform(1, 4), 20 ** rng.uniform(-1, 1)
     placed = np.zeros((0, 3))
-    for _ in range(40):
+    for _ in range(60):
         row, column = rng.uniform(0, size, 2)
         radius, angle = smallest * spread ** rng.random(), rng.uniform(0, np.pi)
         room = np.hypot(placed[:, 0] - row, placed[:, 1] - column) / (placed[:, 2] + radius)
-        if room.min(initial=9) < (1.1 if parts else 0.75):
+        if room.min(initial=9) < (1.1 if parts else 0.65):
             continue
         placed = np.r_[placed, [[row, column, radius]]]
         turned = (x - column + 1j * (y - row)) * np.exp(1j * angle) / radius

@@ -26,15 +26,16 @@ nodes:
   surface2: {use: smooth_surface, image: level, known: clear.regions, scale: $coarse}
   slope2: {use: slope_likelihood, surface: surface2, image: level, scale: $coarse}
   closed2: {use: closed_outlines, surface: surface2, evidence: slope2, polarity: $polarity}
-  split2: {use: split_touching, regions: closed2, surface: surface2}
+  trimmed: {use: trim_regions, regions: closed2}
+  split2: {use: split_touching, regions: trimmed, surface: surface2}
   filled2: {use: fill_false_holes, regions: split2, surface: surface2, evidence: slope2}
   object2:
     use: object_likelihood
     regions: filled2
     evidence: slope2
     known: clear.regions
-    weights: [-5.35, 4.07, -2.51, -2.36, 0.86, -0.49, -10.22]
-    whole_weights: [3.15, 3.35, -0.38, -3.61, 0.25, -0.16, -10.92]
+    weights: [-7.72, 4.84, -1.23, -3.87, 1.26, -0.4, -8.94]
+    whole_weights: [-1.41, 3.82, -0.93, -3.7, 0.69, 0.01, -5.72]
   belief2: {use: posterior, evidence: object2}
   faint: {use: accept_regions, regions: filled2, belief: belief2, miss_cost: $miss_cost}
 

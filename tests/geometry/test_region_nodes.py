@@ -6,6 +6,7 @@ from scipy import ndimage
 from skimage import measure
 
 from graphvision import Image, InputError, LabelMap, Likelihood, Prior, ProbabilityMap
+from graphvision_nodes.geometry._flooding import depths
 from graphvision_nodes.geometry.measurements import measure_regions
 from graphvision_nodes.geometry.outlines import closed_outlines
 from graphvision_nodes.geometry.partition import merge_regions
@@ -18,22 +19,22 @@ def blobs(seed, shape=(40, 50)):
     return measure.label(np.digitize(noise, [0.0, 0.12])).astype(np.int32)
 
 
-def worth(region, ratio, cost):
+def worth(region, gain, cost):
     """The evidence on an outline, crack by crack; the frame counts against it."""
-    total, blind = 0.0, 0
+    total, frame = 0.0, 0
     for y, x in np.argwhere(region):
-        for v, u in (y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1):
-            if not (0 <= v < len(ratio) and 0 <= u < ratio.shape[1]):
-                total, blind = total - abs(ratio[y, x]), blind + 1
+        for axis, v, u in (0, y - 1, x), (0, y + 1, x), (1, y, x - 1), (1, y, x + 1):
+            if not (0 <= v < len(region) and 0 <= u < region.shape[1]):
+                total, frame = total - abs(gain[axis, y, x]), frame + 1
             elif not region[v, u]:
-                total += (ratio[y, x] + ratio[v, u]) / 2
-    return total * np.pi / 4 - cost if blind <= sum(ratio.shape) else -np.inf
+                total += (gain[axis, y, x] + gain[axis, v, u]) / 2
+    return total - cost if frame <= sum(region.shape) else -np.inf
 
 
-def best_within(region, height, ratio, cost):
+def best_within(region, height, gain, cost):
     parts, count = ndimage.label(region & (height > height[region].min()))
-    inside = sum(best_within(parts == i + 1, height, ratio, cost) for i in range(count))
-    return max(worth(region, ratio, cost), inside)
+    inside = sum(best_within(parts == i + 1, height, gain, cost) for i in range(count))
+    return max(worth(region, gain, cost), inside)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -42,15 +43,17 @@ def test_outlines_are_the_best_of_all_level_sets(seed):
     prior = Prior(("none", "boundary"), np.array([0.5, 0.5]))
     evidence = Likelihood.from_log([0 * ratio, ratio], prior)
     labels = closed_outlines(Image.convert(height), evidence, polarity="bright", cost=1).values
-    total = sum(worth(labels == i + 1, ratio, 1) for i in range(labels.max()))
-    assert total == pytest.approx(best_within(height > -np.inf, height, ratio, 1), 1e-4)
+    gain = ratio * np.abs(np.gradient(height)) / np.hypot(*np.gradient(height))
+    total = sum(worth(labels == i + 1, gain, 1) for i in range(labels.max()))
+    assert total == pytest.approx(best_within(height > -np.inf, height, gain, 1), 1e-4)
     assert total > 0
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_depth_is_the_distance_transform_of_each_region(seed):
     labels = blobs(seed)
-    pieces, depth = basins(labels)
+    pieces, depth = basins(labels), np.empty(labels.shape, np.float32)
+    depths(labels, depth)
     each = sum(ndimage.distance_transform_edt(labels == i + 1) for i in range(labels.max()))
     np.testing.assert_allclose(depth, each, 1e-6)
     assert len(set(zip(pieces.flat, labels.flat, strict=True))) == pieces.max() + 1

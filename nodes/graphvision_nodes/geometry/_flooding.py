@@ -19,7 +19,7 @@ def _root(leader: Array, pixel: int) -> int:
 
 @kernel
 def best_level_sets(
-    order: Array, evidence: Array, unseen: Array, width: int, cost: float, labels: Array
+    order: Array, evidence: Array, missing: Array, width: int, cost: float, labels: Array
 ) -> None:
     """Label the disjoint components of upper level sets whose outlines gather most evidence.
 
@@ -28,8 +28,8 @@ def best_level_sets(
 
     Args:
         order: The pixels, highest first.
-        evidence: What a crack gains from the pixel on either side of it.
-        unseen: For each pixel, how many of its four neighbours are missing from `order`.
+        evidence: (2, pixels): what a crack gains from a pixel above or below it, and beside it.
+        missing: Whether a pixel is not in `order`.
         labels: Zeros, to be overwritten.
     """
     leader = np.full(len(labels), -1, np.int32)
@@ -40,16 +40,18 @@ def best_level_sets(
     for pixel in order:
         mine = int(pixel)
         leader[pixel] = parent[pixel] = pixel
-        # An outline that runs where nothing is seen counts against, whatever the slope there.
-        outline, best = -2.0 * abs(evidence[pixel]) * unseen[pixel], 0.0
-        frame = 0.0
-        if unseen[pixel]:
-            y, x = divmod(pixel, width)
-            frame += (y == 1) + (y == height - 2) + (x == 1) + (x == width - 2)
-        for other in (pixel - width, pixel - 1, pixel + 1, pixel + width):
-            crack = np.float64(evidence[pixel]) + evidence[other]
+        outline = best = frame = 0.0
+        for step, axis in ((-width, 0), (-1, 1), (1, 1), (width, 0)):
+            other = pixel + step
+            if missing[other]:
+                # Where nothing is seen, an outline loses whatever the slope.
+                outline -= 2 * abs(evidence[axis, pixel])
+                y, x = divmod(other, width)
+                frame += y == 0 or y == height - 1 or x == 0 or x == width - 1
+                continue
+            crack = np.float64(evidence[axis, pixel]) + evidence[axis, other]
             if leader[other] < 0:
-                outline += crack if unseen[other] >= 0 else 0.0
+                outline += crack
                 continue
             outline -= crack
             theirs = _root(leader, other)
@@ -117,12 +119,28 @@ def depths(labels: Array, depth: Array) -> None:
         for x in range(width):
             below = column[y + 1, x] + 1 if labels[y, x] == labels[y + 1, x] else 1
             column[y, x] = min(column[y, x], below)
+    # Felzenszwalb and Huttenlocher's lower envelope of parabolas, for each run of one label.
+    site, base, since = np.empty(width), np.empty(width), np.empty(width)
     for y in range(height):
-        for x in range(width):
-            nearest, step = (column[y, x] ** 2 if labels[y, x] else 0.0), 1
-            while step * step < nearest:
-                for other in (max(x - step, 0), min(x + step, width - 1)):
-                    rise = column[y, other] if labels[y, other] == labels[y, x] else 0.0
-                    nearest = min(nearest, step * step + rise * rise)
-                step += 1
-            depth[y, x] = np.sqrt(nearest)
+        start = 0
+        for stop in range(1, width + 1):
+            if stop < width and labels[y, stop] == labels[y, start]:
+                continue
+            count = 0
+            for x in range(max(start - 1, 0), min(stop + 1, width) if labels[y, start] else 0):
+                lifted = x * x + (np.float64(column[y, x]) ** 2 if start <= x < stop else 0.0)
+                crossing = -np.inf
+                while count:
+                    crossing = (lifted - base[count - 1]) / (2 * (x - site[count - 1]))
+                    if crossing > since[count - 1]:
+                        break
+                    count -= 1
+                site[count], base[count], since[count] = x, lifted, crossing
+                count += 1
+            for x in range(stop - 1, start - 1, -1):
+                while count and since[count - 1] > x:
+                    count -= 1
+                depth[y, x] = (
+                    np.sqrt(base[count - 1] + x * (x - 2 * site[count - 1])) if count else 0
+                )
+            start = stop

@@ -21,6 +21,7 @@ def link_points(
     *,
     gap: Annotated[float, Field(gt=0, le=16)] = 3.5,
     shortest: Annotated[int, Field(ge=2)] = 4,
+    vaguest: PositiveFloat = 0.2,
 ) -> Contours:
     """Join each point to the next along its boundary, and convert to the image's unit.
 
@@ -30,13 +31,18 @@ def link_points(
         points: From `locate_edges`.
         gap: The longest link, in pixels.
         shortest: Curves of fewer points are dropped.
+        vaguest: So are those whose position, over all their points, has a larger standard error
+            than this many pixels. The wisps that noise draws go with them.
     """
     from graphvision_nodes.geometry._chains import chains
 
     order, curve = np.empty((2, len(points)), np.int64)
     closed = np.empty(len(points), bool)
     chains(_possible_links(points, gap), order, curve, closed)
-    kept = np.bincount(curve)[curve] >= shortest
+    precision = np.bincount(
+        curve, 1 / (points["span"] * points["standard_error"] ** 2)[order].clip(1e-12)
+    )
+    kept = ((np.bincount(curve) >= shortest) & (precision * vaguest**2 > 1))[curve]
     curve = np.unique(curve[kept], return_inverse=True)[1] + 1
     columns = {name: column[order[kept]] for name, column in points.columns.items()}
 

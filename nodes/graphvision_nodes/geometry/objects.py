@@ -44,8 +44,8 @@ def object_likelihood(
     evidence: Likelihood,
     known: LabelMap | None = None,
     *,
-    weights: ObjectWeights = (-7.1, 5.12, -4.78, 0.8, 1.4, -0.58, -11.59),
-    whole_weights: ObjectWeights = (3.98, 1.95, -5.84, -2.29, 0.15, -0.26, -9.89),
+    weights: ObjectWeights = (-7.48, 4.85, -2.75, 0.67, 1.47, -0.63, -10.3),
+    whole_weights: ObjectWeights = (3.22, 1.37, -5.66, -1.97, 0.4, 0.02, -9.85),
 ) -> Likelihood:
     """At each pixel, the likelihood that its region is clutter, one whole object, or a doubtful one.
 

@@ -1,13 +1,14 @@
 """Closed outlines: the level lines of a surface along which boundary evidence adds up."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from graphvision import Array, Image, LabelMap, Likelihood, NonNegativeFloat, node, parallel_map
 from graphvision_nodes.geometry.borders import cracks, grown, log_ratio, mean_by, renumbered
+from graphvision_nodes.geometry.surfaces import gradient
 
-_CRACK_LENGTH = np.pi / 4  # the length of curve that a crack stands for, over all directions
 _HOLE_STRENGTH = 0.8
 
 
@@ -34,18 +35,15 @@ def closed_outlines(
     height = np.pad(surface.grey(), 1, constant_values=np.nan)
     ratio = np.pad(log_ratio(evidence), 1)
     missing = np.isnan(height)
-    unseen = np.zeros(height.shape, np.int8)
-    for axis in (0, 1):
-        unseen += np.roll(missing, 1, axis)
-        unseen += np.roll(missing, -1, axis)
-    unseen[missing] = -1
     pixels = np.flatnonzero(~missing).astype(np.int32)
     rising = pixels[np.argsort(height.ravel()[pixels])]
-    gain = ratio.ravel() * np.float32(_CRACK_LENGTH / 2)
+    # A crack stands for as much of a level line's length as it faces up the slope.
+    facing = abs(gradient(height)) + np.float32(1e-9)
+    gain = (facing * (ratio / 2 / np.sqrt((facing**2).sum(0)))).reshape(2, -1)
 
     def outlines(order: Array) -> Array:
         labels = np.zeros(height.shape, np.int32)
-        best_level_sets(order, gain, unseen.ravel(), height.shape[1], cost, labels.ravel())
+        best_level_sets(order, gain, missing.ravel(), height.shape[1], cost, labels.ravel())
         return labels
 
     if polarity == "any":
@@ -100,3 +98,13 @@ def fill_false_holes(regions: LabelMap, surface: Image, evidence: Likelihood) ->
     gaps = gaps[1:-1, 1:-1]
     owner[:2] = owner[gaps[np.isnan(surface.grey())]] = 0  # gap 1 holds the padding
     return LabelMap(regions.values + owner[gaps])
+
+
+@node(halo=lambda radius: 2 * radius)
+def trim_regions(regions: LabelMap, *, radius: Annotated[int, Field(ge=0, le=32)] = 2) -> LabelMap:
+    """Remove slivers, such as those that run along the glow of a brighter neighbour.
+
+    Args:
+        radius: What stays is covered by discs of this radius that fit within the regions.
+    """
+    return LabelMap(regions.values * grown(~grown(regions.values == 0, radius), radius))

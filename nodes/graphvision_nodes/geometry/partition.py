@@ -21,7 +21,7 @@ def flood_between(edges: Mask, probability: ProbabilityMap) -> LabelMap:
     between = ~grown(edges.values, 1)
     if not between.any():
         return LabelMap(np.ones(edges.extent, np.int32))
-    seeds = basins(between.astype(np.int32), dip=1.0)[0]
+    seeds = basins(between.astype(np.int32), dip=1.0)
     rim = grown(~between, 1)
     flooded = segmentation.watershed(probability.values, seeds * rim, mask=rim)
     return LabelMap(np.where(between, seeds, flooded).astype(np.int32))

@@ -22,6 +22,7 @@ _ROUNDS = 6
 # These priors steady the fit of a faint edge and leave a clear one to the data.
 _START = np.array([[0], [1], [0], [0], [0.7], [0]], np.float32)
 _SPREAD = np.array([[10], [10], [1], [0.2], [1], [0.5]], np.float32)
+_LUMINANCE = (0.3, 0.59, 0.11)
 _SHARPEST = 0.1
 _FURTHEST = 1.5  # pixels; a fit that ends further from its edge pixel has found something else
 
@@ -143,7 +144,7 @@ def _unit_steps(samples: Array, side: Array) -> tuple[Array, Array]:
     power = (rise**2).sum(0)
     along = np.divide(rise, power, out=np.full_like(rise, np.nan), where=power > 0)
     windows = np.where(seen, np.einsum("csn,cn->sn", values, along), np.nan)
-    gain = np.copysign(np.sqrt(power / len(rise)), rise.sum(0))
+    gain = np.copysign(np.sqrt(power / len(rise)), np.dot(_LUMINANCE[: len(rise)], rise))
     return np.ascontiguousarray(windows, np.float32), gain
 
 

@@ -18,7 +18,6 @@ _NOISE_SLOPE = 0.15  # that quantile, for unit noise smoothed at scale 1
 _STEEPNESS = 250.0  # how many times steeper a boundary may be
 _TEXTURE = 64  # how many times steeper than their quiet parts the clearest objects are, at most
 _SHARING = 4  # after smoothing, about this many pixels along a boundary make one observation
-_UNSEEN = np.float32("nan")
 _PRIOR = Prior(boundary_labels(0), np.array([0.9, 0.1], np.float32))
 
 
@@ -131,7 +130,7 @@ def slope_likelihood(surface: Image, image: Image, *, scale: Scale = 1.0) -> Lik
         scale: The smoothing, in pixels.
     """
     grey = surface.grey()
-    slope = np.sqrt(_slope_along(grey, 0) ** 2 + _slope_along(grey, 1) ** 2)
+    slope = np.sqrt((gradient(grey) ** 2).sum(0))
     sample = slope[::2, ::2][np.isfinite(grey[::2, ::2])]
     flat, steep = np.quantile(sample, [_QUIET_SHARE, 0.998]) if sample.size else (0, 0)
     # Objects have texture in proportion to their contrast; and ratios must not saturate.
@@ -161,10 +160,15 @@ def relative_slope(ratio: Array) -> Array:
     return slope
 
 
-def _slope_along(grey: Array, axis: int) -> Array:
-    """Central differences, one-sided next to the frame and to what is unobserved."""
-    steps = np.moveaxis(np.diff(grey, axis=axis, prepend=_UNSEEN, append=_UNSEEN), axis, 0)
-    # Unlike the mean, the least and the greatest of two numbers can skip a NaN.
-    slope: Array = (np.fmin(steps[1:], steps[:-1]) + np.fmax(steps[1:], steps[:-1])) / 2
-    slope[np.isnan(slope)] = 0
-    return np.moveaxis(slope, 0, axis)
+def gradient(grey: Array) -> Array:
+    """Central differences down and across, one-sided next to the frame and what is unobserved."""
+    padded = np.pad(grey, 1, constant_values=np.nan)
+    pairs = (padded[:-2, 1:-1], padded[2:, 1:-1]), (padded[1:-1, :-2], padded[1:-1, 2:])
+    slopes = np.empty((2, *grey.shape), grey.dtype)
+    for slope, (before, after) in zip(slopes, pairs, strict=True):
+        # Unlike the mean, the least and the greatest of two numbers can skip a NaN.
+        steps = grey - before, after - grey
+        np.add(np.fmin(*steps), np.fmax(*steps), out=slope)
+    slopes[np.isnan(slopes)] = 0
+    slopes /= 2
+    return slopes

@@ -1,13 +1,16 @@
 """Objects that touch: cut a region at every neck, then undo the cuts that lack evidence."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic import Field
 
 from graphvision import Array, Image, LabelMap, node
 from graphvision_nodes.geometry.borders import cracks, mean_by, sums_by
 from graphvision_nodes.geometry.merging import Seams, agglomerate
 from graphvision_nodes.geometry.shapes import ellipse_misfit, moments
+
+SeamWeights: TypeAlias = Annotated[tuple[float, ...], Field(min_length=8, max_length=8)]
 
 _RIPPLE = 0.3  # pixels: how much the depth of a digitised shape varies by chance
 
@@ -26,24 +29,26 @@ def split_touching(
     regions: LabelMap,
     surface: Image,
     *,
-    weights: tuple[float, float, float, float] = (3.0, -0.85, 3.18, -13.75),
+    weights: SeamWeights = (0.16, 3.44, 2.01, -1.02, 0.71, -9.76, -21.99, 4.68),
 ) -> LabelMap:
     """Divide each region into the objects that it holds.
 
-    Two pieces are two objects if they meet at a narrow neck or along a valley of brightness, and
-    each is close to an ellipse. So a ring, a cross or a bent part stays whole.
+    Two pieces are two objects if they differ in brightness or meet along a valley or a short seam,
+    and each is closer to an ellipse than their union. So a ring, cross or bent part stays whole.
 
     Args:
-        weights: The log odds of two objects: a constant, then the factors of neck width, valley
-            depth and the pieces' misfit to ellipses. `benchmarks/regions_fit.py` fits them.
+        weights: The log odds of two objects: a constant, then the factors of the valley's depth,
+            the step in brightness, the seam's length, the smaller area, and the misfit to an
+            ellipse of the better piece, of both and of their union. `benchmarks/regions_fit.py`
+            fits them.
     """
     pieces = cut(regions.values, surface.grey())
     new = agglomerate(*pieces[1:], lambda seams: np.dot(weights, seam_features(seams)))
     return LabelMap(new[pieces.labels])
 
 
-def basins(labels: Array, relief: Array | float = 0.0, dip: float = _RIPPLE) -> tuple[Array, Array]:
-    """Cut regions into one piece for each summit of depth plus `relief`; also give the depth."""
+def basins(labels: Array, relief: Array | float = 0.0, dip: float = _RIPPLE) -> Array:
+    """Cut regions into one piece for each summit of depth plus `relief`."""
     from scipy import ndimage
 
     from graphvision_nodes.geometry._flooding import depths, summits
@@ -60,7 +65,7 @@ def basins(labels: Array, relief: Array | float = 0.0, dip: float = _RIPPLE) -> 
     peaks = inside[top[inside] == inside]
     pieces[peaks] = np.arange(1, len(peaks) + 1)
     pieces[inside] = pieces[top[inside]]
-    return np.ascontiguousarray(pieces.reshape(padded.shape)[1:-1, 1:-1]), depth
+    return np.ascontiguousarray(pieces.reshape(padded.shape)[1:-1, 1:-1])
 
 
 def cut(labels: Array, grey: Array) -> Pieces:
@@ -70,9 +75,9 @@ def cut(labels: Array, grey: Array) -> Pieces:
     drop = mean_by(labels.flat[inner], drops, labels.max() + 1).astype(np.float32)
     # In units of its outline's slope, any object is a hill, and its height is a length.
     relief = np.nan_to_num(grey * np.divide(1, drop, out=0 * drop, where=drop != 0)[labels])
-    pieces, depth = basins(labels, relief)
+    pieces = basins(labels, relief)
     y, x = np.nonzero(pieces)
-    quantities = [*moments(y, x), relief[y, x], depth[y, x]]
+    quantities = [*moments(y, x), relief[y, x]]
     inner, outer = cracks(pieces)
     within = labels.flat[inner] == labels.flat[outer]
     inner, outer = inner[within], outer[within]
@@ -80,16 +85,24 @@ def cut(labels: Array, grey: Array) -> Pieces:
         pieces,
         sums_by(pieces[y, x], quantities, pieces.max() + 1),
         np.array([pieces.flat[inner], pieces.flat[outer]]),
-        np.array([np.ones(len(inner)), relief.flat[inner], depth.flat[inner]]),
+        np.array([np.ones(len(inner)), relief.flat[inner]]),
     )
 
 
 def seam_features(seams: Seams) -> Array:
-    """What `split_touching` weighs: (4, seams)."""
+    """What `split_touching` weighs: (8, seams)."""
     sides = np.array([seams.smaller, seams.larger])
-    relief, depth = (sides[:, 6:] / sides[:, :1]).min(0)
-    seam_relief, seam_depth = seams.seam[1:] / seams.seam[0]
-    misfit = np.average([ellipse_misfit(side) for side in sides], 0, sides[:, 0])
+    areas, reliefs, length = sides[:, 0], sides[:, 6] / sides[:, 0], seams.seam[0] / 2
+    misfits = np.array([ellipse_misfit(side) for side in sides])
     return np.array(
-        [np.ones_like(depth), seam_depth / depth, np.arcsinh(relief - seam_relief), misfit]
+        [
+            np.ones_like(length),
+            np.arcsinh(reliefs.min(0) - seams.seam[1] / seams.seam[0]).clip(0),
+            np.arcsinh(np.ptp(reliefs, axis=0)),
+            length / (2 * np.sqrt(areas[0])),
+            np.log(areas[0]).clip(0, 5),
+            misfits.min(0),
+            np.average(misfits, 0, areas).clip(0, 0.25),
+            ellipse_misfit(sides.sum(0)).clip(0, 0.4),
+        ]
     )

@@ -1,0 +1,14 @@
+version: 1
+description: Regions with no background, so that every pixel belongs to one, and their measurements.
+inputs: {image: Image}
+params: {miss_cost: 1}
+nodes:
+  found: {use: edges, image: image}
+  pieces: {use: flood_between, edges: found.edges, probability: found.probability}
+  merged: {use: merge_regions, regions: pieces, ridge: found.ridge, miss_cost: $miss_cost}
+  measurements:
+    use: measure_regions
+    regions: merged.regions
+    image: image
+    probability: merged.probability
+outputs: {regions: merged.regions, measurements: measurements}

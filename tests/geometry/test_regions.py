@@ -1,0 +1,151 @@
+"""The `regions` and `partition` pipelines, on pictures whose objects are known."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import graphvision
+
+Y, X = np.mgrid[:128, :160]
+
+
+def round_at(x, y, radius):
+    return np.hypot(X - x, Y - y) < radius
+
+
+def box(x, y, half_width, half_height):
+    return (abs(X - x) < half_width) & (abs(Y - y) < half_height)
+
+
+def exposed(light, seed=0):
+    return np.random.default_rng(seed).normal(ndimage.gaussian_filter(light * 1.0, 0.7), 1)
+
+
+def run(image, name="regions", **params):
+    result = graphvision.load(name, **params).run(image=image)
+    return np.asarray(result["regions"]), result["measurements"]
+
+
+def assert_found(labels, objects, overlap=0.85):
+    assert labels.max() == len(objects)
+    for wanted in objects:
+        found = labels == np.bincount(labels[wanted]).argmax()
+        assert (found & wanted).sum() / (found | wanted).sum() > overlap
+
+
+THREE = [round_at(30, 30, 6), round_at(110, 60, 35), round_at(35, 95, 14)]
+
+
+@pytest.mark.parametrize("contrast", [6, 30, -30, 3000])
+def test_objects_of_any_size_and_contrast(contrast):
+    labels, table = run(exposed(contrast * sum(THREE)))
+    assert_found(labels, THREE, overlap=0.8)
+    np.testing.assert_allclose(sorted(table["area"]), sorted(map(np.sum, THREE)), 0.03, 15)
+
+
+def test_polarity_chooses_among_bright_and_dark():
+    image = exposed(20 * THREE[1] - 20 * THREE[2])
+    assert_found(run(image)[0], THREE[1:])
+    assert_found(run(image, polarity="bright")[0], THREE[1:2])
+    assert_found(run(image, polarity="dark")[0], THREE[2:])
+
+
+def test_shading_far_stronger_than_the_objects():
+    assert_found(run(exposed(8 * sum(THREE) + 0.6 * X - (Y - 50) ** 2 / 200))[0], THREE, 0.8)
+
+
+@pytest.mark.parametrize("second", [100, 50, 8])
+def test_a_touching_neighbour_is_kept_apart_however_dim(second):
+    left, right = round_at(60, 64, 20), round_at(96, 64, 20)
+    assert_found(run(exposed(np.where(left, 100, second * right)))[0], [left, right & ~left])
+
+
+@pytest.mark.parametrize("apart", [30, 34, 39])
+def test_equal_discs_are_split_at_their_neck(apart):
+    both = round_at(60, 64, 20) | round_at(60 + apart, 64, 20)
+    left = X < 60 + apart / 2
+    assert_found(run(exposed(30 * both))[0], [both & left, both & ~left])
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        box(80, 64, 60, 5),
+        box(80, 64, 40, 40) & ~box(80, 64, 30, 30),
+        box(80, 64, 40, 8) | box(80, 64, 8, 40),
+        round_at(80, 64, 40) & ~round_at(80, 64, 20),
+    ],
+    ids=["bar", "frame", "cross", "ring"],
+)
+def test_parts_stay_whole_and_keep_their_holes(part):
+    assert_found(run(exposed(30 * part))[0], [part])
+
+
+def test_a_dimmer_patch_inside_is_no_hole():
+    assert_found(run(exposed(40 * THREE[1] - 24 * round_at(115, 55, 7)))[0], THREE[1:2], 0.97)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        exposed(0 * X),
+        exposed(100 * np.exp(-((X - 80) ** 2 + (Y - 64) ** 2) / 2e4)),
+        ndimage.gaussian_filter(exposed(0 * X), 1),
+        np.random.default_rng(0).poisson(0.5, X.shape),
+        np.rint(20 * ndimage.gaussian_filter(exposed(0 * X), 0.6) - 24).clip(0),
+        5 + (exposed(0 * X) > 2.5),
+        np.full((40, 40), 7, np.uint8),
+        np.full((40, 40), np.nan),
+        np.zeros((1, 1)),
+        exposed(np.zeros((1, 50))),
+    ],
+    ids=[
+        "noise",
+        "vignette",
+        "smooth noise",
+        "photons",
+        "specks",
+        "two levels",
+        "constant",
+        "unseen",
+        "pixel",
+        "row",
+    ],
+)
+def test_an_empty_field_gives_an_empty_table(image):
+    labels, table = run(image)
+    assert labels.shape == image.shape and not labels.any()
+    assert len(table) == len(table["area"]) == len(table["probability"]) == 0
+
+
+def test_the_form_of_the_samples_does_not_matter():
+    image = np.rint(100 + 3 * exposed(15 * sum(THREE)))
+    hot, holed = image.astype(np.uint16), image.copy()
+    hot[5, 80], holed[100:, 130:] = 65535, np.nan
+    forms = (image * 16 + 33000).astype(">u2"), image * 1e-9, np.dstack([image] * 3), hot, holed
+    for form in forms:
+        assert_found(run(form)[0], THREE)
+
+
+def test_probability_rises_with_contrast():
+    faint, clear = (run(exposed(c * THREE[2]))[1]["probability"].item() for c in (2.5, 50))
+    assert 0.5 < faint < 0.98 < clear <= 1
+
+
+def test_each_plane_of_a_stack_is_measured():
+    labels, table = run(np.array([exposed(30 * sum(THREE[:count], 0 * X)) for count in (2, 0, 3)]))
+    assert labels.shape == (3, *X.shape)
+    assert table["plane"].tolist() == [0, 0, 2, 2, 2]
+
+
+def test_a_partition_has_no_background():
+    over, left = round_at(80, 64, 30), X < 70
+    labels, table = run(exposed(np.where(over, 10, 20 * left)), "partition")
+    assert labels.min() == 1
+    assert_found(labels, [over, left & ~over, ~left & ~over], 0.95)
+    assert table["area"].sum() == labels.size and table["probability"].min() > 0.8
+
+
+@pytest.mark.parametrize("image", [exposed(0 * X), np.zeros((1, 1))], ids=["noise", "pixel"])
+def test_a_partition_of_nothing_is_one_region(image):
+    assert (run(image, "partition")[0] == 1).all()
