@@ -14,7 +14,7 @@ from graphvision_nodes.labels import NONE
 
 Blur: TypeAlias = Annotated[float, Field(ge=0, le=8)]
 Correlation: TypeAlias = Annotated[float, Field(ge=-0.9, le=0.9)]
-Window: TypeAlias = Annotated[OddInt, Field(ge=3, le=31)]
+Window: TypeAlias = Annotated[OddInt, Field(ge=3, le=31, json_schema_extra={"maximum": 31})]
 
 _SUBPIXELS = 4
 # The share of a line along a pixel's border that counts as passing through it. At one half, noise

@@ -20,6 +20,7 @@ from graphvision_nodes.detectors.feature_bases import (
 from graphvision_nodes.detectors.generator import reach
 
 Orientations: TypeAlias = Annotated[int, Field(ge=2, le=16)]
+ApexWindow: TypeAlias = Annotated[OddInt, Field(ge=3, le=11, json_schema_extra={"maximum": 11})]
 Size: TypeAlias = Annotated[float, Field(ge=0.1, le=64)]
 Sizes: TypeAlias = Annotated[list[Size], Field(min_length=1, max_length=8)] | None
 
@@ -29,7 +30,7 @@ def corner_model(
     image: Image,
     *,
     sigma: PositiveFloat,
-    window: Annotated[OddInt, Field(ge=3, le=11)] = 5,
+    window: ApexWindow = 5,
     kind: Literal["corner", "junction"] = "corner",
     probability: Probability = 0.002,
     orientations: Annotated[int, Field(ge=2, le=8)] = 4,
