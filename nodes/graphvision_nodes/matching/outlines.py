@@ -84,7 +84,8 @@ class Outline(NamedTuple):
 
         def bending(normals: Array) -> Array:
             steady = ndimage.gaussian_filter1d(normals, 2.2, mode="nearest")
-            return np.abs(np.gradient(np.unwrap(np.angle(steady)))) + jumps / len(normals)
+            turning: Array = abs(np.gradient(np.unwrap(np.angle(steady))))
+            return turning + jumps / len(normals)
 
         points, normals = (np.concatenate(part, dtype=complex) for part in zip(*edges, strict=True))
         lengths = np.concatenate([abs(np.gradient(points)) for points, _ in edges], dtype=float)

@@ -139,7 +139,9 @@ def _search(
         votes = np.zeros((count, min(_TILE + 2, height - top), stride), np.uint16)
         flip = -1 if polarity == "either" else 0
         tally(planes.ravel(), offsets + top * stride, flip, votes.reshape(count, -1))
-        return _best_peaks(votes, len(voters) * FULL_VOTE) + np.array([[0], [top], [0]])
+        peaks = _best_peaks(votes, len(voters) * FULL_VOTE)
+        peaks[1] += top
+        return peaks
 
     angle, y, x = np.hstack(parallel_map(search_strip, range(0, height - 2, _TILE)))
     return (x - margin + 1j * (y - margin)) * cell, turns[angle]
