@@ -8,6 +8,7 @@ import pytest
 from scipy import special, stats
 
 from graphvision import Image, InputError, Prior, Region
+from graphvision_nodes.detectors import generator
 from graphvision_nodes.detectors.generator import Hypothesis, WindowModel, neighbour_correlation
 from graphvision_nodes.detectors.step_edge import step_edge
 from graphvision_nodes.priors.boundaries import boundary_prior
@@ -54,9 +55,12 @@ def test_the_closed_form_is_the_integral_over_the_coefficients(correlation, spre
 
 @pytest.mark.parametrize(
     ("side", "correlation", "shared"),
-    [(1, 0, 0), (5, 0, 0), (5, 0, 2), (5, -0.3, 1), (7, 0.8, 2), (33, 0, 0), (33, 0, 1)],
+    [(1, 0, 0), (5, 0, 0), (5, 0, 2), (5, -0.3, 1), (7, 0.8, 2), (9, 0, 0), (9, 0, 1)],
 )
-def test_gaussian_priors_give_a_mixture_of_gaussian_densities(side, correlation, shared):
+def test_gaussian_priors_give_a_mixture_of_gaussian_densities(
+    side, correlation, shared, monkeypatch
+):
+    monkeypatch.setattr(generator, "_SMALLEST_BY_FFT", 9)  # the reference is slow at 33
     rng = np.random.default_rng(side)
     common = rng.normal(0, 1, (shared, side, side))
     hypotheses = []
@@ -73,7 +77,7 @@ def test_gaussian_priors_give_a_mixture_of_gaussian_densities(side, correlation,
 
     noise = 9 * (np.eye(side**2) if matrix is None else matrix)
     places = [(side // 2 + 3, side // 2 + 101), (-2, -4), (0, 0), (side // 2, side // 2)]
-    for y, x in np.mod(places, image.shape)[: 2 if side > 9 else 4]:
+    for y, x in np.mod(places, image.shape):
         window = window_at(image, y, x, side)
         for label, ours in zip("ab", found[:, y, x], strict=True):
             members = [each for each in hypotheses if each.label == label]
