@@ -5,14 +5,15 @@ import numpy as np
 from graphvision import Array
 from graphvision_nodes._compiled import kernel
 from graphvision_nodes._compiled.planes import contiguous
-from graphvision_nodes._compiled.simd import LANES, load_first, minimum, splat, store_first, where
+from graphvision_nodes._compiled.simd import LANES, exp, load, load_first, minimum, splat, store, store_first, where
 
 ENTRIES = 24
 _SAMPLES = 3000
+_SOFTNESS = 0.3  # a squared distance; with hard shares, a smooth gradient would show bands
 
 
-def quantised(planes: Array) -> Array:
-    """The palette entry of each pixel of (components, H, W).
+def quantised(planes: Array) -> tuple[Array, Array]:
+    """For each pixel of (components, H, W), its nearest palette entry and its share in each.
 
     The widest cell is split across its principal axis (Orchard and Bouman, 1991). Unlike k-means,
     that needs no random start.
@@ -26,9 +27,11 @@ def quantised(planes: Array) -> Array:
         if side.all() or not side.any():
             break
         cells[widest : widest + 1] = _cell(members[:, side]), _cell(members[:, ~side])
-    entries = np.empty(vectors.shape[1], np.float32)
-    _nearest(vectors, np.array([centre for _, centre, _ in cells], np.float32), entries)
-    return entries.astype(np.uint8).reshape(planes.shape[1:])
+    centres = np.array([centre for _, centre, _ in cells], np.float32)
+    nearest = np.empty(planes.shape[1:], np.float32)
+    shares = np.empty((len(centres), *nearest.shape), np.float32)
+    _assign(vectors, centres, np.empty(ENTRIES * LANES, np.float32), nearest, shares)
+    return nearest.astype(np.uint8), shares
 
 
 def _cell(members: Array) -> tuple[Array, Array, Array]:
@@ -38,14 +41,21 @@ def _cell(members: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _nearest(vectors: Array, centres: Array, entries: Array) -> None:
+def _assign(vectors: Array, centres: Array, scratch: Array, nearest: Array, shares: Array) -> None:
     components, count = vectors.shape
     for i in range(0, count, LANES):
-        least, best = splat(np.inf), splat(0.0)
+        least, best, total = splat(np.inf), splat(0.0), splat(0.0)
         for entry in range(len(centres)):
             distance = splat(0.0)
             for c in range(components):
                 gap = load_first(vectors, c * count + i, count - i) - centres[entry, c]
                 distance += gap * gap
             least, best = minimum(distance, least), where(distance < least, entry, best)
-        store_first(entries, i, best, count - i)
+            store(scratch, entry * LANES, distance)
+        store_first(nearest, i, best, count - i)
+        for entry in range(len(centres)):
+            share = exp((least - load(scratch, entry * LANES)) * (1 / _SOFTNESS)) + 1e-9
+            store(scratch, entry * LANES, share)
+            total += share
+        for entry in range(len(centres)):
+            store_first(shares, entry * count + i, load(scratch, entry * LANES) / total, count - i)

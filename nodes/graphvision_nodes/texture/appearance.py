@@ -87,14 +87,13 @@ def appearance(image: Image) -> Appearance:
 
     def fine_texture() -> tuple[dict[str, Channel], Array]:
         fine = halved(_channels.texture(colours[0]))
-        entries = _palette.quantised(
+        entries, shares = _palette.quantised(
             np.concatenate([_standardised(np.r_[small, fine[:1]]), fine[1:]])
         )
-        shares = halved(entries == np.arange(_palette.ENTRIES, dtype=np.uint8)[:, None, None])
         return {
             "energy": _channel(fine[:1], 1, 0.003),
             "grain": _channel(fine[1:], 1, 0.003),
-            "palette": _channel(np.sqrt(shares), 2, 0.01),  # roots make distances Hellinger's
+            "palette": _channel(np.sqrt(halved(shares)), 2, 0.01),  # roots make distances Hellinger's
         }, entries
 
     def colour_and_coarse_texture() -> tuple[dict[str, Channel], Array]:
@@ -106,7 +105,7 @@ def appearance(image: Image) -> Appearance:
             "medium_grain": _channel(medium[1:], 1, 0.01),
             "coarse_energy": _channel(coarse[:1], 2, 0.01),
             "coarse_grain": _channel(coarse[1:], 2, 0.01),
-        }, _palette.quantised(small * np.array([1, 3, 3], np.float32)[:, None, None])
+        }, _palette.quantised(small * np.array([1, 3, 3], np.float32)[:, None, None])[0]
 
     channels, palettes = zip(
         *parallel_map(lambda part: part(), [fine_texture, colour_and_coarse_texture]), strict=True

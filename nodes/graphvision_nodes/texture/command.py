@@ -10,7 +10,7 @@ import typer
 
 from graphvision import InputError, write_result
 from graphvision_nodes.evaluation.labelled import Labelled, TruthKind, find_pairs, read_labelled
-from graphvision_nodes.evaluation.reporting import check_free
+from graphvision_nodes.evaluation.reporting import prepare
 from graphvision_nodes.texture import fitting
 
 
@@ -25,8 +25,8 @@ def fit_photo(
     """Fit the weights of the photo pipeline to your own labelled images."""
     if out.suffix.lower() != ".json" or out.is_dir():
         raise InputError(f"-o names a file that ends in .json, not {out}")
-    check_free(out.parent, [out.name], overwrite)
     pairs = find_pairs(images, truth)
+    prepare(out.parent, [out.name], overwrite)
     steps, quiet = fitting.PASSES * len(pairs), not sys.stderr.isatty()
     with typer.progressbar(length=steps, file=sys.stderr, hidden=quiet) as bar:
 

@@ -61,7 +61,7 @@ def contrast_likelihood(
     odds = math.exp(weight(PRIOR))
     prior = Prior(_LABELS, np.array([1, *[odds / ORIENTATIONS] * ORIENTATIONS]) / (1 + odds))
     np.exp(ratios.clip(-30, 30, out=ratios), out=ratios)
-    return Likelihood(np.zeros((height, width), np.float32), ratios, prior)
+    return Likelihood(np.zeros((height, width), np.float32), ratios, prior, support=0)
 
 
 def _shared_labels(witnesses: Sequence[Labels]) -> Labels:

@@ -41,7 +41,8 @@ def weigh_cues(
     rate = crests.painted(np.full(len(ratio), 1 / (1 + np.exp(-prior_odds)), np.float32))
     relative = np.ones((2, *rate.shape), np.float32)
     relative[1, crests.y, crests.x] = np.exp(ratio)
-    return Likelihood(np.zeros_like(rate), relative, Prior(_LABELS, np.stack([1 - rate, rate])))
+    prior = Prior(_LABELS, np.stack([1 - rate, rate]))
+    return Likelihood(np.zeros_like(rate), relative, prior, support=0)
 
 
 def nearness(ridge: Array) -> dict[str, Array]:
