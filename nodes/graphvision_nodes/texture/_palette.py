@@ -5,7 +5,17 @@ import numpy as np
 from graphvision import Array
 from graphvision_nodes._compiled import kernel
 from graphvision_nodes._compiled.planes import contiguous
-from graphvision_nodes._compiled.simd import LANES, exp, load, load_first, minimum, splat, store, store_first, where
+from graphvision_nodes._compiled.simd import (
+    LANES,
+    exp,
+    load,
+    load_first,
+    minimum,
+    splat,
+    store,
+    store_first,
+    where,
+)
 
 ENTRIES = 24
 _SAMPLES = 3000

@@ -93,7 +93,9 @@ def appearance(image: Image) -> Appearance:
         return {
             "energy": _channel(fine[:1], 1, 0.003),
             "grain": _channel(fine[1:], 1, 0.003),
-            "palette": _channel(np.sqrt(halved(shares)), 2, 0.01),  # roots make distances Hellinger's
+            "palette": _channel(
+                np.sqrt(halved(shares)), 2, 0.01
+            ),  # roots make distances Hellinger's
         }, entries
 
     def colour_and_coarse_texture() -> tuple[dict[str, Channel], Array]:

@@ -36,15 +36,16 @@ class _Example(NamedTuple):
     def at_crests(self, crests: Crests, cues: Iterable[Cues]) -> Samples:
         chosen = self.some(len(crests.y))
         columns = {name: values[chosen] for part in cues for name, values in part.columns.items()}
-        marked = _marked_near(self.boundaries, crests.y[chosen], crests.x[chosen])
-        return Samples(columns, marked, self.look.conditions)
+        marked = marked_near(self.boundaries, crests.y[chosen], crests.x[chosen])
+        return Samples(columns, marked.mean(0, np.float32), self.look.conditions)
 
 
-def _marked_near(boundaries: Array, y: Array, x: Array) -> Array:
+def marked_near(boundaries: Array, y: Array, x: Array) -> Array:
+    """Whether each labeller drew within `TOLERANCE` of each pixel: (labellers, pixels)."""
     reach = int(TOLERANCE)
     dy, dx = np.nonzero(np.hypot(*np.indices((2 * reach + 1,) * 2) - reach) <= TOLERANCE)
     padded = np.pad(boundaries, ((0, 0), (reach, reach), (reach, reach)))
-    return np.asarray(padded[:, y + dy[:, None], x + dx[:, None]].any(1).mean(0), np.float32)
+    return np.asarray(padded[:, y + dy[:, None], x + dx[:, None]].any(1))
 
 
 def _degraded(image: Image, noise: float, grey: bool, random: np.random.Generator) -> Image:
