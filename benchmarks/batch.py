@@ -54,10 +54,10 @@ def main() -> None:
         pipeline = graphvision.load(asked.pipeline)
         plain_loop(pipeline, files[:2], Path(name, "warm"))
         loop = plain_loop(pipeline, files, Path(name, "loop"))
-        print(f"{'plain loop':24}{loop:7.2f} s")
+        print(f"{'plain loop':24}{loop:7.2f} s", flush=True)
         for title in ("graphvision run", "again, with all done"):
             seconds = command(asked.pipeline, plate, "-o", Path(name, "out"))
-            print(f"{title:24}{seconds:7.2f} s {seconds / loop:6.2f}×")
+            print(f"{title:24}{seconds:7.2f} s {seconds / loop:6.2f}×", flush=True)
 
 
 if __name__ == "__main__":

@@ -25,17 +25,19 @@ def peak_bytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 """
 MEASURE = """
-import json, shutil, statistics, graphvision
+import json, shutil, time, graphvision, numpy
 name, format, rounds = sys.argv[1:]
 def seconds(file):
+    start = time.process_time()
     summary = graphvision.run_files(pipeline, file, "out", format=format, overlays=False)
     assert summary.done, summary.failures
+    spent = summary.seconds, time.process_time() - start
     shutil.rmtree("out")
-    return summary.seconds
+    return spent
 pipeline = graphvision.load(name)
 seconds("warm.tif")
-median = statistics.median(seconds("image.tif") for _ in range(int(rounds)))
-print(json.dumps([median, peak_bytes()]))
+wall, cpu = numpy.median([seconds("image.tif") for _ in range(int(rounds))], axis=0)
+print(json.dumps([wall, cpu, peak_bytes()]))
 """
 CANNY = """
 import skimage.feature, tifffile
@@ -67,14 +69,15 @@ def main() -> None:
     parser.add_argument("--pipeline", default="edges")
     parser.add_argument("--format", default="tiff")
     asked = parser.parse_args()
-    print(f"{'side':>6} {'seconds':>8} {'ns/pixel':>9} {'peak MB':>8}")
+    print(f"{'side':>6} {'seconds':>8} {'ns/pixel':>9} {'of CPU':>8} {'peak MB':>8}")
     with tempfile.TemporaryDirectory() as folder:
         write_slide(Path(folder, "warm.tif"), 512)
         for side in asked.sides:
             write_slide(Path(folder, "image.tif"), side)
             rounds = 5 if side <= 2048 else 1
-            seconds, peak = measured(folder, MEASURE, asked.pipeline, asked.format, rounds)
-            print(f"{side:6} {seconds:8.2f} {seconds / side**2 * 1e9:9.1f} {peak / 1e6:8.0f}")
+            seconds, cpu, peak = measured(folder, MEASURE, asked.pipeline, asked.format, rounds)
+            each = f"{seconds / side**2 * 1e9:9.1f} {cpu / side**2 * 1e9:8.1f}"
+            print(f"{side:6} {seconds:8.2f} {each} {peak / 1e6:8.0f}", flush=True)
             if side == 4096:
                 print(f"       scikit-image's Canny adds {measured(folder, CANNY) / 1e6:.0f} MB")
 

@@ -107,8 +107,21 @@ class Writer:
         if not (has_picture or isinstance(value, Mask | LabelMap | Table)):
             return None
         if self._background is None:
-            self._background = picture(loaded(like))
+            self._background = _as_stored(like := loaded(like))
+        if self._background is None:
+            self._background = picture(like)
         return picture(loaded(value), self._background)
+
+
+def _as_stored(image: Image) -> Array | None:
+    """An ordinary 8-bit picture needs no stretching, which would be a quarter of its time."""
+    channels = image.channels
+    if channels.dtype != np.uint8 or image.observed is not None:
+        return None
+    sample = np.sort(channels[:, ::8, ::8], None)
+    if sample[-1 - len(sample) // 100] - sample[len(sample) // 100] < 64:
+        return None
+    return np.stack([*channels] * (3 // len(channels)), -1)
 
 
 def _documents(value: object) -> Mapping[str, str]:

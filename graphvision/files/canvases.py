@@ -68,8 +68,7 @@ def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
     with path.open("wb") as file:
         file.write(before)
         file.seek(len(before) + empty.nbytes)
-        file.write(after)
-        file.truncate()
+        file.write(after)  # the run writes every pixel between
     return replace(empty, offset=len(before))
 
 

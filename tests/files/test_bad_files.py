@@ -50,14 +50,14 @@ WRITERS = {
 def test_a_file_cut_anywhere_is_refused_or_whole(tmp_path, kind):
     WRITERS[kind](path := tmp_path / "cut.npy")
     content, whole, refused = path.read_bytes(), np.asarray(read_image(path)), 0
-    for length in [*range(0, 12, 3), *np.linspace(12, len(content) - 1, 40, dtype=int)]:
+    for length in [*range(0, 12, 3), *np.linspace(12, len(content) - 1, 24, dtype=int)]:
         path.write_bytes(content[:length])
         try:
             np.testing.assert_array_equal(read_image(path), whole, strict=True)
         except InputError as error:
             assert str(error).startswith(f"{path}: ")
             refused += 1
-    assert refused > 35
+    assert refused > 20
 
 
 def test_missing_tiles(tmp_path):

@@ -1,8 +1,6 @@
 """The cache reruns what a change touches, and nothing else."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ from graphvision import Image, RunOptions
 from graphvision.cache.digests import digest
 from graphvision.cache.fingerprints import fingerprints
 from graphvision.graph import Ref
-from jobs.support import PLUGIN, SPOTS, contents, picture
+from jobs.support import PLUGIN, SPOTS, contents, picture, start, status_of
 
 EVERY_NODE = {"level", "residual", "smooth", "bright", "labels", "found"}
 
@@ -88,10 +86,10 @@ def test_a_module_beside_the_plug_in_counts_in_a_new_process():
         "    import helper\n    return helper.VALUE\n"
     )
     Path("p.yaml").write_text("version: 1\nnodes: {a: {use: answer}}\noutputs: {a: a}\n")
-    words = ["run", "p.yaml", "--plugin", "mine.py", "--cache", "cache", "-o", "out", "--overwrite"]
+    words = ["--cache", "cache", "-o", "out", "--overwrite"]
     for value in (1, 22):
         Path("helper.py").write_text(f"VALUE = {value}")
-        subprocess.run([sys.executable, "-m", "graphvision", *words], check=True)
+        assert status_of(start(*words, pipeline="p.yaml", plugin="mine.py")) == 0
         assert Path("out/p/a.csv").read_text().split() == ["value", str(value)]
 
 
@@ -125,11 +123,10 @@ def test_the_cap_drops_the_oldest_and_spares_other_files(spots):
 
 
 def test_two_runs_at_once_share_a_cache_that_is_too_small(command, plate):
-    words = [sys.executable, "-m", "graphvision", "run", SPOTS, "--plugin", PLUGIN, "plate"]
     shared = ["--cache", "cache", "--cache-size", "100kB"]
-    runs = [subprocess.Popen([*words, *shared, "-o", out]) for out in "ab"]
+    runs = [start("plate", *shared, "-o", out) for out in "ab"]
     command("plate", "-o", "clean")
-    assert [run.wait() for run in runs] == [0, 0]
+    assert list(map(status_of, runs)) == [0, 0]
     assert contents("a") == contents("b") == contents("clean")
     assert 0 < size_of_cache() <= 100_000
 

@@ -56,6 +56,13 @@ def test_files_while_a_worker_is_killed(command, plate, client, trap):
     assert not any(Path("out").glob(".*"))
 
 
+def test_workers_that_cannot_see_the_folder_get_blocks(command, plate, client, monkeypatch):
+    monkeypatch.setattr(Path, "touch", lambda _: None)  # the mark that they look for
+    assert command(*plate[:2], "-o", "out", "--cluster", client.scheduler.address)[0] == 0
+    command(*plate[:2], "-o", "clean")
+    assert contents("out") == contents("clean")
+
+
 def test_a_plug_ins_neighbour_and_its_errors_travel(client):
     Path("neighbour.py").write_text("def refuse():\n    raise ValueError('not this one')\n")
     Path("mine.py").write_text(

@@ -3,22 +3,14 @@
 import errno
 import itertools
 import os
-import resource
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from graphvision import RunOptions, run_files
-from jobs.support import PLUGIN, SPOTS, contents
+from jobs.support import contents, start, status_of
 
 ARGUMENTS = ["plate", "-o", "out", "--threads", "1"]
-
-
-def in_a_process(**options):
-    words = [sys.executable, "-m", "graphvision", "run", SPOTS, "--plugin", PLUGIN, *ARGUMENTS]
-    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 
 
 def visible(folder):
@@ -28,8 +20,8 @@ def visible(folder):
 @pytest.mark.parametrize(("signal", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_signal_midway(command, plate, signal, status):
     Path("trap").write_text(signal)
-    stopped = in_a_process(env=os.environ | {"TRAP": "trap"})
-    assert (stopped.returncode, "Traceback" in stopped.stderr) == (status, False)
+    assert status_of(start(*ARGUMENTS)) == status
+    assert "Traceback" not in Path("stderr").read_text()
     assert any(Path("out").glob(".*.partial")) == (signal == "SIGKILL")
     command("plate", "-o", "clean")
     clean = contents("clean")
@@ -40,11 +32,8 @@ def test_a_signal_midway(command, plate, signal, status):
 
 
 def test_a_disk_that_fills_inside_a_file(command, plate):
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
-
-    stopped = in_a_process(preexec_fn=small_disk, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
-    assert (stopped.returncode, stopped.stderr.count("could not be written")) == (1, 6)
+    assert status_of(start(*ARGUMENTS, largest_file=4000)) == 1
+    assert Path("stderr").read_text().count("could not be written") == 6
     assert contents("out") == {}
     assert command(*ARGUMENTS)[0] == command("plate", "-o", "clean")[0] == 0
     assert contents("out") == contents("clean")
