@@ -57,6 +57,8 @@ def seam_examples(closed: Array, surface: Array, truth: Array) -> Examples:
 def object_examples(regions: LabelMap, *rest: Any) -> tuple[Array, Array, Array]:
     """Each region's features, whether it lies on objects, and whether it is one whole object."""
     *evidence, truth = rest
+    if truth.shape != regions.extent:  # the second pass
+        truth = truth[::2, ::2]
     shared, whole = overlaps(regions.values, truth)[1:], matched(regions.values, truth)
     # A fragment, under a quarter of the object that it lies on, is clutter too.
     share = (shared / np.bincount(truth.ravel()).clip(1))[:, 1:].max(1, initial=0)
@@ -78,7 +80,7 @@ def fit(fields: list[tuple[Array, Array]]) -> dict[str, list[float]]:
         seam_examples(closed.values, surface.grey(), truth)
         for closed, surface, truth in values("closed", "surface")
     )
-    passes = {"object": ("filled", "slope"), "object2": ("filled2", "slope2", "clear.regions")}
+    passes = {"object": ("filled", "slope"), "object2": ("filled2", "slope2", "rest.known")}
     for name, wires in passes.items():
         cases = [object_examples(*row) for row in values(*wires)]
         settings[f"{name}.weights"] = logistic((features, real) for features, real, _ in cases)

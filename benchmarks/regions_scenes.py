@@ -55,7 +55,7 @@ def field(seed: int, size: int = 256) -> tuple[Array, Array]:
 
 
 def starved_field(seed: int) -> tuple[Array, Array]:
-    """Like `field`, from a camera whose black level leaves only specks of the noise. Some are empty."""
+    """Like `field`, but the black level leaves only specks of the noise. Some are empty."""
     rng = np.random.default_rng(seed)
     labels = field(2 * seed)[1]
     labels *= labels <= rng.integers(8)

@@ -7,7 +7,7 @@ params:
   polarity: any  # or bright, or dark
   miss_cost: 1
   fine: 1
-  coarse: 2.5
+  coarse: 1.25  # in pixels of the half-size picture
 nodes:
   noise: {use: estimate_noise, image: image}
   standard: {use: standardise, image: image, noise: noise.noise}
@@ -23,26 +23,28 @@ nodes:
   belief: {use: posterior, evidence: object}
   clear: {use: accept_regions, regions: filled, belief: belief, miss_cost: $miss_cost}
 
-  surface2: {use: smooth_surface, image: level, known: clear.regions, scale: $coarse}
-  slope2: {use: slope_likelihood, surface: surface2, image: level, scale: $coarse}
+  rest: {use: hide_and_halve, image: level, known: clear.regions}
+  surface2: {use: smooth_surface, image: rest.image, scale: $coarse}
+  slope2: {use: slope_likelihood, surface: surface2, image: rest.image, scale: $coarse}
   closed2: {use: closed_outlines, surface: surface2, evidence: slope2, polarity: $polarity}
-  trimmed: {use: trim_regions, regions: closed2}
+  trimmed: {use: trim_regions, regions: closed2, radius: 1}
   split2: {use: split_touching, regions: trimmed, surface: surface2}
   filled2: {use: fill_false_holes, regions: split2, surface: surface2, evidence: slope2}
   object2:
     use: object_likelihood
     regions: filled2
     evidence: slope2
-    known: clear.regions
-    weights: [-7.72, 4.84, -1.23, -3.87, 1.26, -0.4, -8.94]
-    whole_weights: [-1.41, 3.82, -0.93, -3.7, 0.69, 0.01, -5.72]
+    known: rest.known
+    weights: [-2.32, 3.82, -0.72, -4.05, 0.45, -0.77, -7.23]
+    whole_weights: [-1.75, 2.49, -5.52, -1.79, 0.91, 0.65, -7.69]
   belief2: {use: posterior, evidence: object2}
   faint: {use: accept_regions, regions: filled2, belief: belief2, miss_cost: $miss_cost}
 
-  regions: {use: join_regions, first: clear.regions, second: faint.regions}
-  measurements:
-    use: measure_regions
-    regions: regions
-    image: image
-    probability: [clear.probability, faint.probability]
-outputs: {regions: regions, measurements: measurements}
+  all:
+    use: join_passes
+    known: clear.regions
+    known_probability: clear.probability
+    found: faint.regions
+    probability: faint.probability
+  measurements: {use: measure_regions, regions: all.regions, image: image, probability: all.probability}
+outputs: {regions: all.regions, measurements: measurements}

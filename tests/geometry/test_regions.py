@@ -63,7 +63,7 @@ def test_a_touching_neighbour_is_kept_apart_however_dim(second):
 @pytest.mark.parametrize("apart", [30, 34, 39])
 def test_equal_discs_are_split_at_their_neck(apart):
     both = round_at(60, 64, 20) | round_at(60 + apart, 64, 20)
-    left = X < 60 + apart / 2
+    left = np.less(X, 60 + apart / 2)
     assert_found(run(exposed(30 * both))[0], [both & left, both & ~left])
 
 

@@ -50,15 +50,33 @@ def renumbered(labels: Array) -> Array:
     return np.cumsum(used, dtype=np.int32)[labels]
 
 
-def log_ratio(evidence: Likelihood, label: str = BOUNDARY) -> Array:
-    """How much likelier the observation is under `label` than under the others, in nats."""
-    chosen = np.isin(range(len(evidence.labels)), label_indices(evidence.labels, label))
+def ranked(height: Array, wanted: Array) -> Array:
+    """Flat indices of `wanted` pixels, lowest float32 first, and ties in reading order."""
+    pixels = np.flatnonzero(wanted)
+    # Sorting a height's bits together with its index is several times faster than a stable argsort.
+    bits = (height.take(pixels) + np.float32(0)).view(np.int32)
+    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | pixels
+    keys.sort()
+    order: Array = keys.astype(np.int32)
+    return order
 
-    def mixture(members: Array) -> Array:
-        prior = evidence.prior.per_pixel[members]
-        total = (evidence.relative[members] * (prior / prior.sum(0))).sum(0)
-        logs: Array = np.log(total.clip(1e-37))
-        return logs
 
-    ratio: Array = mixture(chosen) - mixture(~chosen)
-    return ratio.astype(np.float32, copy=False)
+def log_ratio(evidence: Likelihood, pixels: Array | None = None) -> Array:
+    """How much likelier a boundary makes the observation, in nats: everywhere, or at `pixels`."""
+    if pixels is not None:
+        evidence = evidence.map_pixels(lambda a: a.reshape(*a.shape[:-2], 1, -1).take(pixels, -1))
+    boundary = label_indices(evidence.labels, BOUNDARY)
+    prior = evidence.prior.per_pixel
+
+    def mixture(members: list[int]) -> Array:
+        if len(members) == 1:
+            return np.asarray(evidence.relative[members[0]])
+        return np.asarray(
+            (evidence.relative[members] * prior[members]).sum(0) / prior[members].sum(0)
+        )
+
+    others = [index for index in range(len(prior)) if index not in boundary]
+    ratio: Array = np.log(
+        mixture(boundary).clip(1e-37) / mixture(others).clip(1e-37), dtype=np.float32
+    )
+    return ratio if pixels is None else ratio[0]

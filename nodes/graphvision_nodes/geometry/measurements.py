@@ -8,7 +8,7 @@ from graphvision_nodes.geometry.borders import mean_by
 
 @node
 def measure_regions(
-    regions: LabelMap, image: Image, probability: list[ProbabilityMap] | None = None
+    regions: LabelMap, image: Image, probability: ProbabilityMap | None = None
 ) -> Table:
     """One row for each region, with lengths in the image's unit where it has one.
 
@@ -16,13 +16,13 @@ def measure_regions(
     observed samples as stored; `probability`; `at_border`, whether the frame cuts it; `unit`.
 
     Args:
-        probability: Maps whose values on a region are its probability; the largest counts.
+        probability: It is averaged over each region.
     """
     labels = regions.values
     if labels.shape != image.extent or labels.min() < 0:
         raise InputError("regions must be numbers from 0 up, on the same pixels as the image")
     height, width = image.pixel_size or (1.0, 1.0)
-    y, x = np.nonzero(labels)
+    y, x = np.nonzero(labels > 0)
     names, row = np.unique(labels[y, x], return_inverse=True)
     grey = image.grey(np.float64)[y, x]
     seen = np.isfinite(grey)
@@ -35,10 +35,8 @@ def measure_regions(
         "perimeter": np.bincount(row, _perimeter_shares(labels, y, x, height, width)),
         "intensity": mean_by(row[seen], grey[seen], len(names)),
     }
-    if probability:
-        columns["probability"] = np.zeros(len(names))
-        for plane in probability:
-            np.maximum.at(columns["probability"], row, plane.values[y, x].astype(float))
+    if probability is not None:
+        columns["probability"] = mean_by(row, probability.values[y, x], len(names))
     columns["at_border"] = np.isin(names, frame)
     columns["unit"] = np.full(len(names), (image.pixel_size and image.unit) or "px")
     return Table(columns)

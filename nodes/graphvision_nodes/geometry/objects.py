@@ -17,14 +17,13 @@ from graphvision import (
 )
 from graphvision_nodes.geometry.borders import (
     cracks,
-    grown,
     log_ratio,
     mean_by,
     renumbered,
     sums_by,
 )
 from graphvision_nodes.geometry.shapes import ellipse_misfit, moments
-from graphvision_nodes.geometry.surfaces import RIM, relative_slope
+from graphvision_nodes.geometry.surfaces import relative_slope
 
 ObjectWeights: TypeAlias = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
 
@@ -44,10 +43,10 @@ def object_likelihood(
     evidence: Likelihood,
     known: LabelMap | None = None,
     *,
-    weights: ObjectWeights = (-7.48, 4.85, -2.75, 0.67, 1.47, -0.63, -10.3),
-    whole_weights: ObjectWeights = (3.22, 1.37, -5.66, -1.97, 0.4, 0.02, -9.85),
+    weights: ObjectWeights = (-7.46, 4.86, -2.73, 0.67, 1.47, -0.63, -10.34),
+    whole_weights: ObjectWeights = (3.21, 1.37, -5.65, -1.97, 0.4, 0.01, -9.86),
 ) -> Likelihood:
-    """At each pixel, the likelihood that its region is clutter, one whole object, or a doubtful one.
+    """At each pixel, the likelihood that its region is clutter, a whole object or a doubtful one.
 
     A doubtful region lies on objects but has the wrong outline, as an undivided clump does. An
     object's outline is strong, even, smooth and in quiet surroundings, and it is seldom far smaller
@@ -77,16 +76,18 @@ def object_features(
 ) -> Array:
     """What `object_likelihood` weighs: (7, labels)."""
     labels, count = regions.values, regions.values.max() + 1
-    ratio = log_ratio(evidence).ravel()
     inner, outer = cracks(labels)
-    region, along = labels.flat[inner], np.sqrt(relative_slope((ratio[inner] + ratio[outer]) / 2))
+    region, along = (
+        labels.flat[inner],
+        np.sqrt(relative_slope((log_ratio(evidence, inner) + log_ratio(evidence, outer)) / 2)),
+    )
     strength = mean_by(region, along, count).clip(0.1)
     unevenness = np.sqrt(mean_by(region, (along / strength[region] - 1) ** 2, count))
     beyond = (outer + _SURROUND * (outer - inner)).clip(0, labels.size - 1)
-    around = np.sqrt(relative_slope(ratio[beyond]))
+    around = np.sqrt(relative_slope(log_ratio(evidence, beyond)))
     free = (labels.flat[beyond] == 0) & (around > 0.01)  # what is unobserved has no slope at all
     clutter = mean_by(region[free], around[free], count).clip(1)
-    y, x = np.nonzero(labels)
+    y, x = np.nonzero(labels > 0)
     sums = sums_by(labels[y, x], moments(y, x), count)
     area = sums[0].clip(1)
     others = area[1:] if known is None else np.bincount(known.values.ravel())[1:]
@@ -123,30 +124,6 @@ def accept_regions(
     )
     kept = real > 1 / (1 + miss_cost)
     return Accepted(
-        LabelMap(renumbered(np.arange(len(kept)) * kept)[labels]),
-        ProbabilityMap((probability * kept).astype(np.float32)[labels]),
+        LabelMap(renumbered(np.arange(len(kept)) * kept).take(labels)),
+        ProbabilityMap((probability * kept).astype(np.float32).take(labels)),
     )
-
-
-@node
-def join_regions(first: LabelMap, second: LabelMap) -> LabelMap:
-    """The regions of both, numbered on from those of `first`, which keep their pixels.
-
-    A region of `second` that ends at the rim which `smooth_surface` hid around one of `first`
-    grows across that rim to meet it.
-    """
-    from scipy import ndimage
-
-    taken = first.values > 0
-    joined = np.where(
-        taken | (second.values == 0), first.values, second.values + first.values.max()
-    )
-    rim = grown(taken, RIM) & ~taken
-    for label, box in enumerate(ndimage.find_objects(second.values), 1):
-        if box:
-            near = tuple(slice(max(side.start - RIM, 0), side.stop + RIM) for side in box)
-            own = second.values[near] == label
-            if (grown(own, 1) & rim[near]).any():
-                gap = grown(grown(own, 1) & rim[near], RIM - 1) & rim[near] & (joined[near] == 0)
-                joined[near][gap] = label + first.values.max()
-    return LabelMap(renumbered(joined))

@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, Image, LabelMap, Likelihood, NonNegativeFloat, node, parallel_map
-from graphvision_nodes.geometry.borders import cracks, grown, log_ratio, mean_by, renumbered
-from graphvision_nodes.geometry.surfaces import gradient
+from graphvision_nodes.geometry.borders import cracks, grown, log_ratio, mean_by, ranked
 
 _HOLE_STRENGTH = 0.8
 
@@ -30,27 +29,33 @@ def closed_outlines(
         polarity: Whether objects are brighter or darker than what surrounds them.
         cost: The prior log odds against one more region.
     """
-    from graphvision_nodes.geometry._flooding import best_level_sets
+    from graphvision_nodes.geometry._filters import gradient
+    from graphvision_nodes.geometry._level_sets import best_level_sets, outline_changes
 
-    height = np.pad(surface.grey(), 1, constant_values=np.nan)
+    height = np.pad(np.ascontiguousarray(surface.grey()), 1, constant_values=np.nan)
     ratio = np.pad(log_ratio(evidence), 1)
-    missing = np.isnan(height)
-    pixels = np.flatnonzero(~missing).astype(np.int32)
-    rising = pixels[np.argsort(height.ravel()[pixels])]
     # A crack stands for as much of a level line's length as it faces up the slope.
-    facing = abs(gradient(height)) + np.float32(1e-9)
-    gain = (facing * (ratio / 2 / np.sqrt((facing**2).sum(0)))).reshape(2, -1)
+    gain = abs(gradient(height)) + np.float32(1e-9)
+    gain *= ratio / (2 * np.sqrt(gain[0] ** 2 + gain[1] ** 2))
+    changes = np.empty_like(gain)
+    outline_changes(height, gain, changes)
+    frame = np.zeros(height.shape, np.int8)
+    frame[[1, -2]] += 1
+    frame[:, [1, -2]] += 1
+    rising = ranked(height, ~np.isnan(height))
 
-    def outlines(order: Array) -> Array:
+    def outlines(dark: bool) -> Array:
+        order = rising if dark else rising[::-1].copy()
         labels = np.zeros(height.shape, np.int32)
-        best_level_sets(order, gain, missing.ravel(), height.shape[1], cost, labels.ravel())
+        steps = changes[int(dark)].take(order), frame.take(order)
+        best_level_sets(order, *steps, height.shape[1], cost, labels.ravel())
         return labels
 
     if polarity == "any":
-        bright, dark = parallel_map(outlines, [rising[::-1].copy(), rising])
-        found = _reconciled(bright, dark, ratio, missing)
+        bright, dark = parallel_map(outlines, [False, True])
+        found = _reconciled(bright, dark, ratio, np.isnan(height))
     else:
-        found = outlines(rising if polarity == "dark" else rising[::-1].copy())
+        found = outlines(polarity == "dark")
     return LabelMap(np.ascontiguousarray(found[1:-1, 1:-1]))
 
 
@@ -63,15 +68,22 @@ def _reconciled(bright: Array, dark: Array, ratio: Array, missing: Array) -> Arr
         return total
     disputes, count = ndimage.label(grown((bright > 0) | (dark > 0), 1))
 
-    def support(labels: Array) -> Array:
+    def rim(labels: Array) -> tuple[Array, Array]:
+        """The dispute that each region is in, and each dispute's evidence on such outlines."""
         inner, outer = cracks(labels)
-        inner, outer = inner[labels.flat[inner] > 0], outer[labels.flat[inner] > 0]
-        strength = ratio.flat[inner] + ratio.flat[outer]
-        strength[missing.flat[outer]] = -abs(strength[missing.flat[outer]])
-        return np.bincount(disputes.flat[inner], strength, count + 1)
+        inner, outer = (side[labels.take(inner) > 0] for side in (inner, outer))
+        strength = ratio.take(inner) + ratio.take(outer)
+        strength = np.where(missing.take(outer), -abs(strength), strength)
+        dispute = np.zeros(labels.max() + 1, int)
+        dispute[labels.take(inner)] = disputes.take(inner)
+        return dispute, np.bincount(disputes.take(inner), strength, count + 1)
 
-    is_dark = (support(dark) > support(bright))[disputes]
-    return renumbered(np.where(is_dark, dark + (dark > 0) * bright.max(), bright))
+    (of_bright, for_bright), (of_dark, for_dark) = rim(bright), rim(dark)
+    is_dark = for_dark > for_bright
+    kept = np.r_[~is_dark[of_bright], is_dark[of_dark]] & (np.r_[of_bright, of_dark] > 0)
+    new = np.cumsum(kept, dtype=np.int32) * kept
+    chosen: Array = new.take(bright) + new[len(of_bright) :].take(dark)
+    return chosen
 
 
 @node
@@ -86,18 +98,17 @@ def fill_false_holes(regions: LabelMap, surface: Image, evidence: Likelihood) ->
     gaps, count = ndimage.label(labels == 0, np.ones((3, 3)))
     if count == 1:
         return regions
-    inner, outer = cracks(labels)
-    ratio = np.pad(log_ratio(evidence), 1)
-    strength = ratio.flat[inner] + ratio.flat[outer]
-    region, gap = labels.flat[inner], gaps.flat[outer]
+    gaps = np.ascontiguousarray(gaps[1:-1, 1:-1])
+    inner, outer = cracks(regions.values)
+    strength = log_ratio(evidence, inner) + log_ratio(evidence, outer)
+    region, gap = regions.values.take(inner), gaps.take(outer)
     owner = np.zeros(count + 1, np.int32)
     owner[gap] = region
     of_region = mean_by(region, strength, labels.max() + 1)[owner]
     owner[mean_by(gap, strength, count + 1) > _HOLE_STRENGTH * of_region] = 0
     owner[gap[owner[gap] != region]] = 0  # between two regions
-    gaps = gaps[1:-1, 1:-1]
     owner[:2] = owner[gaps[np.isnan(surface.grey())]] = 0  # gap 1 holds the padding
-    return LabelMap(regions.values + owner[gaps])
+    return LabelMap(regions.values + owner.take(gaps))
 
 
 @node(halo=lambda radius: 2 * radius)

@@ -39,12 +39,10 @@ def merge_regions(
         ridge: The probability of a boundary, on its crest.
         miss_cost: The cost of missing a boundary, where a false one costs 1.
     """
-    from scipy import ndimage
-
-    labels, nearby = regions.values, ndimage.maximum_filter(ridge.values, 3)
+    labels = regions.values
     inner, outer = cracks(labels)
     pairs = np.array([labels.flat[inner], labels.flat[outer]])
-    chance = np.maximum(nearby.flat[inner], nearby.flat[outer])
+    chance = np.maximum(ridge.values.take(inner), ridge.values.take(outer))
     both = pairs.all(0)
 
     def advantage(seams: Seams) -> Array:

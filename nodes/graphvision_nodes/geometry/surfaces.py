@@ -6,13 +6,11 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, Image, LabelMap, Likelihood, Prior, node
-from graphvision_nodes.geometry.borders import grown
+from graphvision import Array, Image, Likelihood, Prior, node
 from graphvision_nodes.labels import boundary_labels
 
 Scale: TypeAlias = Annotated[float, Field(ge=0.5, le=64)]
 
-RIM = 3  # pixels beyond a region's outline that its blur still lights
 _QUIET_SHARE = 0.3  # at least this much of a picture is taken to lie away from boundaries
 _NOISE_SLOPE = 0.15  # that quantile, for unit noise smoothed at scale 1
 _STEEPNESS = 250.0  # how many times steeper a boundary may be
@@ -93,28 +91,20 @@ def _stretch(knots: Array, length: int) -> Array:
 
 
 @node
-def smooth_surface(image: Image, known: LabelMap | None = None, *, scale: Scale = 1.0) -> Image:
-    """Average the observed pixels with Gaussian weights, leaving out regions already `known`.
-
-    Those regions and their blurred rims become unobserved, so they cannot outshine a neighbour.
+def smooth_surface(image: Image, *, scale: Scale = 1.0) -> Image:
+    """Average the observed pixels with Gaussian weights. The others stay unobserved.
 
     Args:
         scale: The Gaussian's standard deviation in pixels.
     """
-    from scipy import ndimage
-
-    def blurred(plane: Array) -> Array:
-        result: Array = ndimage.gaussian_filter(plane, scale, output=np.float32, truncate=3)
-        return result
+    from graphvision_nodes.geometry._filters import gaussian
 
     grey = image.grey()
     seen = np.isfinite(grey)
-    if known is not None:
-        seen &= ~grown(known.values > 0, RIM)
     if seen.all():
-        return image.with_channels(blurred(grey)[None])
+        return image.with_channels(gaussian(grey, scale)[None])
     surface = np.full(grey.shape, np.nan, np.float32)
-    np.divide(blurred(np.where(seen, grey, 0)), blurred(seen), out=surface, where=seen)
+    np.divide(gaussian(np.where(seen, grey, 0), scale), gaussian(seen, scale), surface, where=seen)
     return image.with_channels(surface[None])
 
 
@@ -129,13 +119,15 @@ def slope_likelihood(surface: Image, image: Image, *, scale: Scale = 1.0) -> Lik
         image: The surface before smoothing, with noise of size 1 or, in places, more.
         scale: The smoothing, in pixels.
     """
+    from graphvision_nodes.geometry._filters import gradient
+
     grey = surface.grey()
     slope = np.sqrt((gradient(grey) ** 2).sum(0))
     sample = slope[::2, ::2][np.isfinite(grey[::2, ::2])]
     flat, steep = np.quantile(sample, [_QUIET_SHARE, 0.998]) if sample.size else (0, 0)
     # Objects have texture in proportion to their contrast; and ratios must not saturate.
     quiet = np.float32(max(flat, steep / _TEXTURE, slope.max() / _STEEPNESS))
-    noise = _local_noise(np.where(np.isnan(grey), grey, image.grey()))
+    noise = _local_noise(image.grey())
     slope /= np.maximum(noise * (_NOISE_SLOPE / scale**2), quiet)
     logs = np.stack([-slope, -slope / _STEEPNESS - math.log(_STEEPNESS)])
     return Likelihood.from_log(logs / _SHARING, _PRIOR)
@@ -143,14 +135,14 @@ def slope_likelihood(surface: Image, image: Image, *, scale: Scale = 1.0) -> Lik
 
 def _local_noise(grey: Array) -> Array:
     """The RMS of the finest detail nearby, at least 1. Unlike a median, it sees sparse counts."""
-    from scipy import ndimage
+    from graphvision_nodes.geometry._filters import smoothed
 
     # Second differences two pixels apart, because sensors and resampling smear noise over two.
     detail = np.pad(grey, 2, "symmetric")
     detail = detail[4:] + detail[:-4] - 2 * detail[2:-2]
     detail = (detail[:, 4:] + detail[:, :-4] - 2 * detail[:, 2:-2]) / 6
     detail[np.isnan(detail)] = 0
-    noise: Array = np.sqrt(ndimage.uniform_filter(detail**2, 15).clip(1))
+    noise: Array = np.sqrt(smoothed(detail**2, np.ones(15)).clip(1))
     return noise
 
 
@@ -158,17 +150,3 @@ def relative_slope(ratio: Array) -> Array:
     """The slope, in units of the quiet one, at which `slope_likelihood` has this log ratio."""
     slope: Array = (ratio * _SHARING + math.log(_STEEPNESS)).clip(0)
     return slope
-
-
-def gradient(grey: Array) -> Array:
-    """Central differences down and across, one-sided next to the frame and what is unobserved."""
-    padded = np.pad(grey, 1, constant_values=np.nan)
-    pairs = (padded[:-2, 1:-1], padded[2:, 1:-1]), (padded[1:-1, :-2], padded[1:-1, 2:])
-    slopes = np.empty((2, *grey.shape), grey.dtype)
-    for slope, (before, after) in zip(slopes, pairs, strict=True):
-        # Unlike the mean, the least and the greatest of two numbers can skip a NaN.
-        steps = grey - before, after - grey
-        np.add(np.fmin(*steps), np.fmax(*steps), out=slope)
-    slopes[np.isnan(slopes)] = 0
-    slopes /= 2
-    return slopes

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, Image, LabelMap, node
-from graphvision_nodes.geometry.borders import cracks, mean_by, sums_by
+from graphvision_nodes.geometry.borders import cracks, mean_by, ranked, sums_by
 from graphvision_nodes.geometry.merging import Seams, agglomerate
 from graphvision_nodes.geometry.shapes import ellipse_misfit, moments
 
@@ -29,7 +29,7 @@ def split_touching(
     regions: LabelMap,
     surface: Image,
     *,
-    weights: SeamWeights = (0.16, 3.44, 2.01, -1.02, 0.71, -9.76, -21.99, 4.68),
+    weights: SeamWeights = (0.12, 3.44, 2.0, -0.95, 0.71, -9.37, -22.43, 4.79),
 ) -> LabelMap:
     """Divide each region into the objects that it holds.
 
@@ -44,21 +44,20 @@ def split_touching(
     """
     pieces = cut(regions.values, surface.grey())
     new = agglomerate(*pieces[1:], lambda seams: np.dot(weights, seam_features(seams)))
-    return LabelMap(new[pieces.labels])
+    return LabelMap(new.take(pieces.labels))
 
 
 def basins(labels: Array, relief: Array | float = 0.0, dip: float = _RIPPLE) -> Array:
     """Cut regions into one piece for each summit of depth plus `relief`."""
-    from scipy import ndimage
-
+    from graphvision_nodes.geometry._filters import gaussian
     from graphvision_nodes.geometry._flooding import depths, summits
 
     depth = np.empty(labels.shape, np.float32)
     depths(np.ascontiguousarray(labels, np.int32), depth)
-    height = np.pad(ndimage.gaussian_filter(depth, 1, truncate=2) + relief, 1).ravel()
+    height = np.pad(gaussian(depth, 1) + relief, 1).ravel()
     padded = np.pad(labels.astype(np.int32), 1)
-    inside = np.flatnonzero(padded).astype(np.int32)
-    order = inside[np.argsort(-height[inside])]
+    order = ranked(-height, padded > 0)
+    inside = np.sort(order)
     top = np.empty(padded.size, np.int32)
     summits(order, height, padded.ravel(), padded.shape[1], dip, top)
     pieces = np.zeros(padded.size, np.int32)
@@ -76,7 +75,7 @@ def cut(labels: Array, grey: Array) -> Pieces:
     # In units of its outline's slope, any object is a hill, and its height is a length.
     relief = np.nan_to_num(grey * np.divide(1, drop, out=0 * drop, where=drop != 0)[labels])
     pieces = basins(labels, relief)
-    y, x = np.nonzero(pieces)
+    y, x = np.nonzero(pieces > 0)
     quantities = [*moments(y, x), relief[y, x]]
     inner, outer = cracks(pieces)
     within = labels.flat[inner] == labels.flat[outer]
