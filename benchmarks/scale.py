@@ -1,13 +1,14 @@
 """Peak memory and time per pixel of `graphvision run`, from a tiled TIFF to files, by size.
 
-Usage: python benchmarks/scale.py [--sides 2048 16384] [--pipeline edges] [--format tiff]
+Usage: python benchmarks/scale.py [--sides 2048 16384] [--pipeline edges] [--threads N]
 
-Each size runs in a process of its own. Memory is that process's peak resident size. Time leaves
-out starting Python and loading the kernels, which would flatter the large image.
+Each size runs in a process of its own, on Linux. Memory is that process's peak resident size. Time
+leaves out starting Python and loading the kernels, which would flatter the large image.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,22 +20,21 @@ from timing import noisy_discs
 
 TILE = 256
 PEAK = """
-import resource, sys
-def peak_bytes():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+import re, sys
+def peak_bytes():  # getrusage would count the parent's peak too
+    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 MEASURE = """
 import json, shutil, time, graphvision, numpy
-name, format, rounds = sys.argv[1:]
+name, threads, rounds = sys.argv[1:]
 def seconds(file):
     start = time.process_time()
-    summary = graphvision.run_files(pipeline, file, "out", format=format, overlays=False)
+    summary = graphvision.run_files(pipeline, file, "out", options, format="tiff", overlays=False)
     assert summary.done, summary.failures
     spent = summary.seconds, time.process_time() - start
     shutil.rmtree("out")
     return spent
-pipeline = graphvision.load(name)
+pipeline, options = graphvision.load(name), graphvision.RunOptions(int(threads))
 seconds("warm.tif")
 wall, cpu = numpy.median([seconds("image.tif") for _ in range(int(rounds))], axis=0)
 print(json.dumps([wall, cpu, peak_bytes()]))
@@ -67,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sides", type=int, nargs="+", default=[2048, 4096, 8192, 16384])
     parser.add_argument("--pipeline", default="edges")
-    parser.add_argument("--format", default="tiff")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     asked = parser.parse_args()
     print(f"{'side':>6} {'seconds':>8} {'ns/pixel':>9} {'of CPU':>8} {'peak MB':>8}")
     with tempfile.TemporaryDirectory() as folder:
@@ -75,7 +75,7 @@ def main() -> None:
         for side in asked.sides:
             write_slide(Path(folder, "image.tif"), side)
             rounds = 5 if side <= 2048 else 1
-            seconds, cpu, peak = measured(folder, MEASURE, asked.pipeline, asked.format, rounds)
+            seconds, cpu, peak = measured(folder, MEASURE, asked.pipeline, asked.threads, rounds)
             each = f"{seconds / side**2 * 1e9:9.1f} {cpu / side**2 * 1e9:8.1f}"
             print(f"{side:6} {seconds:8.2f} {each} {peak / 1e6:8.0f}", flush=True)
             if side == 4096:

@@ -1,6 +1,6 @@
 """One image over many workers. They get pixels, and need no access to its file."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphvision.cluster.parcels import plugin_modules
@@ -9,7 +9,7 @@ from graphvision.graph import Ref
 from graphvision.runtime.blocks import cut_blocks
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Stage
-from graphvision.runtime.run import cropped, run_block
+from graphvision.runtime.run import Advance, cropped, run_block
 from graphvision.runtime.tiles import cut
 from graphvision.tensors.base import Raster, Region
 
@@ -26,7 +26,7 @@ def run_on_workers(
     extent: tuple[int, ...],
     halo: int,
     options: RunOptions,
-    advance: Callable[[int], None] | None,
+    advance: Advance,
 ) -> Iterator[tuple[Region, list[Raster]]]:
     """Each block with the stage's outputs over it, in any order."""
     modules = plugin_modules(step.instances[0] for step in stage.tasks)

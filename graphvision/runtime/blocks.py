@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from graphvision.runtime.options import RunOptions
 from graphvision.runtime.threads import parallel_map
+from graphvision.runtime.tiles import cut
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.lazy import Index, bands
 
 BLOCK_PIXELS = 1 << 22
 _STEP = 512  # block corners fall on the corners of a file's tiles
 _WIDEST = 8192
+_PIXELS_IN_WORK = 2_000_000
 
 
 def is_large(pixels: int) -> bool:
@@ -29,6 +33,15 @@ def cut_blocks(extent: Sequence[int], halo: int, pixels: int | None = None) -> l
         for top in range(0, height, tall)
         for left in range(0, width, wide)
     ]
+
+
+def frugal(options: RunOptions, block: Region, halo: int) -> RunOptions:
+    """With smaller tiles, if those of all the threads together would take too much memory."""
+    tile = cut((block.height, block.width), halo, options)[0]
+    share = _PIXELS_IN_WORK // options.threads
+    if options.tile or (tile.height + 2 * halo) * (tile.width + 2 * halo) <= share:
+        return options
+    return replace(options, tile=max(math.isqrt(share) - 2 * halo, 2 * halo, 64))
 
 
 def in_memory(_: object, part: Raster, stack: Index, extent: Sequence[int]) -> Raster:

@@ -3,19 +3,22 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
-from graphvision.runtime.blocks import cut_blocks, in_memory, is_large, paste_block
+from graphvision.runtime.blocks import cut_blocks, frugal, in_memory, is_large, paste_block
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
-from graphvision.runtime.steps import Step, failure
+from graphvision.runtime.steps import Step, failure, size
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import Mosaic, cut
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.lazy import is_lazy, loaded
+
+Advance: TypeAlias = Callable[[int], None] | None  # told the pixels of each finished tile
 
 
 def run(schedule: Schedule, known: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
@@ -30,17 +33,17 @@ def run_block(
     block: Region,
     halo: int,
     options: RunOptions,
-    advance: Callable[[int], None] | None = None,
+    advance: Advance = None,
+    mosaics: Sequence[Mosaic] = (),
 ) -> list[Raster]:
     """The stage's outputs over `block`, tile by tile, from inputs that cover it and its halo."""
-    covered, mosaics = block.grown(halo), [Mosaic() for _ in stage.outputs]
+    covered, mosaics = block.grown(halo), mosaics or [Mosaic() for _ in stage.outputs]
 
     def work(tile: Region) -> None:
         place = (tile.top + block.top, tile.left + block.left, tile.height, tile.width)
         padded = Region(*place, block.image_height, block.image_width).grown(halo)
-        parts = _Evaluation(
-            stage, cropped(inputs, padded.within(covered)), options, padded
-        ).results()
+        around = cropped(inputs, padded.within(covered))
+        parts = _Evaluation(stage, around, options, padded).results()
         inner = padded.within(block)
         for mosaic, part in zip(mosaics, parts, strict=True):
             mosaic.paste(part, tile, inner)
@@ -49,6 +52,42 @@ def run_block(
 
     parallel_map(work, cut((block.height, block.width), halo, options))
     return [mosaic.value for mosaic in mosaics]
+
+
+def _run_in_blocks(
+    stage: Stage, inputs: Mapping[Ref, Any], halo: int, options: RunOptions, advance: Advance
+) -> list[Raster]:
+    """Read, compute and store a block at a time, so that no value need be whole in memory."""
+    extent, wholes = stage_extent(stage, inputs), list[Raster]()
+    if options.client is None:
+        results = _run_here(stage, inputs, extent, halo, options, advance)
+    else:
+        from graphvision.cluster.blocks import run_on_workers
+
+        results = run_on_workers(stage, inputs, extent, halo, options, advance)
+    allocate = (is_large(math.prod(extent)) and options.allocate) or in_memory
+    for block, parts in results:
+        pairs = zip(stage.outputs, parts, strict=True)
+        wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]
+        paste_block(wholes, parts, block)
+    return wholes
+
+
+def _run_here(
+    stage: Stage,
+    inputs: Mapping[Ref, Any],
+    extent: tuple[int, ...],
+    halo: int,
+    options: RunOptions,
+    advance: Advance,
+) -> Iterator[tuple[Region, list[Raster]]]:
+    """Blocks of one size share their arrays. Each thread's heap would keep a freed set."""
+    blocks = cut_blocks(extent, halo)
+    options = frugal(options, blocks[0], halo)
+    mosaics_for = lru_cache(2)(lambda _: [Mosaic() for _ in stage.outputs])
+    for block in blocks:
+        covering, mosaics = cropped(inputs, block.grown(halo)), mosaics_for(size(block))
+        yield block, run_block(stage, covering, block, halo, options, advance, mosaics)
 
 
 def cropped(values: Mapping[Ref, Any], region: Region) -> dict[Ref, Any]:
@@ -127,7 +166,7 @@ class _Evaluation:
         advance = self._progress(pixels)
         is_stored = is_large(pixels) and (options.allocate or any(map(is_lazy, inputs.values())))
         if is_stored or (extent and options.client is not None):
-            made = self._in_blocks(stage, inputs, extent, halo, advance)
+            made = _run_in_blocks(stage, inputs, halo, options, advance)
         else:
             inputs = {ref: loaded(value) for ref, value in inputs.items()}
             whole = Region.whole(extent) if extent else None
@@ -140,35 +179,7 @@ class _Evaluation:
         self.seconds_in_steps += time.perf_counter() - start
         return made
 
-    def _in_blocks(
-        self,
-        stage: Stage,
-        inputs: Mapping[Ref, Any],
-        extent: tuple[int, ...],
-        halo: int,
-        advance: Callable[[int], None] | None,
-    ) -> list[Any]:
-        """Read, compute and store a block at a time, so that no value is whole in memory."""
-        options, wholes = self.options, list[Raster]()
-        results: Iterator[tuple[Region, list[Raster]]]
-        if options.client is None:
-            results = (
-                (b, run_block(stage, cropped(inputs, b.grown(halo)), b, halo, options, advance))
-                for b in cut_blocks(extent, halo)
-            )
-        else:
-            from graphvision.cluster.blocks import run_on_workers
-
-            results = run_on_workers(stage, inputs, extent, halo, options, advance)
-        allocate = (is_large(math.prod(extent)) and options.allocate) or in_memory
-        for block, parts in results:
-            pairs = zip(stage.outputs, parts, strict=True)
-            wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]
-            paste_block(wholes, parts, block)
-            del pairs, parts
-        return wholes
-
-    def _progress(self, pixels: int) -> Callable[[int], None] | None:
+    def _progress(self, pixels: int) -> Advance:
         """What to call with the pixels of each tile of the next stage."""
         report = self.options.progress
         if report is None:

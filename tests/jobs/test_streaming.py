@@ -14,6 +14,7 @@ from graphvision import InputError, NodeError, RunOptions, open_image, read_imag
 from graphvision.batches import batch
 from graphvision.files import read, write
 from graphvision.runtime import blocks
+from graphvision.runtime.tiles import cut
 from graphvision.tensors import lazy
 from jobs.support import contents, picture, put
 from scenes import disc, noisy
@@ -86,6 +87,14 @@ def test_memory_does_not_hold_the_image(spots, small_blocks, monkeypatch):
     tracemalloc.stop()
     assert summary.done
     assert peak < pixels.nbytes / 2  # the results alone are five times the picture
+
+
+@pytest.mark.parametrize("threads", [2, 8, 32])
+def test_more_threads_get_smaller_tiles(threads):
+    block = blocks.cut_blocks((16384, 16384), 40)[0]
+    tiles = cut((block.height, block.width), 40, blocks.frugal(RunOptions(threads), block, 40))
+    assert len(tiles) >= threads
+    assert threads * max((t.height + 80) * (t.width + 80) for t in tiles) <= 2e6
 
 
 def test_a_whole_image_node_that_cannot_fit_says_so_first(spots):
