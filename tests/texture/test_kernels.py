@@ -51,7 +51,8 @@ def test_log_variances_match_weighted_statistics(shape):
             sides = half.ravel(), half.ravel()[::-1]
             one, other = (np.average(window, 1, side) for side in sides)
             within = sorted(np.cov(window, aweights=side, ddof=0).trace() for side in sides)
-            expected = np.add([((one - other) ** 2).sum() / 4 + 9 * floor, *within], floor)
+            between = ((one - other) ** 2).sum() / 4
+            expected = [between + 10 * floor, *np.add(within, 0.1 * between + floor)]
             np.testing.assert_allclose(logs[:, turn, y, x], np.log(expected), atol=1e-3)
 
 

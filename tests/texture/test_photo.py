@@ -91,6 +91,13 @@ def test_the_rim_of_a_hole_is_no_boundary():
     assert not edges(np.where(INSIDE, np.nan, 100 + 20 * NOISE[..., 0])).any()
 
 
+@pytest.mark.parametrize("column", [60, 61])
+def test_a_drawn_step_gets_one_line(column):
+    rows, columns = np.nonzero(edges(np.less(X, column)))
+    assert rows.tolist() == list(range(128))
+    assert set(columns) <= {column - 1, column}
+
+
 def test_the_ridge_is_one_pixel_wide():
     found = edges(ASTRONAUT)
     squares = found[1:, 1:] & found[:-1, 1:] & found[1:, :-1] & found[:-1, :-1]

@@ -21,6 +21,8 @@ from graphvision_nodes.texture.crests import ANGLES, ORIENTATIONS
 RADIUS = 5
 _ALONG, _ACROSS = 3.0, 1.5  # the window's Gaussian weights, in samples
 _BETWEEN_FLOOR = 10.0  # in units of the floor within
+# A lens leaks some of a step into both halves. Without that, a drawn step gets two crests.
+_LEAK = 0.1
 
 
 @cache
@@ -95,8 +97,9 @@ def _compare(
                         within_one += one
                         within_other += other
                 between = log(apart * 0.25 + _BETWEEN_FLOOR * floor)
-                calmer = log(maximum(minimum(within_one, within_other), 0.0) + floor)
-                busier = log(maximum(maximum(within_one, within_other), 0.0) + floor)
+                least = apart * (0.25 * _LEAK) + floor
+                calmer = log(maximum(minimum(within_one, within_other), 0.0) + least)
+                busier = log(maximum(maximum(within_one, within_other), 0.0) + least)
                 for s in range(sums):
                     to = ((s * orientations + turn) * height + y) * width + x
                     total = between * mix[s, 0] + calmer * mix[s, 1] + busier * mix[s, 2]

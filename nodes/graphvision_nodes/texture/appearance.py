@@ -115,5 +115,5 @@ def appearance(image: Image) -> Appearance:
     # A tint, as in a sepia print, follows the lightness and is no second witness.
     variances = np.linalg.eigvalsh(np.cov(small.reshape(3, -1)[:, ::5], ddof=0))
     grey = math.exp(-variances[:2].sum() / 3e-4)
-    conditions = 1.0, 1.2 * noise / (noise + 0.2), grey
+    conditions = 1.0, 1.5 * noise / (noise + 0.5), grey
     return Appearance(channels[1] | channels[0], np.stack(palettes), observed, conditions)

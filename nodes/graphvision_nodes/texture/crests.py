@@ -64,9 +64,9 @@ def trace_crests(
     doubled = np.radians(2 * np.array(boundary_angles(evidence.labels)))
     joint = evidence.relative * evidence.prior.per_pixel.astype(np.float32)
     best = joint[1:].max(0).clip(1e-35)
-    relief = blurred(np.log(best * len(doubled)) - np.log(joint[0].clip(1e-35)), 0.7)
+    relief = blurred(np.log(best * len(doubled)) - np.log(joint[0].clip(1e-35)), 0.8)
     axes = np.array([np.cos(doubled), np.sin(doubled)], np.float32)
-    cos, sin = blurred(np.einsum("ao,ohw->ahw", axes, joint[1:]) / best, 1.0)
+    cos, sin = blurred(np.einsum("ao,ohw->ahw", axes, joint[1:]) / best, 0.5)
 
     # Comparing along the axis nearer the normal leaves curves one pixel wide, with no staircase.
     around = np.pad(relief, 1, constant_values=np.inf)

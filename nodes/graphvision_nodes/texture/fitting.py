@@ -21,7 +21,7 @@ TOLERANCE = 2.3  # pixels between a crest and a drawn boundary that it stands fo
 _SAMPLES = 800_000  # in one regression, over all pictures
 _PLACING = 0.4  # the share, in the sketch, of weights that place a boundary rather than judge it
 # Each image is also seen in one of these states: noise as a share of its range, and whether grey.
-_DEGRADED = ((0.1, False), (0.0, True), (0.2, False), (0.04, False), (0.15, True))
+_DEGRADED = ((0.12, False), (0.0, True), (0.25, False), (0.06, False), (0.1, True), (0.2, False))
 
 
 class _Example(NamedTuple):
