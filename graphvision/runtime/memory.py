@@ -19,7 +19,7 @@ from graphvision.tensors.base import Raster
 from graphvision.tensors.evidence import Likelihood, Posterior, Prior
 from graphvision.tensors.maps import Mask
 
-_WORKING_FACTOR = 2  # a whole-image node's own arrays, taken as large as its inputs and outputs
+_WORKING_FACTOR = 4  # a whole-image node holds about this many times its inputs and outputs
 
 
 @cache
