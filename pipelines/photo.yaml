@@ -29,7 +29,7 @@ nodes:
   field: {use: field_cues, crests: crests}
   linked:
     use: weigh_cues
-    cues: [field]
+    cues: [sides, field]
     stage: linked
     <<: &context {crests: crests, appearance: look, weights: fitted}
   enclosure: {use: enclosure_cues, evidence: linked, crests: crests, appearance: look}

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphvision import Array, Image, Tensor, node, parallel_map
 
-LEVELS = 5
+LEVELS = 4
 
 ChannelName = Literal[
     "lightness",
@@ -73,7 +73,7 @@ def _standardised(planes: Array) -> Array:
 
 @node
 def appearance(image: Image) -> Appearance:
-    """Describe the colour and texture around each pixel of a picture, at five scales."""
+    """Describe the colour and texture around each pixel of a picture, at four scales."""
     from graphvision_nodes.texture import _channels, _palette
     from graphvision_nodes.texture._pyramid import blurred, halved
 

@@ -5,33 +5,33 @@ import numpy as np
 from graphvision import Array, node, parallel_map
 from graphvision_nodes.texture.crests import ANGLES, ORIENTATIONS, Crests, Cues
 
-_LEVELS = range(1, 6)
+_LEVELS = range(2, 6)
 _STEP = 1.5  # to a neighbour, in samples of its level
 _DENSITY_FLOOR = 0.003
 _FRAME = 12  # pixels from the frame, within which windows see their own mirror image
 
 
 def _line_densities(crests: Crests) -> Array:
-    """At half size: the belief in lines near each orientation, and then at any."""
+    """At the finest of `_LEVELS`: the belief in lines near each orientation, and then at any."""
     from graphvision_nodes.texture._pyramid import halved
 
     belief = (1 + np.exp(-crests.log_odds.clip(-30))) ** -2  # squared, so that clutter counts less
     lines = np.zeros((ORIENTATIONS, *crests.relief.shape), np.float32)
     lines[crests.turn, crests.y, crests.x] = belief
-    lines = halved(lines)
+    lines = halved(halved(lines))
     near = lines / 2 + (np.roll(lines, 1, 0) + np.roll(lines, -1, 0)) / 4
     return np.concatenate([near, lines.mean(0)[None]])
 
 
 @node
 def field_cues(crests: Crests) -> Cues:
-    """The log density of other lines around each crest, at five ranges.
+    """The log density of other lines around each crest, at four ranges.
 
     Lines that continue a crest support it. Parallel lines on its flanks mark it as texture.
     """
     from graphvision_nodes.texture._pyramid import halved, sampled
 
-    densities = {1: _line_densities(crests)}
+    densities = {2: _line_densities(crests)}
     for level in _LEVELS[1:]:
         densities[level] = halved(densities[level - 1])
     sin, cos = (_STEP * wave(ANGLES).astype(np.float32)[crests.turn] for wave in (np.sin, np.cos))

@@ -86,14 +86,14 @@ def _judging(example: _Example, weights: PhotoWeights) -> Samples:
 
 def _linking(example: _Example, weights: PhotoWeights) -> Samples:
     crests = _crests(example.look, weights)
-    return example.at_crests(crests, [field_cues(crests)])
+    return example.at_crests(crests, [contrast_cues(example.look, crests), field_cues(crests)])
 
 
 def _all_cues(look: Appearance, weights: PhotoWeights) -> tuple[Crests, list[Cues]]:
     crests = _crests(look, weights)
-    field = field_cues(crests)
-    linked = weigh_cues([field], crests, look, weights, stage=LINKED)
-    return crests, [contrast_cues(look, crests), field, enclosure_cues(linked, crests, look)]
+    local = [contrast_cues(look, crests), field_cues(crests)]
+    linked = weigh_cues(local, crests, look, weights, stage=LINKED)
+    return crests, [*local, enclosure_cues(linked, crests, look)]
 
 
 def _deciding(example: _Example, weights: PhotoWeights) -> Samples:
