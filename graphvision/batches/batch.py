@@ -1,6 +1,7 @@
 """Running a pipeline over many files."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,8 @@ from graphvision.runtime.blocks import BLOCK_PIXELS
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.tensors.table import Table
+
+_FORK_FROM = 32  # files; each process loads the kernels for itself
 
 
 @dataclass
@@ -57,6 +60,7 @@ def run_files(
     format: str = "auto",
     overlays: bool = True,
     overwrite: bool = False,
+    fork: bool = False,
 ) -> Summary:
     """Run on each file and write `out/<stem>/<output>.<ext>`, as `graphvision run` does.
 
@@ -71,12 +75,14 @@ def run_files(
         format: "auto", "tiff", "npy" or "zarr", for maps.
         overlays: Whether to draw masks, labels and objects over the input.
         overwrite: Whether to replace results that differ.
+        fork: On Linux, give many small files to processes in place of threads, as the command
+            does. It is faster, but safe only before this process has started threads of its own.
     """
     start, out = time.perf_counter(), Path(out)
     given = [files] if isinstance(files, str | os.PathLike) else list(files)
     if format not in list(Format):
         raise InputError(unknown("format", format, Format))
-    settings = Settings(channel, Format(format), overlays, overwrite)
+    settings = Settings(channel, Format(format), overlays, overwrite, fork)
     wiring = Inputs(pipeline, inputs or {}, masks or {}, has_files=bool(given))
     job, sources, found = prepare(wiring, given, out, settings, series)
     summary = Summary(ignored=found.ignored)
@@ -136,6 +142,14 @@ def _side_by_side(
         return process_on_workers(job, sources, options, tick)
     each = replace(options, threads=max(options.threads // len(sources), 1), progress=None)
     process = partial(job.process, options=each, max_pixels=BLOCK_PIXELS)
+    pays = options.threads > 1 and len(sources) >= _FORK_FROM and not options.observe
+    if job.settings.fork and pays and sys.platform == "linux":
+        from graphvision.batches.processes import process_in_children
+
+        try:
+            return process_in_children(process, sources, min(options.threads, len(sources)), tick)
+        finally:
+            clear_partials(job.out, set(map(owner_of, sources)))  # what a killed child left
     with using_threads(options.threads):
         return parallel_map(lambda source: tick(process(source)), sources)
 

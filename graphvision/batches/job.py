@@ -46,6 +46,7 @@ class Settings(NamedTuple):
     format: Format
     overlays: bool
     overwrite: bool
+    fork: bool
 
 
 @dataclass(frozen=True)

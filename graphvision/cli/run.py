@@ -95,6 +95,7 @@ def run(
                 format=format,
                 overlays=overlays,
                 overwrite=overwrite,
+                fork=True,
             )
         except KeyboardInterrupt:
             print("interrupted; the same command resumes", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,14 +27,15 @@ class Spots(Table):
 
 
 def trip():
-    """If a test has armed the trap, send this process the signal that it names, once."""
+    """If a test has armed the trap, send the signal that it names, once."""
     trap = Path(os.environ.get("TRAP", "no trap"))
     try:
         name = trap.read_text()
         trap.unlink()
     except FileNotFoundError:
         return
-    os.kill(os.getpid(), getattr(signal, name))
+    name, _, whom = name.partition(" ")
+    os.kill(os.getppid() if whom == "parent" else os.getpid(), getattr(signal, name))
 
 
 @node(samples=True)
@@ -51,6 +53,7 @@ def box(grey, reach):
 @node(halo=lambda reach: reach)
 def box_residual(image: Image, *, level: float, reach: int = 2, tile: Tile = None) -> Residual:
     if (grey := image.grey()).max() == 255:
+        warnings.warn("saturated", stacklevel=1)
         trip()
     rows = np.arange(tile.top, tile.top + tile.height, dtype=np.float32)[:, None]
     return Residual(box(grey, reach) - np.float32(level) + rows % 3)

@@ -13,6 +13,8 @@ from graphvision import NodeError, RunOptions
 from jobs.support import contents, picture
 from scenes import disc, noisy
 
+pytestmark = pytest.mark.filterwarnings("ignore:saturated")
+
 
 @pytest.fixture(scope="module")
 def trap(tmp_path_factory):

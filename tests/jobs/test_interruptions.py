@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from graphvision import RunOptions, run_files
-from jobs.support import contents, start, status_of
+from jobs.support import contents, picture, put, start, status_of
 
 ARGUMENTS = ["plate", "-o", "out", "--threads", "1"]
 
@@ -29,6 +29,22 @@ def test_a_signal_midway(command, plate, signal, status):
     assert "3 done, 3 skipped" in command(*ARGUMENTS)[1].err
     assert contents("out") == clean
     assert not any(Path("out").glob(".*"))
+
+
+@pytest.mark.parametrize(
+    ("signal", "status"), [("SIGKILL", 0), ("SIGINT parent", 130), ("SIGKILL parent", -9)]
+)
+def test_a_signal_to_a_batch_that_has_forked(command, plate, signal, status):
+    for number in range(40):
+        put(f"plate/more{number}.png", picture(number, (8, 8)))
+    arguments = ["plate", "--only", "smooth", "--threads"]
+    Path("trap").write_text(signal)
+    assert status_of(start(*arguments, 2, "-o", "out")) == status
+    assert "Traceback" not in Path("stderr").read_text()
+    assert ("warning: plate/3.png: saturated" in Path("stderr").read_text()) or status
+    assert status_of(start(*arguments, 2, "-o", "out")) == 0
+    command(*arguments, 1, "-o", "clean")
+    assert contents("out") == contents("clean")
 
 
 def test_a_disk_that_fills_inside_a_file(command, plate):
