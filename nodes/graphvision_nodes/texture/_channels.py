@@ -36,7 +36,7 @@ def _unit_range(samples: Array) -> Array:
 def opponent_colours(image: Image) -> tuple[Array, Array]:
     """Lightness, red less green and yellow less blue, as an orthonormal basis; and what is seen."""
     samples = image.floats(np.float32 if image.channels.itemsize <= 2 else np.float64)
-    observed = ~np.isnan(samples).any(0)
+    observed = ~np.isnan(samples.sum(0))
     samples = _unit_range(samples if observed.all() else _filled(samples, observed))
     red, green, blue = np.broadcast_to(samples, (3, *observed.shape))
     colours = (

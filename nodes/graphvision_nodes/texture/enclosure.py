@@ -26,7 +26,7 @@ def _basins(relief: Array) -> Array:
     sink = np.empty(relief.size, np.intp)
     drain(relief, sink)
     numbers = np.cumsum(sink == np.arange(relief.size)) - 1
-    return numbers[sink].reshape(relief.shape)
+    return np.reshape(numbers[sink], relief.shape)
 
 
 def _region_sums(basins: Array, belief: Array, palettes: Array) -> Array:
