@@ -26,8 +26,13 @@ def process_in_children(
     tick: Callable[[Outcome], Outcome],
 ) -> list[Outcome]:
     """If a child is killed, as for want of memory, the files left are to be run in turn."""
-    outcomes = []
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (process,))
+    outcomes, context = [], multiprocessing.get_context("fork")
+    stopped = context.RawValue("b", 0)
+
+    def unless_stopped(source: Source) -> Outcome:
+        return Outcome(source, Status.LARGE) if stopped.value else process(source)
+
+    pool = ProcessPoolExecutor(count, context, _start, (unless_stopped,))
     try:
         with suppress(BrokenExecutor):
             for outcome, messages in pool.map(_task, sources, chunksize=_FILES_PER_TASK):
@@ -37,6 +42,7 @@ def process_in_children(
                 current_source.reset(token)
                 outcomes.append(tick(outcome))
     finally:
+        stopped.value = 1
         pool.shutdown(cancel_futures=True)
     return outcomes + [Outcome(source, Status.LARGE) for source in sources[len(outcomes) :]]
 
