@@ -20,21 +20,20 @@ def _matched_in_turn(starts: np.ndarray, partners: np.ndarray, drawn: int) -> np
     count = len(starts) - 1
     owner, holding = np.full(drawn, -1), np.full(count, -1)
     parent, seen = np.empty(count, np.int64), np.full(count, -1)
+    queue = np.empty(count, np.int64)
     for report in range(count):
-        queue, free, last = [report], -1, report
-        for last in queue:
-            for partner in partners[starts[last] : starts[last + 1]]:
-                if (rival := owner[partner]) < 0:
-                    free = partner
-                    break
-                if seen[rival] < report:
-                    seen[rival], parent[rival] = report, last
-                    queue.append(rival)
-            if free >= 0:
-                break
+        queue[0], done, waiting, free = report, 0, 1, -1
+        while done < waiting and free < 0:
+            last, done = queue[done], done + 1
+            for index in range(starts[last], starts[last + 1]):
+                rival = owner[partners[index]]
+                if rival < 0:
+                    free = partners[index]
+                elif seen[rival] < report:
+                    seen[rival], parent[rival], queue[waiting] = report, last, rival
+                    waiting += 1
         if free < 0:
-            for stuck in queue:
-                seen[stuck] = count  # no later search can get through these either
+            seen[queue[:waiting]] = count  # no later search can get through these either
         while free >= 0:
             owner[free] = last
             holding[last], free = free, holding[last]
