@@ -1,6 +1,6 @@
 version: 1
 description: >
-  The coin of §5.4, which is fair or biased: the probability of heads after four flips (Fig. 68).
+  The coin of §5.4, which is fair or biased: the probability of heads after four flips.
 params:
   flips: [[T, T, T, T], [H, T, T, T], [H, H, T, T], [H, H, H, T], [H, H, H, H]]
 nodes:

@@ -18,10 +18,11 @@ nodes:
     slope: noise.slope
     roughness: noise.roughness
   all: {use: combine, models: disc}
-  belief: {use: posterior, evidence: all}
-  averaged: {use: label_probability, belief: all}
+  single: {use: discount_flanks, evidence: all, image: clean}
+  belief: {use: posterior, evidence: single}
+  averaged: {use: label_probability, belief: single}
   probability: {use: calibrate_boundaries, probability: averaged, contrast: noise.contrast}
-  crest: {use: crest, belief: belief, contrast: noise.contrast}
+  crest: {use: crest, belief: belief, evidence: all, contrast: noise.contrast}
   linked: {use: link_curves, evidence: crest, belief: belief}
   ridge: {use: label_probability, belief: linked}
   edges: {use: decide, belief: ridge, miss_cost: $miss_cost}

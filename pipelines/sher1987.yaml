@@ -21,7 +21,7 @@ nodes:
   extended: {use: extend_window, model: by_size, to: $windows}
   all: {use: combine, models: extended}
   belief: {use: posterior, evidence: all}
-  probability: {use: label_probability, belief: belief}
+  probability: {use: label_probability, belief: all}
   edges: {use: decide, belief: probability, miss_cost: $miss_cost}
   orientation: {use: orientation, belief: belief}
 outputs: {probability: probability, edges: edges, orientation: orientation}

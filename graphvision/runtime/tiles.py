@@ -10,10 +10,9 @@ import numpy as np
 from graphvision.runtime.options import RunOptions
 from graphvision.tensors.base import Raster, Region
 
-# Large enough that Python's share is small, and small enough that a tile's values stay in cache.
-_TILE_PIXELS = 80_000
+_TILE_PIXELS = 250_000  # enough that Python's share, during which threads wait, is small
 _SMALLEST_SHARE = 16_000  # below this, waking another thread costs more than it saves
-_WIDEST = 1024
+_NARROWEST = 1024  # long rows suit the kernels and the prefetcher
 
 
 def cut(extent: Sequence[int], halo: int, options: RunOptions) -> list[Region]:
@@ -22,8 +21,9 @@ def cut(extent: Sequence[int], halo: int, options: RunOptions) -> list[Region]:
     if options.tile:
         rows, columns = math.ceil(height / options.tile), math.ceil(width / options.tile)
     else:
-        columns = math.ceil(width / max(_WIDEST, 16 * halo))
-        rows = math.ceil(height / max(_TILE_PIXELS * columns / width, 16 * halo))
+        shortest = 16 * max(halo, 4)  # keeps the halo's share small
+        columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST, shortest))
+        rows = math.ceil(height / max(_TILE_PIXELS * columns / width, shortest))
         if rows * columns < 4 * options.threads:  # give each thread as many
             shares = min(options.threads, max(height * width // _SMALLEST_SHARE, 1))
             step = shares // math.gcd(shares, columns)

@@ -1,6 +1,6 @@
 """What all tensors share, and how those with pixels are cut into tiles and put together."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
@@ -48,7 +48,7 @@ class Region:
         return Region(top, left, self.height, self.width, outer.height, outer.width)
 
 
-class Tensor(ABC):
+class Tensor:  # no ABC, whose slow isinstance would be paid many times for each tile
     """A typed value. A subclass is a frozen dataclass, and pipelines know it by its name."""
 
     @abstractmethod

@@ -45,7 +45,8 @@ class Likelihood(Raster):
     """The probability density of what is observed around each pixel, given each label.
 
     It is `exp(log_scale) * relative[label]`. Log-likelihoods reach -10⁵, where float32 would lose
-    the ratios between labels unless they were kept apart. Ratios stop at 2⁻¹⁰⁰.
+    the ratios between labels unless they were kept apart. Ratios stop at 2⁻¹⁰⁰, and a
+    combination keeps them exactly down to 2⁻⁴⁰.
     `numpy.asarray` gives the log-likelihoods, (labels, H, W) in float64.
 
     Attributes:

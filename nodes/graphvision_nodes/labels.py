@@ -1,6 +1,8 @@
 """The labels that the boundary nodes share: "none", and "boundary/45" and the like."""
 
-from graphvision import InputError, Labels, Prior
+import numpy as np
+
+from graphvision import Array, InputError, Labels, Prior
 
 NONE = "none"
 BOUNDARY = "boundary"
@@ -30,6 +32,12 @@ def boundary_angles(labels: Labels) -> tuple[float, ...]:
     if labels[0] != NONE or not angles or None in angles or len(angles) != len(labels) - 1:
         raise InputError(f"needs the labels none, boundary/ANGLE, ... but has {', '.join(labels)}")
     return tuple(angle for angle in angles if angle is not None)
+
+
+def doubled_angles(angles: tuple[float, ...]) -> Array:
+    """(cos 2θ, sin 2θ) for each: a direction repeats after 180°, and these can be averaged."""
+    doubled = np.radians(2 * np.array(angles))
+    return np.stack([np.cos(doubled), np.sin(doubled)], 1).round(9).astype(np.float32)
 
 
 def prior_odds(prior: Prior) -> float:

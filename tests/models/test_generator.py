@@ -99,9 +99,10 @@ def published_hypotheses(prior, window):
     odds = prior.probabilities[1] / prior.probabilities[0]
     for label, line in zip(prior.labels[1:], [y, x + y, x, x - y], strict=True):
         for offset in range(-(window // 2), window // 2 + 1):
-            for share in 0, 0.5, 1:
-                side = (line < offset) + share * (line == offset)
-                yield Hypothesis("none" if offset else label, [constant, side], weight=odds / 3)
+            shares = (0, 0.5, 1) if abs(offset) <= 1 else (0, 1)
+            for share in shares:
+                side, weight = (line < offset) + share * (line == offset), odds / len(shares)
+                yield Hypothesis("none" if offset else label, [constant, side], weight=weight)
 
 
 @pytest.mark.parametrize("window", [3, 7])

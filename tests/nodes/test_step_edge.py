@@ -32,8 +32,11 @@ def reference(window, angles, prior, sigma):
         across = x * np.sin(angle) + y * np.cos(angle)
         line = np.rint((across / max(abs(np.sin(angle)), abs(np.cos(angle)))).round(9))
         for offset in range(-radius, radius + 1):
-            shares = [(line < offset) + alias * (line == offset) for alias in (0, 0.5, 1)]
-            mean = logsumexp([integral(window, share, sigma) for share in shares]) - np.log(3)
+            aliasings = (0, 0.5, 1) if abs(offset) <= 1 else (0, 1)
+            shares = [(line < offset) + alias * (line == offset) for alias in aliasings]
+            mean = logsumexp(
+                [integral(window, share, sigma) for share in shares], b=1 / len(shares)
+            )
             if offset:
                 none.append(mean)
                 none_weights.append(probability / prior[0])

@@ -44,13 +44,18 @@ def clear_of_frame(tile: Region, radius: int) -> tuple[int, int, int, int]:
     return radius - tile.top, bottom - radius, radius - tile.left, right - radius
 
 
-def bordered(plane: Array, margin: int, fill: float) -> Array:
-    """With a `margin` of `fill` on each side, and room for one more vector on the right."""
-    height, width = plane.shape
+def _framed(shape: tuple[int, ...], margin: int, fill: float) -> Array:
+    height, width = shape
     result = np.empty((height + 2 * margin, width + 2 * margin + LANES), np.float32)
     result[:margin] = result[height + margin :] = fill
     result[:, :margin] = result[:, width + margin :] = fill
-    result[margin : height + margin, margin : width + margin] = plane
+    return result
+
+
+def bordered(plane: Array, margin: int, fill: float) -> Array:
+    """With a `margin` of `fill` on each side, and room for one more vector on the right."""
+    result = _framed(plane.shape, margin, fill)
+    result[margin : margin + plane.shape[0], margin : margin + plane.shape[1]] = plane
     return result
 
 
@@ -59,8 +64,7 @@ def padded(plane: Array, margin: int) -> tuple[Array, Array, bool]:
 
     There is a `margin` on each side and room for one more vector on the right.
     """
-    height, width = plane.shape
-    samples, seen = np.zeros((2, height + 2 * margin, width + 2 * margin + LANES), np.float32)
+    samples, seen = _framed(plane.shape, margin, 0.0), _framed(plane.shape, margin, 0.0)
     return samples, seen, _split(contiguous(plane), margin, samples, seen)
 
 

@@ -243,10 +243,30 @@ def exp2(x: Vector) -> Vector:
 _as_bits = _operation(_vector, lambda op, a: op.bitcast(op.fptosi(a, _INTEGERS), _FLOATS))
 
 
+_mantissa = _operation(
+    _vector,
+    lambda op, a: op.bitcast(
+        op.or_(op.and_(op.bitcast(a, _INTEGERS), _INTEGERS(2**23 - 1)), _INTEGERS(127 << 23)),
+        _FLOATS,
+    ),
+)
+_m = 1.5 + np.cos(np.linspace(0, np.pi, 64)) / 2
+_M2, _M1, _M0 = np.polyfit(_m, 2 ** (_m - 1) / _m, 2)
+OCTAVE = 2.0**23  # what doubling a float adds to its bits
+
+
 @inlined
 def rough_exp2(x: Vector) -> Vector:
     """2**x within 3%, in a third of the time: x, scaled, is read as a float's bits."""
-    return _as_bits(maximum(x, -100.0) * 2.0**23 + (127 - 0.043) * 2.0**23)
+    return _as_bits(maximum(x, -100.0) * OCTAVE + (127 - 0.043) * OCTAVE)
+
+
+@inlined
+def exp2_of_bits(bits: Vector) -> Vector:
+    """2**x within 0.4%, from (127 + x)·OCTAVE, which a caller can often make in one step."""
+    rough = _as_bits(maximum(bits, 27 * OCTAVE))
+    m = _mantissa(rough)
+    return rough * (_M0 + m * (_M1 + m * _M2))
 
 
 @inlined

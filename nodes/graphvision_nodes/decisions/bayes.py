@@ -1,7 +1,5 @@
 """Bayes' rule, and maps read off its result."""
 
-import numpy as np
-
 from graphvision import (
     InputError,
     Labels,
@@ -67,12 +65,6 @@ def orientation(belief: Posterior, *, label: str = BOUNDARY) -> Orientation:
     Args:
         label: The family of oriented labels.
     """
-    sin, cos = np.zeros((2, *belief.extent), np.float32)
-    for index, angle in _angles(belief.labels, label).items():
-        doubled = np.radians(2 * angle)  # a direction repeats after 180°
-        sin += belief.probabilities[index] * np.float32(np.sin(doubled).round(9))
-        cos += belief.probabilities[index] * np.float32(np.cos(doubled).round(9))
-    degrees = np.arctan2(sin, cos) * np.float32(90 / np.pi)
-    degrees += np.float32(180) * (degrees < 0)
-    degrees[degrees >= 180] = 0
-    return Orientation(degrees)
+    from graphvision_nodes.decisions._orientation import mean_direction
+
+    return Orientation(mean_direction(belief.probabilities, _angles(belief.labels, label)))

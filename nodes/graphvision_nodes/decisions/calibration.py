@@ -1,9 +1,7 @@
 """Correcting the probabilities of `disc_edges`, which averaging over windows leaves too soft."""
 
-import math
-
 from graphvision import PositiveFloat, ProbabilityMap, node
-from graphvision_nodes.fitted import CONSTANTS
+from graphvision_nodes.fitted import CONSTANTS, log_contrast
 
 
 @node(halo=1)
@@ -24,8 +22,3 @@ def calibrate_boundaries(
     bias = fitted["bias"] + fitted["log_contrast"] * log_contrast(contrast)
     weights = fitted["log_odds"], fitted["probability"], fitted["neighbourhood"]
     return ProbabilityMap(calibrated(probability.values, bias, *weights))
-
-
-def log_contrast(contrast: float) -> float:
-    """Centred, and held to the range that the constants were fitted on."""
-    return math.log(min(max(contrast, 4), 80) / 20)

@@ -24,8 +24,10 @@ class Model(NamedTuple):
     precisions: Array  # (hypotheses,): turns a squared correlation into the scatter it explains
     odds: Array  # (hypotheses,): against no edge, before the data, with Occam's factor
     shrinkage: float  # how much of a fitted slope the slope's prior accepts
-    steep_odds: float  # of a window that is one slope, too steep for that prior
-    steep_gain: float  # how much more of a fitted slope it accepts
+    # Two more ways to hold no edge: a steep slope, and a curved surface such as a glow. Each has
+    # its odds, and the shares of the scatter along slopes and along bends that it explains.
+    steep: tuple[float, float, float]
+    curved: tuple[float, float, float]
     noise: float  # the variance that a correlation sees
     template_error: float  # the fraction of an edge's energy that its template may miss
     misfit_power: float  # a window's weight falls as this power of its mean squared residual
@@ -78,14 +80,14 @@ def _fill_gaps(cells: Array, tilts: Array) -> tuple[Vector, Vector]:
 
 @inlined
 def _residuals(
-    samples: Array, at: int, taps: Array, tilts: Array, shrinkage: float, cells: Array
-) -> tuple[Vector, Vector, Vector]:
+    samples: Array, at: int, taps: Array, layout: Layout, shrinkage: float, cells: Array
+) -> tuple[Vector, Vector, Vector, Vector]:
     """Write one channel's window less its mean and accepted slope.
 
-    Returns the number of pixels observed, the scatter left, and the scatter along a slope.
+    Returns the number of pixels observed, the scatter left, and that along slopes and bends.
     """
     simd.keep_loops_rolled()
-    count, total = splat(taps.size), splat(0.0)
+    tilts, count, total = layout.tilts, splat(taps.size), splat(0.0)
     for cell in range(taps.size):
         value = load(samples, at + taps[cell])
         store(cells, cell * LANES, value)
@@ -93,18 +95,26 @@ def _residuals(
     if not simd.all_of(simd.is_number(total)):
         count, total = _fill_gaps(cells, tilts)
     mean = total * (1 / taps.size)
-    scatter = tilt_x = tilt_y = splat(0.0)
+    scatter = tilt_x = tilt_y = saddle = twist = bowl = splat(0.0)
     for cell in range(taps.size):
         value = load(cells, cell * LANES) - mean
         scatter += value * value
         tilt_x += value * load_splat(tilts, cell)
         tilt_y += value * load_splat(tilts, taps.size + cell)
+        saddle += value * load_splat(layout.bends, cell)
+        twist += value * load_splat(layout.bends, taps.size + cell)
+        bowl += value * load_splat(layout.bends, 2 * taps.size + cell)
     tilted = tilt_x * tilt_x + tilt_y * tilt_y
     tilt_x, tilt_y = tilt_x * shrinkage, tilt_y * shrinkage
     for cell in range(taps.size):
         value = load(cells, cell * LANES) - mean - tilt_x * load_splat(tilts, cell)
         store(cells, cell * LANES, value - tilt_y * load_splat(tilts, taps.size + cell))
-    return count, scatter - tilted * shrinkage, tilted
+    return (
+        count,
+        scatter - tilted * shrinkage,
+        tilted,
+        saddle * saddle + twist * twist + bowl * bowl,
+    )
 
 
 @inlined
@@ -209,21 +219,30 @@ def scan(
     for row in range(rows):
         for column in range(0, columns, LANES):
             start = row * stride * stride * pitch
-            count = scatter = steep = best = splat(0.0)
+            count = scatter = tilted = bent = best = splat(0.0)
             for channel in range(channels):
                 at = channel * samples[0].size + start + column
-                count, left, tilted = _residuals(
-                    samples, at, taps, layout.tilts, model.shrinkage, cells
+                one = _residuals(samples, at, taps, layout, model.shrinkage, cells)
+                count, scatter, tilted, bent = (
+                    one[0],
+                    scatter + one[1],
+                    tilted + one[2],
+                    bent + one[3],
                 )
-                scatter, steep = scatter + left, steep + tilted * model.steep_gain
                 best = _explain(cells, layout, model.precisions, channel == 0, sums, gains)
-            best, freedom = maximum(best, steep), maximum(count - 3.0, 1.0) * channels
+            steep = tilted * model.steep[1] + bent * model.steep[2]
+            curved = tilted * model.curved[1] + bent * model.curved[2]
+            best, freedom = (
+                maximum(best, maximum(steep, curved)),
+                maximum(count - 3.0, 1.0) * channels,
+            )
             residual = (scatter - best) / freedom
             # Where no hypothesis fits, what is left over counts as noise.
             rate = (0.5 * simd.LOG2_E) / (maximum(residual, 1.0) + (model.noise - 1))
             edges, cos, sin = _crossings(gains, best, rate, layout, model.odds, crossings)
             total = edges + simd.rough_exp2((0.0 - best) * rate)
-            total += simd.rough_exp2((steep - best) * rate) * model.steep_odds
+            total += simd.rough_exp2((steep - best) * rate) * model.steep[0]
+            total += simd.rough_exp2((curved - best) * rate) * model.curved[0]
 
             misfit = residual / (1.0 + best * model.template_error / freedom)
             log_weight = maximum(simd.log(maximum(misfit, 1.0)) * -model.misfit_power, -40.0)

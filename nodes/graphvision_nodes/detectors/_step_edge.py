@@ -1,8 +1,10 @@
 """The kernel of `step_edge`.
 
 A hypothesis splits the window into a share u and a share 1 − u of each pixel. Each orientation
-has one between every two lines and one halfway through each line, so all their correlations come
-from one running sum of line sums. With v = Σ(u − ū)² and t the correlation with (u − ū)/√v,
+has one between every two lines, and one halfway through each of the middle three, so all their
+correlations come from one running sum of line sums.
+
+With v = Σ(u − ū)² and t the correlation with (u − ū)/√v,
 a hypothesis is likelier than the flat window by √(2π)σ/(levels·√v) · exp(t²/2σ²).
 """
 
@@ -16,12 +18,12 @@ from graphvision import Array, Region, Tile
 from graphvision_nodes._compiled import inlined, kernel, simd
 from graphvision_nodes._compiled.planes import aligned, as_planes, clear_of_frame, padded
 from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, splat, store, where
+from graphvision_nodes.evidence.mixture import NEGLIGIBLE
 
-# A hypothesis's shape depends only on which pixels are observed: ū, 1/√v, and 1/√v times the
-# number of off-centre aliasings that it stands for.
-_MEAN, _INVERSE_NORM, _OFF_CENTRE = range(3)
+# A hypothesis's shape depends only on which pixels are observed: ū, 1/√v, and the number of
+# aliasings that it stands for over √v, as the bits that `exp2_of_bits` takes.
+_MEAN, _INVERSE_NORM, _WEIGHT_BITS = range(3)
 _SHAPE = 3
-_NEGLIGIBLE = -100 * math.log(2)  # where a likelihood's ratios stop
 
 
 def likelihoods(
@@ -38,14 +40,19 @@ def likelihoods(
     results = 1 if weights else len(sigmas)
     log_scale = np.empty((results, *grey.shape), np.float32)
     relative = np.empty((results, orientations + 1, *grey.shape), np.float32)
+    # Rows whose windows cross into a neighbouring tile are that tile's to compute.
+    first = window // 2 * (clear[0] < window // 2)
+    last = len(grey) - window // 2 * (clear[1] > len(grey) - window // 2)
+    for plane in (log_scale, relative):
+        plane[..., :first, :] = plane[..., last:, :] = 1
     spread = math.sqrt(2 * math.pi) * np.array(sigmas)
     shares = np.divide(weights, sum(weights)) if weights else np.ones(len(sigmas))
     noise = np.array([np.log(spread), math.pi / spread**2, spread / levels, shares], np.float32)
     shapes = _complete_shapes(starts.tobytes(), orientations)
-    sizes = shapes.size, window * window, orientations * (2 * window + 1), orientations + 1
+    sizes = shapes.size, window * window, orientations * (window + 4), 2 * orientations
     scratch = tuple(aligned(size * LANES) for size in sizes)
     _scan(
-        samples, seen, clear if complete else (0, 0, 0, 0), (order * LANES).astype(np.uint32),
+        samples, seen, clear if complete else (0, 0, 0, 0), (first, last), (order * LANES).astype(np.uint32),
         starts, *as_planes(odds), noise, math.log(levels), shapes, scratch, log_scale, relative,
     )  # fmt: skip
     return log_scale, relative
@@ -56,7 +63,7 @@ def _complete_shapes(packed_starts: bytes, orientations: int) -> Array:
     """The shapes where every pixel is observed, as numbers: vectors would crowd the cache."""
     starts = np.frombuffer(packed_starts, np.uint32).reshape(orientations, -1).copy()
     window = starts.shape[1] - 3
-    shapes = aligned(orientations * (2 * window + 2) * _SHAPE * LANES)
+    shapes = aligned(orientations * (window + 5) * _SHAPE * LANES)
     taps = np.zeros((orientations, window * window), np.uint32)
     _describe(np.ones(LANES, np.float32), taps, starts, shapes)
     return shapes[::LANES].copy()
@@ -83,22 +90,28 @@ def _describe(seen: Array, taps: Array, starts: Array, shapes: Array) -> None:
     inverse_count = 1.0 / maximum(_line_sum(seen, taps[0], starts[0, 0], starts[0, -1]), 1.0)
     for orientation in range(starts.shape[0]):
         line_taps, start = taps[orientation], starts[orientation]
-        blind_off_centre, blind_central, line = splat(0.0), splat(0.0), splat(0.0)
+        blind_off_centre = blind_central = line = splat(0.0)
         before = _line_sum(seen, line_taps, start[0], start[1])
         for step in range(2 * window + 1):
             if step % 2:
                 line = _line_sum(seen, line_taps, start[step // 2 + 1], start[step // 2 + 2])
             else:
                 before, line = before + line, splat(0.0)
+            away = abs(step - window)  # in half pixels
+            if away > 2 and step % 2:
+                continue
             mass = before + 0.5 * line
             variance = before + 0.25 * line - mass * mass * inverse_count
             blind = where(variance < 0.05, 1.0, 0.0)
             inverse_norm = (1.0 - blind) / simd.sqrt(maximum(variance, 0.05))
-            central = abs(step - window) <= 1
-            aliasings = (1 if step % 2 or step == 0 or step == 2 * window else 2) - central
+            # A far line's three aliasings are shared between the gaps on its two sides.
+            inner = 0.0 if away <= 1 else 1.0 if away <= 3 else 1.5
+            outer = 0.0 if away == window or step % 2 else 1.0 if away == 1 else 1.5
+            central, aliasings = away <= 1, inner + outer
             store(shapes, (to + _MEAN) * LANES, mass * inverse_count)
             store(shapes, (to + _INVERSE_NORM) * LANES, inverse_norm)
-            store(shapes, (to + _OFF_CENTRE) * LANES, inverse_norm * aliasings)
+            octaves = simd.log(maximum(inverse_norm * max(aliasings, 1.0), 1e-37)) * simd.LOG2_E
+            store(shapes, (to + _WEIGHT_BITS) * LANES, (127.0 + octaves) * simd.OCTAVE)
             blind_off_centre += blind * aliasings
             blind_central += blind * central
             to += _SHAPE
@@ -113,6 +126,22 @@ def _shape(shapes: Array, index: int, complete: bool) -> Vector:
 
 
 @inlined
+def _square(
+    running: Vector,
+    total: Vector,
+    shapes: Array,
+    shape: int,
+    complete: bool,
+    squares: Array,
+    to: int,
+) -> Vector:
+    t = running - _shape(shapes, shape + _MEAN, complete) * total
+    t *= _shape(shapes, shape + _INVERSE_NORM, complete)
+    store(squares, to, t * t)
+    return t * t
+
+
+@inlined
 def _correlate(
     cells: Array, taps: Array, starts: Array, total: Vector, shapes: Array, complete: bool,
     squares: Array,
@@ -122,104 +151,146 @@ def _correlate(
     best, to, shape = splat(0.0), 0, 0
     for orientation in range(starts.shape[0]):
         line_taps, start = taps[orientation], starts[orientation]
-        running, half = _line_sum(cells, line_taps, start[0], start[1]), splat(0.0)
-        for step in range(2 * start.size - 5):
-            if step & 1:
-                line = np.uint64(step >> 1)
-                half = 0.5 * _line_sum(cells, line_taps, start[1:][line], start[2:][line])
-            running += half
-            t = running - _shape(shapes, shape + _MEAN, complete) * total
-            t *= _shape(shapes, shape + _INVERSE_NORM, complete)
-            store(squares, to, t * t)
-            best, to, shape = maximum(t * t, best), to + LANES, shape + _SHAPE
-        shape += _SHAPE
+        running, first = _line_sum(cells, line_taps, start[0], start[1]), start[1]
+        for line, end in enumerate(start[2:-1]):
+            in_line, first = _line_sum(cells, line_taps, first, end), end
+            best = maximum(_square(running, total, shapes, shape, complete, squares, to), best)
+            to, shape = to + LANES, shape + _SHAPE
+            if abs(line - (start.size - 3) // 2) <= 1:
+                half = running + 0.5 * in_line
+                best = maximum(_square(half, total, shapes, shape, complete, squares, to), best)
+                to, shape = to + LANES, shape + _SHAPE
+            running += in_line
+        best = maximum(_square(running, total, shapes, shape, complete, squares, to), best)
+        to, shape = to + LANES, shape + 2 * _SHAPE
     return best
+
+
+@inlined
+def _fit(
+    lags: Array, index: int, rate: Vector, shapes: Array, shape: int, complete: bool
+) -> Vector:
+    weight_bits = _shape(shapes, shape + _WEIGHT_BITS, complete)
+    return simd.exp2_of_bits(load(lags, index * LANES) * rate + weight_bits)
+
+
+@inlined
+def _sum_fits(
+    lags: Array, starts: Array, orientation: int, rate: Vector, shapes: Array, complete: bool
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Σ exp((t² − best)/2σ²)/√v over one orientation's off-centre and central aliasings.
+
+    Then come the numbers of each that are blind.
+    """
+    simd.keep_loops_rolled()
+    reach = starts.shape[1] // 2  # hypotheses to each side of the middle one
+    middle = orientation * (2 * reach + 1) + reach
+    shape = (middle + orientation) * _SHAPE
+    sides = pair = splat(0.0)
+    # Where no pixel lies beyond the last line, the outermost pair is always blind.
+    for step in range(reach - (starts[orientation, 1] == 0), 0, -1):
+        pair = _fit(lags, middle - step, rate, shapes, shape - step * _SHAPE, complete)
+        pair += _fit(lags, middle + step, rate, shapes, shape + step * _SHAPE, complete)
+        sides += pair
+    # The last pair lies beside the central line, and belongs to it as much as to the next.
+    central = pair + _fit(lags, middle, rate, shapes, shape, complete)
+    blind = shape + (reach + 1) * _SHAPE
+    return sides, central, _shape(shapes, blind, complete), _shape(shapes, blind + 1, complete)
+
+
+@inlined
+def _copy_window(
+    plane: Array, seen: Array, corner: int, window: int, level: Vector, complete: bool, cells: Array
+) -> tuple[Vector, Vector]:
+    """Copy a window less `level` to aligned memory; return its sum and its sum of squares."""
+    simd.keep_loops_rolled()
+    total = squares = splat(0.0)
+    for row in range(window):
+        at, row_squares = corner + row * plane.shape[1], splat(0.0)
+        for column in range(window):
+            value = load(plane, at + column) - level
+            if not complete:
+                value *= load(seen, at + column)
+            store(cells, (row * window + column) * LANES, value)
+            total, row_squares = total + value, row_squares + value * value
+        squares += row_squares
+    return total, squares
+
+
+@inlined
+def _add_level(
+    lags: Array, starts: Array, best: Vector, sharpness: float, gain: float, weight: Vector,
+    shapes: Array, complete: bool, sums: Array,
+) -> Vector:  # fmt: skip
+    """Add one noise level's off-centre and central fits to `sums`; return its flat window's."""
+    simd.keep_loops_rolled()
+    flat, gained = weight * simd.exp(maximum(best * -sharpness, -55.0)), weight * gain
+    rate = splat(sharpness) * (simd.LOG2_E * simd.OCTAVE)
+    for orientation in range(len(starts)):
+        if complete:  # two calls, so that each is compiled for its case
+            fits = _sum_fits(lags, starts, orientation, rate, shapes, True)
+        else:
+            fits = _sum_fits(lags, starts, orientation, rate, shapes, False)
+        at = 2 * orientation * LANES
+        store(sums, at, load(sums, at) + fits[0] * gained + fits[2] * flat)
+        store(sums, at + LANES, load(sums, at + LANES) + fits[1] * gained + fits[3] * flat)
+    return flat
 
 
 @kernel
 def _scan(
-    samples: Array, seen: Array, clear: tuple[int, int, int, int], taps: Array, starts: Array,
-    odds: Array, odds_step: int, noise: Array, log_levels: float, complete_shapes: Array,
-    scratch: tuple[Array, ...], log_scale: Array, relative: Array,
+    samples: Array, seen: Array, clear: tuple[int, int, int, int], rows: tuple[int, int],
+    taps: Array, starts: Array, odds: Array, odds_step: int, noise: Array, log_levels: float,
+    complete_shapes: Array, scratch: tuple[Array, ...], log_scale: Array, relative: Array,
 ) -> None:  # fmt: skip
     simd.keep_loops_rolled()
     results, labels, height, width = relative.shape
     window, stride, per_result = starts.shape[1] - 3, samples.shape[1], noise.shape[1] // results
     log_spread, sharpness, gain, share = noise[0], noise[1], noise[2], noise[3]
-    partial_shapes, cells, squares, sums = scratch
-    steps = 2 * window + 1
-    for y in range(height):
+    partial_shapes, cells, lags, sums = scratch
+    for y in range(*rows):
         for x in range(0, width, LANES):
             corner, to, left = y * stride + x, y * width + x, width - x
             complete = clear[0] <= y < clear[1] and clear[2] <= x <= clear[3] - LANES
-            count = splat(window * window)
+            count, shapes = splat(window * window), complete_shapes if complete else partial_shapes
             if not complete:
-                for cell in range(window * window):
-                    store(
-                        cells,
-                        cell * LANES,
-                        load(seen, corner + cell // window * stride + cell % window),
-                    )
+                count = maximum(
+                    _copy_window(seen, seen, corner, window, splat(0.0), True, cells)[0], 1.0
+                )
                 _describe(cells, taps, starts, partial_shapes)
-                count = maximum(_line_sum(cells, taps[0], starts[0, 0], starts[0, -1]), 1.0)
-            shapes = complete_shapes if complete else partial_shapes
-            # An aligned copy of the window is quicker to read, and taking the centre away keeps
-            # the squares small.
-            centre = load(samples, corner + window // 2 * (stride + 1))
-            total, scatter = splat(0.0), splat(0.0)
-            for row in range(window):
-                row_scatter = splat(0.0)
-                for column in range(window):
-                    value = load(samples, corner + row * stride + column) - centre
-                    if not complete:
-                        value *= load(seen, corner + row * stride + column)
-                    store(cells, (row * window + column) * LANES, value)
-                    total += value
-                    row_scatter += value * value
-                scatter += row_scatter
-            best = _correlate(cells, taps, starts, total, shapes, complete, squares)
-            residual = maximum(scatter - total * total / count - best, 0.0)
+            centre = load(samples, corner + window // 2 * (stride + 1))  # keeps the squares small
+            total, squares = _copy_window(samples, seen, corner, window, centre, complete, cells)
+            best = _correlate(cells, taps, starts, total, shapes, complete, lags)
+            for at in range(0, lags.size, LANES):
+                store(lags, at, load(lags, at) - best)
+            residual, freedom = maximum(squares - total * total / count - best, 0.0), count - 1.0
             # An unobserved pixel has density 1/levels, as it has in any other model.
-            freedom = count - 1.0
             constant = (freedom - window * window) * log_levels - 0.5 * simd.log(count)
 
             for result in range(results):
-                members, top = range(result * per_result, (result + 1) * per_result), splat(-1e38)
+                members = range(result * per_result, (result + 1) * per_result)
+                top, none, none_total = splat(-1e38), splat(0.0), splat(1.0)
                 for level in members:
                     fit = constant - freedom * log_spread[level] - residual * sharpness[level]
                     top = maximum(fit, top)
-                for label in range(labels):
-                    store(sums, label * LANES, splat(2.0**-110))
+                for at in range(0, sums.size, LANES):
+                    store(sums, at, splat(2.0**-100))
                 for level in members:
-                    fit = constant - freedom * log_spread[level] - residual * sharpness[level]
-                    matters = fit - top > _NEGLIGIBLE
-                    if not simd.any_of(matters):
-                        continue
-                    weight = where(matters, simd.exp(fit - top), 0.0) * share[level]
-                    rate = sharpness[level] * np.float32(simd.LOG2_E)
-                    flat = simd.exp2((0.0 - best) * rate)
-                    none, none_total = flat, splat(1.0)
-                    for label in range(1, labels):
-                        first, shape = (label - 1) * steps, (label - 1) * (steps + 1) * _SHAPE
-                        off_centre, central = splat(0.0), splat(0.0)
-                        for step in range(steps):
-                            fit = simd.exp2((load(squares, (first + step) * LANES) - best) * rate)
-                            off_centre += fit * _shape(shapes, shape + _OFF_CENTRE, complete)
-                            if abs(step - window) <= 1:
-                                central += fit * _shape(shapes, shape + _INVERSE_NORM, complete)
-                            shape += _SHAPE
-                        off_centre = off_centre * gain[level] + flat * _shape(
-                            shapes, shape, complete
-                        )
-                        central = central * gain[level] + flat * _shape(shapes, shape + 1, complete)
-                        so_far = load(sums, label * LANES)
-                        store(sums, label * LANES, so_far + weight * (central * (1 / 3)))
-                        at = (label - 1) * odds.shape[1] + to * odds_step
-                        line_odds = simd.load_first(odds, at, left)
-                        none += line_odds * off_centre * (1 / 3)
-                        none_total += line_odds * (window - 1)
-                    store(sums, 0, load(sums, 0) + weight * (none / none_total))
+                    lag = constant - freedom * log_spread[level] - residual * sharpness[level] - top
+                    if simd.any_of(lag > NEGLIGIBLE):
+                        weight = where(lag > NEGLIGIBLE, simd.exp(lag), 0.0) * share[level]
+                        none += _add_level(
+                            lags, starts, best, sharpness[level], gain[level], weight, shapes, complete, sums
+                        )  # fmt: skip
+                plane = result * labels * height * width + to
+                for label in range(1, labels):
+                    at = 2 * (label - 1) * LANES
+                    line_odds = simd.load_first(
+                        odds, (label - 1) * odds.shape[1] + to * odds_step, left
+                    )
+                    none += line_odds * (1 / 3) * load(sums, at)
+                    none_total += line_odds * (window - 1)
+                    central = load(sums, at + LANES) * (1 / 3)
+                    simd.store_first(relative, plane + label * height * width, central, left)
+                simd.store_first(relative, plane, none / none_total, left)
                 simd.store_first(log_scale, result * height * width + to, top, left)
-                for label in range(labels):
-                    plane = (result * labels + label) * height * width
-                    simd.store_first(relative, plane + to, load(sums, label * LANES), left)

@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import Field
 
 from graphvision import (
+    Array,
     Batch,
     Image,
     InputError,
@@ -22,7 +24,7 @@ from graphvision import (
     node,
 )
 from graphvision_nodes.detectors.disc_tables import Disc, tables
-from graphvision_nodes.fitted import CONSTANTS
+from graphvision_nodes.fitted import CONSTANTS, log_contrast
 from graphvision_nodes.labels import boundary_labels, prior_odds
 
 if TYPE_CHECKING:
@@ -31,56 +33,57 @@ if TYPE_CHECKING:
 _LOG_FIT = 4.0  # how much likelier than ignorance a pixel is, in nats, where its windows fit
 
 
-def _constant(name: str, radius: int) -> float:
+def _constant(radius: int, name: str) -> float:
     """Each fitted constant is a power law in the radius."""
     fitted = CONSTANTS["disc_edges"]
     return math.exp(fitted[f"log_{name}"] + fitted[f"{name}_exponent"] * math.log(radius / 5))
 
 
 def _model(
-    disc: Disc, channels: int, boundary: float, contrast: float, slope: float, roughness: float,
+    disc: Disc, channels: int, boundary_odds: float, contrast: float, slope: float, roughness: float,
     weight: float,
 ) -> "Model":  # fmt: skip
     from graphvision_nodes.detectors._disc_edges import Model
 
     layout, moments = tables(disc)
-    radius = disc.radius
-    # The variance of a fitted slope's unit-norm coefficient: usually, and in a steep window.
+    constant, pixels = partial(_constant, disc.radius), len(layout.dx)
+    # Each prior is Gaussian. One of variance v on a unit-norm function accepts v/(1 + v) of the
+    # scatter along it, and costs Occam's factor 1/√(1 + v).
     tilt_norm = float(np.sum(layout.dx**2))
-    usual = math.hypot(
-        _constant("slope", radius) * slope, _constant("least_slope", radius) * contrast
-    )
-    steep = math.hypot(usual, 2 * slope, _constant("steep_slope", radius) * contrast)
-    tilt_variance, steep_variance = usual**2 * tilt_norm, steep**2 * tilt_norm
-    shrinkage = tilt_variance / (1 + tilt_variance)
-    variance = moments.scatter - shrinkage * moments.along_slope
+    usual = (
+        (constant("slope") * slope) ** 2 + (constant("least_slope") * contrast) ** 2
+    ) * tilt_norm
+    steep = usual + (4 * slope**2 + (constant("steep_slope") * contrast) ** 2) * tilt_norm
+    bend, step = (constant("bend") * contrast) ** 2 * pixels, (constant("contrast") * contrast) ** 2
+    shrinkage = usual / (1 + usual)
+
+    def surface(odds: float, tilt: float, bend: float) -> tuple[float, float, float]:
+        occam = ((1 + usual) / (1 + tilt) / (1 + bend) ** 1.5) ** channels
+        return odds * occam, tilt / (1 + tilt) - shrinkage, bend / (1 + bend)
+
+    scatter = moments.scatter - shrinkage * moments.along_slope
     box_areas = np.array([box * (box + 1) for box in disc.boxes])
-    step_variance = (_constant("contrast", radius) * contrast) ** 2
-    odds = (
-        _constant("edge_odds", radius)
-        * boundary
-        * disc.step
-        / disc.angles
-        * np.array([1, _constant("soft_odds", radius)])
-    )
-    say = np.exp(
-        -_constant("falloff", radius) * (layout.dx**2 + layout.dy**2) / (radius + 0.5) ** 2
-    )
-    say *= weight * _constant("weight", radius) * disc.stride**2 / say.sum()
+    odds = constant("edge_odds") * boundary_odds * disc.step / disc.angles
+    say = np.exp(-constant("falloff") * (layout.dx**2 + layout.dy**2) / (disc.radius + 0.5) ** 2)
+    weight *= constant("weight") * constant("weight_with_contrast") ** log_contrast(contrast)
     return Model(
-        precisions=(1 / (variance + 1 / step_variance) / box_areas**2).astype(np.float32).ravel(),
-        odds=(odds * (1 + step_variance * variance) ** (-channels / 2)).astype(np.float32).ravel(),
+        precisions=_flat(1 / (scatter + 1 / step) / box_areas**2),
+        odds=_flat(
+            odds * np.array([1, constant("soft_odds")]) * (1 + step * scatter) ** (-channels / 2)
+        ),
         shrinkage=shrinkage,
-        steep_odds=_constant("steep_odds", radius)
-        * ((1 + tilt_variance) / (1 + steep_variance)) ** channels,
-        steep_gain=steep_variance / (1 + steep_variance) - shrinkage,
-        noise=_constant("noise", radius)
-        + _constant("roughness", radius) * roughness**2 * len(layout.dx),
-        template_error=_constant("template_error", radius),
-        misfit_power=_constant("misfit_power", radius),
-        edge_bonus=_constant("edge_bonus", radius),
-        say=say.astype(np.float32),
+        steep=surface(constant("steep_odds"), steep, 0.0),
+        curved=surface(constant("curved_odds"), steep + 10 * bend, bend),
+        noise=constant("noise") + roughness**2 * pixels,
+        template_error=constant("template_error"),
+        misfit_power=constant("misfit_power"),
+        edge_bonus=constant("edge_bonus"),
+        say=_flat(say * (weight * disc.stride**2 / say.sum())),
     )
+
+
+def _flat(values: Array) -> Array:
+    return values.astype(np.float32).ravel()
 
 
 def _check_labels(prior: Labels) -> None:

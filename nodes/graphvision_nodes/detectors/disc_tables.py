@@ -44,6 +44,7 @@ class Layout(NamedTuple):
     dy: Array
     dx: Array
     tilts: Array  # (2, pixels): the unit-norm slopes
+    bends: Array  # (3, pixels): orthonormal quadratics of zero mean
     members: Array  # (angles, pixels): pixels sorted by bin
     starts: Array  # (angles, bins + 1): where each bin starts in `members`
     bins: Array  # (pixels, angles): each pixel's bin, counted through all angles
@@ -73,6 +74,8 @@ def tables(disc: Disc) -> tuple[Layout, Moments]:
     inside = np.hypot(dx, dy) < radius + 0.5
     dx, dy = dx[inside], dy[inside]
     tilts = np.array([dx, dy]) / np.linalg.norm(dx)
+    bends = np.array([dx * dx - dy * dy, dx * dy, dx * dx + dy * dy - np.mean(2 * dx * dx)])
+    bends /= np.linalg.norm(bends, axis=1, keepdims=True)
 
     angle = np.arange(disc.angles)[:, None] * np.pi / disc.angles
     distance, last = dx * np.sin(angle) + dy * np.cos(angle), math.floor(radius / step)
@@ -91,6 +94,7 @@ def tables(disc: Disc) -> tuple[Layout, Moments]:
         dy,
         dx,
         tilts.astype(np.float32),
+        bends.astype(np.float32),
         np.argsort(bins, axis=1, kind="stable").astype(np.uint32),
         (bins[:, None, :] < np.arange(count + 1)[:, None]).sum(2).astype(np.uint32),
         np.ascontiguousarray(bins.T + count * np.arange(disc.angles), np.uint32),

@@ -72,7 +72,8 @@ def step_edge(
     A boundary label averages three aliasings: the pixels on the line take half their light from
     each side, or all from one, or all from the other. "none" is a flat window or an edge through
     another pixel of the central row or column, each as likely, against the flat window, as the
-    prior's odds. Pixels that are unobserved or beyond the frame are marginalised out.
+    prior's odds. Beyond the next pixel, where it cannot change the label, the half-and-half
+    aliasing is left out. Pixels that are unobserved or beyond the frame are marginalised out.
 
     Args:
         image: Colour is averaged to grey.

@@ -192,7 +192,7 @@ def studies(
     threads: Threads = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Redraw the dissertation's studies: Figs. 26-31, 39-41, 70-73 and 78-82."""
+    """Redraw the dissertation's studies of noise, baselines and combination."""
     names = {study: f"studies-{study}.png" for study in figures.STUDIES}
     reporting.prepare(out, ["studies.csv", *names.values()], overwrite)
     scenes = list(itertools.product(CLUTTERED_SCENES, range(seed, seed + count)))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel
+from graphvision_nodes._compiled import inlined, kernel
 from graphvision_nodes._compiled.planes import as_planes
 from graphvision_nodes._compiled.simd import (
     LANES,
+    Vector,
+    any_of,
     exp,
     keep_loops_rolled,
     load,
@@ -17,8 +19,9 @@ from graphvision_nodes._compiled.simd import (
     splat,
     store,
     store_first,
+    where,
 )
-from graphvision_nodes.evidence.mixture import AT_ONCE
+from graphvision_nodes.evidence.mixture import AT_ONCE, NEGLIGIBLE
 
 
 def weighted_sum(
@@ -38,13 +41,21 @@ def weighted_sum(
         np.array(steps),
         np.array(offsets, np.float32),
         *as_planes(shares.reshape(-1, *shares.shape[2:])),
-        np.empty(AT_ONCE * _RUN, np.float32),
+        np.empty(AT_ONCE * LANES, np.float32),
         *result,
     )
     return result
 
 
-_RUN = 32 * LANES  # pixels at a time; long runs of few planes suit the prefetcher
+@inlined
+def _term(
+    planes: tuple[Array, ...], steps: Array, shares: Array, share_step: int, model: int, label: int,
+    at: int, left: int,
+) -> Vector:  # fmt: skip
+    source = planes[model]
+    share = (model * len(source) + label) * shares.shape[1] + at * share_step
+    relative = load_first(source, label * source.shape[1] + at * steps[model], left)
+    return relative * load_first(shares, share, left)
 
 
 @kernel
@@ -53,31 +64,26 @@ def _mix(
     shares: Array, share_step: int, factors: Array, scale: Array, relative: Array,
 ) -> None:  # fmt: skip
     keep_loops_rolled()
-    size, labels, models = scale.size, len(relative), steps.size
-    for start in range(0, size, _RUN):
-        length = min(_RUN, size - start)
+    size, models = scale.size, steps.size
+    for at in range(0, size, LANES):
+        left, top = size - at, splat(-np.inf)
         for model in range(models):
-            source, step, offset = scales[model], steps[model], offsets[model]
-            for i in range(0, length, LANES):
-                log_scale = load_first(source, (start + i) * step, length - i) + offset
-                store(factors, model * _RUN + i, log_scale)
-        for i in range(0, length, LANES):
-            top = load(factors, i)
-            for model in range(1, models):
-                top = maximum(load(factors, model * _RUN + i), top)
-            store_first(scale, start + i, top, length - i)
-            for model in range(models):
-                store(factors, model * _RUN + i, exp(load(factors, model * _RUN + i) - top))
-        for label in range(labels):
-            for model in range(models):
-                source, step = planes[model], steps[model]
-                at, to = label * source.shape[1] + start * step, label * size + start
-                share = (model * labels + label) * shares.shape[1] + start * share_step
-                for i in range(0, length, LANES):
-                    left = length - i
-                    # Starting above zero keeps slow denormals out of the sum.
-                    total = load_first(relative, to + i, left) if model else splat(2.0**-110)
-                    term = load_first(source, at + i * step, left)
-                    term *= load_first(shares, share + i * share_step, left)
-                    total += term * load(factors, model * _RUN + i)
-                    store_first(relative, to + i, total, left)
+            log_scale = load_first(scales[model], at * steps[model], left) + offsets[model]
+            store(factors, model * LANES, log_scale)
+            top = maximum(log_scale, top)
+        store_first(scale, at, top, left)
+        started = False
+        for model in range(models):
+            lag = load(factors, model * LANES) - top
+            # Most models are negligible at most pixels, and their planes need not even be read.
+            if not any_of(lag > NEGLIGIBLE) and (started or model < models - 1):
+                continue
+            factor = where(lag > NEGLIGIBLE, exp(lag), 0.0)
+            for label in range(len(relative)):
+                # Starting above zero keeps slow denormals out of the sum.
+                total = (
+                    load_first(relative, label * size + at, left) if started else splat(2.0**-110)
+                )
+                total += factor * _term(planes, steps, shares, share_step, model, label, at, left)
+                store_first(relative, label * size + at, total, left)
+            started = True

@@ -10,6 +10,7 @@ from graphvision import Array, InputError, Labels, Likelihood, Prior
 from graphvision_nodes.labels import family
 
 AT_ONCE = 4  # models in one pass over memory
+NEGLIGIBLE = -40 * math.log(2)  # a model this many nats behind the best adds nothing
 
 
 def joint_labels(models: Sequence[Labels]) -> Labels:

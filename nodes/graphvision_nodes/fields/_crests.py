@@ -15,11 +15,13 @@ _MARGIN = 4
 _FAINTEST = 0.15  # a crest that gathers less probability is never reported
 
 
-def crest_odds(posterior: Array, directions: Array, weights: Sequence[float]) -> Array:
-    """Relative likelihoods of "none" and "boundary"."""
-    result = np.empty((2, *posterior.shape[1:]), np.float32)
-    none = bordered(posterior[0], _MARGIN, 1.0)
-    _crests(none, contiguous(posterior), directions, np.array(weights, np.float32), result)
+def crest_odds(
+    posterior: Array, log_scale: Array, directions: Array, weights: Sequence[float]
+) -> Array:
+    """Relative likelihoods of "none" and "boundary", from a bias and a weight for each of `CUES`."""
+    result = np.empty((2, *log_scale.shape), np.float32)
+    planes = bordered(posterior[0], _MARGIN, 1.0), contiguous(posterior), contiguous(log_scale)
+    _crests(*planes, directions, np.array(weights, np.float32), result)
     return result
 
 
@@ -32,22 +34,26 @@ def _smoothed(none: Array, at: int, across: int, along: int) -> Vector:
 
 
 @inlined
-def _profile(none: Array, at: int, across: int, along: int) -> tuple[Vector, Vector, Vector]:
-    """Across a boundary: the probability in the middle three pixels, 0 off a crest; and beside."""
-    here = _smoothed(none, at, across, along)
-    before = _smoothed(none, at - across, across, along)
-    after = _smoothed(none, at + across, across, along)
-    mass = 3.0 - load(none, at - across) - load(none, at) - load(none, at + across)
-    return (
-        where((here >= before) & (here > after), mass, 0.0),
-        _smoothed(none, at - 2 * across, across, along),
-        _smoothed(none, at + 2 * across, across, along),
-    )
+def _across(none: Array, at: int, level: Vector, offset: int) -> Vector:
+    """`_smoothed`, so many rows away if the boundary is nearer level, and else so many columns."""
+    stride = none.shape[1]
+    below = _smoothed(none, at + offset * stride, stride, 1)
+    return where(level, below, _smoothed(none, at + offset, 1, stride))
+
+
+@inlined
+def _log(probability: Vector) -> Vector:
+    return simd.log(0.01 + simd.maximum(probability, 0.0))
 
 
 @kernel
 def _crests(
-    none: Array, posterior: Array, directions: Array, weights: Array, result: Array
+    none: Array,
+    posterior: Array,
+    log_scale: Array,
+    directions: Array,
+    weights: Array,
+    result: Array,
 ) -> None:
     (_, height, width), stride = result.shape, none.shape[1]
     for y in range(height):
@@ -58,16 +64,30 @@ def _crests(
                 share = simd.load_first(posterior, (label + 1) * height * width + to, left)
                 cos, sin = cos + share * directions[label, 0], sin + share * directions[label, 1]
             at, level = (y + _MARGIN) * stride + x + _MARGIN, cos > 0.0
-            down, sideways = _profile(none, at, stride, 1), _profile(none, at, 1, stride)
+            above_below = load(none, at - stride) + load(none, at + stride)
+            sides = where(level, above_below, load(none, at - 1) + load(none, at + 1))
             # A slanted boundary crosses more pixels of each row or column: 1 + |tan θ| of them.
-            slant = simd.absolute(sin) / (simd.sqrt(cos * cos + sin * sin) + simd.absolute(cos))
-            mass = where(level, down[0], sideways[0]) / (1.0 + slant)
-            one, other = where(level, down[1], sideways[1]), where(level, down[2], sideways[2])
-            score = weights[0] + weights[1] * simd.log(simd.maximum(mass, _FAINTEST))
-            score += weights[2] * mass
-            score += weights[3] * simd.log(0.01 + simd.maximum(simd.minimum(one, other), 0.0))
-            score += weights[4] * simd.log(0.01 + simd.maximum(one, other))
-            odds = where(mass > _FAINTEST, simd.exp(simd.minimum(score, 20.0)), 0.0)
+            aligned = simd.sqrt(cos * cos + sin * sin)
+            slant = simd.absolute(sin) / (aligned + simd.absolute(cos))
+            mass = (3.0 - load(none, at) - sides) / (1.0 + slant)
+            peak = _across(none, at, level, 0)
+            near, other_near = _across(none, at, level, -1), _across(none, at, level, 1)
+            on_crest, odds = (
+                (peak >= near) & (peak > other_near) & (mass > _FAINTEST),
+                simd.splat(0.0),
+            )
+            if simd.any_of(on_crest):
+                far, other_far = _across(none, at, level, -2), _across(none, at, level, 2)
+                cues = (
+                    mass, _log(mass), peak, _log(peak), aligned / (1.01 - load(none, at)),
+                    _log(simd.minimum(near, other_near)), _log(simd.maximum(near, other_near)),
+                    _log(simd.minimum(far, other_far)), _log(simd.maximum(far, other_far)),
+                    simd.maximum(simd.load_first(log_scale, to, left), -2.0),
+                )  # fmt: skip
+                score = simd.splat(weights[0])
+                for index in range(len(cues)):
+                    score += cues[index] * weights[index + 1]
+                odds = where(on_crest, simd.exp(simd.minimum(score, 20.0)), 0.0)
             simd.store_first(result, to, 1.0 / (1.0 + odds), left)
             simd.store_first(result, height * width + to, odds / (1.0 + odds), left)
 

@@ -4,40 +4,39 @@ import math
 
 import numpy as np
 
-from graphvision import Labels, Likelihood, PositiveFloat, Posterior, Prior, node
-from graphvision_nodes.decisions.calibration import log_contrast
-from graphvision_nodes.fitted import CONSTANTS
-from graphvision_nodes.labels import boundary_angles, boundary_labels
+from graphvision import Likelihood, PositiveFloat, Posterior, Prior, node
+from graphvision_nodes.fitted import CONSTANTS, log_contrast
+from graphvision_nodes.labels import boundary_angles, boundary_labels, doubled_angles
 
 HOP, HOPS = 4, 3  # pixels between neighbours on a chain, and neighbours to each side
+# What a crest is judged by: the probability in the three pixels across it and in the middle one,
+# how well the directions agree, the probability to each side, and how well the windows fit.
+CUES = (
+    "mass", "log_mass", "peak", "log_peak", "alignment",
+    "lower_near", "higher_near", "lower_far", "higher_far", "fit",
+)  # fmt: skip
 _EVEN = Prior(boundary_labels(0), np.array([0.5, 0.5]))
 
 
-def _doubled_angles(labels: Labels) -> np.ndarray:
-    """cos 2θ and sin 2θ of each oriented label."""
-    doubled = np.radians(2 * np.array(boundary_angles(labels)))
-    return np.array([np.cos(doubled), np.sin(doubled)], np.float32).T.round(6).copy()
-
-
 @node(halo=4, labels=boundary_labels(0), check=lambda belief: boundary_angles(belief))
-def crest(belief: Posterior, *, contrast: PositiveFloat = 20.0) -> Likelihood:
+def crest(belief: Posterior, evidence: Likelihood, *, contrast: PositiveFloat = 20.0) -> Likelihood:
     """Evidence that a boundary lies within a pixel of each crest of the probability; 0 elsewhere.
 
     A faint boundary's probability spreads over two or three pixels, so that none is likely on its
     own. The crest gathers it. The constants are fitted together with those of `link_curves`.
 
     Args:
+        belief: The oriented posterior.
+        evidence: From `disc_edges`, for how well its windows fit.
         contrast: The spread of the scene's levels, in units of the noise.
     """
     from graphvision_nodes.fields._crests import crest_odds
 
     fitted = CONSTANTS["crest"]
     bias = fitted["bias"] + fitted["log_contrast"] * log_contrast(contrast)
-    weights = [
-        bias,
-        *(fitted[name] for name in ("log_mass", "mass", "quieter_side", "louder_side")),
-    ]
-    relative = crest_odds(belief.probabilities, _doubled_angles(belief.labels), weights)
+    directions = doubled_angles(boundary_angles(belief.labels))
+    weights = [bias, *(fitted[cue] for cue in CUES)]
+    relative = crest_odds(belief.probabilities, evidence.log_scale, directions, weights)
     return Likelihood(np.zeros(belief.extent, np.float32), relative, _EVEN, support=0)
 
 
@@ -57,6 +56,6 @@ def link_curves(evidence: Likelihood, belief: Posterior) -> Posterior:
 
     fitted = CONSTANTS["link_curves"]
     couplings = [math.exp(fitted[name]) for name in ("log_joined", "log_ended", "log_gap")]
-    directions = _doubled_angles(belief.labels)
+    directions = doubled_angles(boundary_angles(belief.labels))
     probabilities = linked(evidence.relative, belief.probabilities, directions, couplings)
     return Posterior(evidence.labels, probabilities)

@@ -1,0 +1,61 @@
+"""The kernel of `discount_flanks`."""
+
+import numpy as np
+
+from graphvision import Array
+from graphvision_nodes._compiled import inlined, kernel, simd
+from graphvision_nodes._compiled.planes import bordered, contiguous
+from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, where
+
+_MARGIN = 3
+
+
+def discounted(relative: Array, grey: Array, cosines: Array, margin: float, power: float) -> Array:
+    result = np.empty(relative.shape, np.float32)
+    _discount(contiguous(relative), bordered(grey, _MARGIN, np.nan), cosines, margin, power, result)
+    return result
+
+
+@inlined
+def _rise(grey: Array, at: int, across: int, along: int) -> Vector:
+    """Over two pixels, summed along three; its noise is √6."""
+    rise = load(grey, at + across) - load(grey, at - across)
+    rise += load(grey, at + across - along) - load(grey, at - across - along)
+    return rise + load(grey, at + across + along) - load(grey, at - across + along)
+
+
+@inlined
+def _outdone(grey: Array, at: int, across: int, along: int, margin: float) -> Vector:
+    """How many times steeper, in the same sense, the picture is two pixels away; at least 1."""
+    here = _rise(grey, at, across, along)
+    sense = where(here < 0.0, -1.0, 1.0)
+    before = sense * _rise(grey, at - 2 * across, across, along)
+    after = sense * _rise(grey, at + 2 * across, across, along)
+    return maximum(maximum(before, maximum(after, 0.0)) / (sense * here + margin), 1.0)
+
+
+@kernel
+def _discount(
+    relative: Array, grey: Array, cosines: Array, margin: float, power: float, result: Array
+) -> None:
+    (labels, height, width), stride = result.shape, grey.shape[1]
+    for y in range(height):
+        for x in range(0, width, LANES):
+            to, left, cos = y * width + x, width - x, simd.splat(0.0)
+            for label in range(1, labels):
+                cos += (
+                    simd.load_first(relative, label * height * width + to, left)
+                    * cosines[label - 1]
+                )
+            at = (y + _MARGIN) * stride + x + _MARGIN
+            down, sideways = (
+                _outdone(grey, at, stride, 1, margin),
+                _outdone(grey, at, 1, stride, margin),
+            )
+            discount = simd.exp(simd.log(where(cos > 0.0, down, sideways)) * -power)
+            simd.store_first(result, to, simd.load_first(relative, to, left), left)
+            for label in range(1, labels):
+                ratio = simd.load_first(relative, label * height * width + to, left)
+                simd.store_first(
+                    result, label * height * width + to, ratio * maximum(discount, 1e-6), left
+                )
