@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import mmap
 from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,14 @@ from graphvision.tensors.base import Array
 from graphvision.tensors.lazy import Index
 
 _USUAL_BYTES, _MOST_BYTES = 1 << 27, 1 << 29  # of decoded chunks, which the next window may share
+_MOST_CHUNKS = 4096  # a process may have only so many mappings
+
+
+def _off_heap(chunk: Array) -> Array:
+    """A copy in pages of its own. Kept on the heap, chunks pin the freed tiles between them."""
+    copy = np.ndarray(chunk.shape, chunk.dtype, mmap.mmap(-1, max(chunk.nbytes, 1)))
+    copy[...] = chunk
+    return copy
 
 
 class Chunked:
@@ -35,7 +44,7 @@ class Chunked:
         size = max(math.prod(chunk) * dtype.itemsize, 1)
         cycle = math.prod(math.ceil(shape[axis] / chunk[axis]) for axis in revisited)
         kept = max(_USUAL_BYTES // size, min(cycle, _MOST_BYTES // size), 1)
-        self.decode = lru_cache(kept)(decode)
+        self.decode = lru_cache(min(kept, _MOST_CHUNKS))(lambda place: _off_heap(decode(place)))
 
     def __getitem__(self, key: tuple[Any, ...]) -> Array:
         spans = [
