@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test setup
 
 demo: setup
-	$(BIN)/python examples/demo.py out
+	$(BIN)/python examples/demo.py out/demo.png
 
 test: setup
 	$(BIN)/ruff check .
@@ -21,6 +21,6 @@ setup: .venv/installed .venv/kernels
 	touch $@
 
 # numba's cache does not notice an edit to a helper in another file.
-.venv/kernels: $(wildcard nodes/graphvision_nodes/_compiled/*.py) | .venv/installed
+.venv/kernels: $(wildcard nodes/*/_compiled/*.py nodes/*/*/_[a-z]*.py) | .venv/installed
 	find nodes -name '*.nb[ic]' -delete
 	touch $@

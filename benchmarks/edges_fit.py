@@ -101,9 +101,9 @@ def inner_values(name: str, *nodes: str) -> Callable[[Example], list]:
     return lambda example: list(pipeline.run(one_thread, image=example.image).values())
 
 
-def forgiving(error: np.ndarray, sigma: float = 0.9) -> np.ndarray:
+def forgiving(error: np.ndarray) -> np.ndarray:
     """A boundary one pixel off should cost less than one that is missed."""
-    return ndimage.gaussian_filter(error, sigma)[::2, ::2].ravel()
+    return ndimage.gaussian_filter(error, 0.9)[::2, ::2].ravel()
 
 
 def pooled(errors: Callable[..., np.ndarray], cases: Sequence[Sequence]) -> Residuals:
@@ -115,10 +115,12 @@ def disc_residuals() -> Residuals:
 
     def errors(example: Example) -> np.ndarray:
         probability, ridge = (value.values for value in run(example))
-        off_curve = forgiving(ridge - example.curve, 1.5)
-        return np.concatenate([forgiving(probability - example.boundary), 3 * off_curve])
+        false = ridge * ~ndimage.maximum_filter(example.curve, 3)
+        missed = example.curve * (1 - ndimage.maximum_filter(ridge, 3))
+        parts = probability - example.boundary, 3 * false, 3 * missed
+        return np.concatenate([forgiving(part) for part in parts])
 
-    return pooled(errors, [[example] for example in examples(45)])
+    return pooled(errors, [[example] for example in examples(72)])
 
 
 def calibration_residuals() -> Residuals:

@@ -18,7 +18,9 @@ def _odd(value: int) -> int:
 PositiveFloat: TypeAlias = Annotated[float, Field(gt=0)]
 NonNegativeFloat: TypeAlias = Annotated[float, Field(ge=0)]
 PositiveInt: TypeAlias = Annotated[int, Field(gt=0)]
-OddInt: TypeAlias = Annotated[int, Field(gt=0, le=255, json_schema_extra={"not": {"multipleOf": 2}}), AfterValidator(_odd)]
+OddInt: TypeAlias = Annotated[
+    int, Field(gt=0, le=255, json_schema_extra={"not": {"multipleOf": 2}}), AfterValidator(_odd)
+]
 Probability: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 
 

@@ -11,7 +11,7 @@ nodes:
   prior: {use: boundary_prior, probability: 0.05}
   disc:
     use: disc_edges
-    for: {radius: [2, 4, 7, 11]}
+    for: {radius: [2, 4, 6, 10]}
     image: clean
     prior: prior
     contrast: noise.contrast

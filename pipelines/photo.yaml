@@ -5,7 +5,7 @@ description: >
 inputs: {image: Image}
 params:
   weights: null
-  miss_cost: 2
+  miss_cost: 4
 nodes:
   fitted: {use: photo_weights, file: $weights}
   look: {use: appearance, image: image}

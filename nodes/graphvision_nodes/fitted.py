@@ -1,4 +1,4 @@
-"""Constants of the boundary nodes that are fitted to generated scenes, by `benchmarks/edges_fit.py`."""
+"""The boundary nodes' constants, fitted to generated scenes by `benchmarks/edges_fit.py`."""
 
 import json
 import math

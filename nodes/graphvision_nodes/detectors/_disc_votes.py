@@ -19,25 +19,38 @@ from graphvision_nodes.detectors.disc_tables import Layout
 VOTES = 4  # planes: the windows' weight, and times it P(boundary), its cos 2θ and its sin 2θ
 
 
+def _grid(start: int, length: int, whole: int, stride: int, idle: int) -> tuple[int, int]:
+    """The first window along one axis of a tile, and how many there are.
+
+    The grid is centred on the image, so that mirroring the image mirrors the result. Windows
+    within `idle` pixels of a neighbouring tile speak only for the halo, and are left out.
+    """
+    begin, end = idle * (start > 0), length - idle * (start + length < whole)
+    first = begin + ((whole - 1) * (stride + 1) // 2 - start - begin) % stride
+    return first, len(range(first, end, stride))
+
+
 def add_votes(
-    channels: Array, tile: Region, stride: int, sizes: Sequence[tuple[Layout, Model]], votes: Array
+    channels: Array,
+    tile: Region,
+    halo: int,
+    stride: int,
+    sizes: Sequence[tuple[Layout, Model]],
+    votes: Array,
 ) -> None:
     """Add what the windows of one grid, of several sizes, say to `votes`, (VOTES, H, W)."""
     count, height, width = channels.shape
     margin = max(int(layout.dx.max()) for layout, _ in sizes)
-    # The grid is centred on the image, so that mirroring the image mirrors the result.
-    top, left = (
-        ((whole - 1) * (stride + 1) // 2 - start) % stride
-        for whole, start in ((tile.image_height, tile.top), (tile.image_width, tile.left))
-    )
-    rows, columns = len(range(top, height, stride)), len(range(left, width, stride))
-    pitch = math.ceil(max(columns, 1) / LANES) * LANES + 2 * margin // stride + 2
+    pitch = math.ceil(width / stride) + LANES + 2 * margin // stride + 2
     samples = np.full((count, height + 2 * margin, stride, pitch), np.nan, np.float32)
     for first in range(stride):
         (at, phase), part = divmod(first + margin, stride), channels[:, :, first::stride]
         samples[:, margin : margin + height, phase, at : at + part.shape[2]] = part
     by_phase = np.zeros((height + 2 * margin, VOTES, stride, pitch), np.float32)
     for layout, model in sizes:
+        idle = halo - int(layout.dx.max())
+        top, rows = _grid(tile.top, height, tile.image_height, stride, idle)
+        left, columns = _grid(tile.left, width, tile.image_width, stride, idle)
         row, (column, phases) = top + margin + layout.dy, divmod(left + margin + layout.dx, stride)
         taps, vote_taps = ((row * n * stride + phases) * pitch + column for n in (1, VOTES))
         scan(samples, rows, columns, taps, vote_taps, layout, model, scratch_for(layout), by_phase)

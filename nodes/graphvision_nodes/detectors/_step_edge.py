@@ -10,7 +10,6 @@ a hypothesis is likelier than the flat window by √(2π)σ/(levels·√v) · ex
 
 import math
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -18,12 +17,17 @@ from graphvision import Array, Region, Tile
 from graphvision_nodes._compiled import inlined, kernel, simd
 from graphvision_nodes._compiled.planes import aligned, as_planes, clear_of_frame, padded
 from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, splat, store, where
+from graphvision_nodes.detectors._step_shapes import (
+    INVERSE_NORM,
+    MEAN,
+    SHAPE,
+    WEIGHT_BITS,
+    complete_shapes,
+    describe,
+    line_sum,
+    shape_entry,
+)
 from graphvision_nodes.evidence.mixture import NEGLIGIBLE
-
-# A hypothesis's shape depends only on which pixels are observed: ū, 1/√v, and the number of
-# aliasings that it stands for over √v, as the bits that `exp2_of_bits` takes.
-_MEAN, _INVERSE_NORM, _WEIGHT_BITS = range(3)
-_SHAPE = 3
 
 
 def likelihoods(
@@ -48,81 +52,15 @@ def likelihoods(
     spread = math.sqrt(2 * math.pi) * np.array(sigmas)
     shares = np.divide(weights, sum(weights)) if weights else np.ones(len(sigmas))
     noise = np.array([np.log(spread), math.pi / spread**2, spread / levels, shares], np.float32)
-    shapes = _complete_shapes(starts.tobytes(), orientations)
+    shapes = complete_shapes(starts.tobytes(), orientations)
     sizes = shapes.size, window * window, orientations * (window + 4), 2 * orientations
     scratch = tuple(aligned(size * LANES) for size in sizes)
+    taps = (order * LANES).astype(np.uint32)
     _scan(
-        samples, seen, clear if complete else (0, 0, 0, 0), (first, last), (order * LANES).astype(np.uint32),
-        starts, *as_planes(odds), noise, math.log(levels), shapes, scratch, log_scale, relative,
+        samples, seen, clear if complete else (0, 0, 0, 0), (first, last), taps, starts,
+        *as_planes(odds), noise, math.log(levels), shapes, scratch, log_scale, relative,
     )  # fmt: skip
     return log_scale, relative
-
-
-@cache
-def _complete_shapes(packed_starts: bytes, orientations: int) -> Array:
-    """The shapes where every pixel is observed, as numbers: vectors would crowd the cache."""
-    starts = np.frombuffer(packed_starts, np.uint32).reshape(orientations, -1).copy()
-    window = starts.shape[1] - 3
-    shapes = aligned(orientations * (window + 5) * _SHAPE * LANES)
-    taps = np.zeros((orientations, window * window), np.uint32)
-    _describe(np.ones(LANES, np.float32), taps, starts, shapes)
-    return shapes[::LANES].copy()
-
-
-@inlined
-def _line_sum(cells: Array, taps: Array, first: int, end: int) -> Vector:
-    simd.keep_loops_rolled()
-    total = splat(0.0)
-    for tap in range(first, end):
-        total += load(cells, taps[tap])
-    return total
-
-
-@kernel
-def _describe(seen: Array, taps: Array, starts: Array, shapes: Array) -> None:
-    """Write the hypotheses' shapes for a window of 1s and 0s.
-
-    After each orientation's come the numbers of aliasings, off-centre and central, that no
-    observed pixel tells from the flat window.
-    """
-    simd.keep_loops_rolled()
-    window, to = starts.shape[1] - 3, 0
-    inverse_count = 1.0 / maximum(_line_sum(seen, taps[0], starts[0, 0], starts[0, -1]), 1.0)
-    for orientation in range(starts.shape[0]):
-        line_taps, start = taps[orientation], starts[orientation]
-        blind_off_centre = blind_central = line = splat(0.0)
-        before = _line_sum(seen, line_taps, start[0], start[1])
-        for step in range(2 * window + 1):
-            if step % 2:
-                line = _line_sum(seen, line_taps, start[step // 2 + 1], start[step // 2 + 2])
-            else:
-                before, line = before + line, splat(0.0)
-            away = abs(step - window)  # in half pixels
-            if away > 2 and step % 2:
-                continue
-            mass = before + 0.5 * line
-            variance = before + 0.25 * line - mass * mass * inverse_count
-            blind = where(variance < 0.05, 1.0, 0.0)
-            inverse_norm = (1.0 - blind) / simd.sqrt(maximum(variance, 0.05))
-            # A far line's three aliasings are shared between the gaps on its two sides.
-            inner = 0.0 if away <= 1 else 1.0 if away <= 3 else 1.5
-            outer = 0.0 if away == window or step % 2 else 1.0 if away == 1 else 1.5
-            central, aliasings = away <= 1, inner + outer
-            store(shapes, (to + _MEAN) * LANES, mass * inverse_count)
-            store(shapes, (to + _INVERSE_NORM) * LANES, inverse_norm)
-            octaves = simd.log(maximum(inverse_norm * max(aliasings, 1.0), 1e-37)) * simd.LOG2_E
-            store(shapes, (to + _WEIGHT_BITS) * LANES, (127.0 + octaves) * simd.OCTAVE)
-            blind_off_centre += blind * aliasings
-            blind_central += blind * central
-            to += _SHAPE
-        store(shapes, to * LANES, blind_off_centre)
-        store(shapes, (to + 1) * LANES, blind_central)
-        to += _SHAPE
-
-
-@inlined
-def _shape(shapes: Array, index: int, complete: bool) -> Vector:
-    return simd.load_splat(shapes, index) if complete else load(shapes, index * LANES)
 
 
 @inlined
@@ -135,8 +73,8 @@ def _square(
     squares: Array,
     to: int,
 ) -> Vector:
-    t = running - _shape(shapes, shape + _MEAN, complete) * total
-    t *= _shape(shapes, shape + _INVERSE_NORM, complete)
+    t = running - shape_entry(shapes, shape + MEAN, complete) * total
+    t *= shape_entry(shapes, shape + INVERSE_NORM, complete)
     store(squares, to, t * t)
     return t * t
 
@@ -151,18 +89,18 @@ def _correlate(
     best, to, shape = splat(0.0), 0, 0
     for orientation in range(starts.shape[0]):
         line_taps, start = taps[orientation], starts[orientation]
-        running, first = _line_sum(cells, line_taps, start[0], start[1]), start[1]
+        running, first = line_sum(cells, line_taps, start[0], start[1]), start[1]
         for line, end in enumerate(start[2:-1]):
-            in_line, first = _line_sum(cells, line_taps, first, end), end
+            in_line, first = line_sum(cells, line_taps, first, end), end
             best = maximum(_square(running, total, shapes, shape, complete, squares, to), best)
-            to, shape = to + LANES, shape + _SHAPE
+            to, shape = to + LANES, shape + SHAPE
             if abs(line - (start.size - 3) // 2) <= 1:
                 half = running + 0.5 * in_line
                 best = maximum(_square(half, total, shapes, shape, complete, squares, to), best)
-                to, shape = to + LANES, shape + _SHAPE
+                to, shape = to + LANES, shape + SHAPE
             running += in_line
         best = maximum(_square(running, total, shapes, shape, complete, squares, to), best)
-        to, shape = to + LANES, shape + 2 * _SHAPE
+        to, shape = to + LANES, shape + 2 * SHAPE
     return best
 
 
@@ -170,7 +108,7 @@ def _correlate(
 def _fit(
     lags: Array, index: int, rate: Vector, shapes: Array, shape: int, complete: bool
 ) -> Vector:
-    weight_bits = _shape(shapes, shape + _WEIGHT_BITS, complete)
+    weight_bits = shape_entry(shapes, shape + WEIGHT_BITS, complete)
     return simd.exp2_of_bits(load(lags, index * LANES) * rate + weight_bits)
 
 
@@ -185,17 +123,22 @@ def _sum_fits(
     simd.keep_loops_rolled()
     reach = starts.shape[1] // 2  # hypotheses to each side of the middle one
     middle = orientation * (2 * reach + 1) + reach
-    shape = (middle + orientation) * _SHAPE
+    shape = (middle + orientation) * SHAPE
     sides = pair = splat(0.0)
     # Where no pixel lies beyond the last line, the outermost pair is always blind.
     for step in range(reach - (starts[orientation, 1] == 0), 0, -1):
-        pair = _fit(lags, middle - step, rate, shapes, shape - step * _SHAPE, complete)
-        pair += _fit(lags, middle + step, rate, shapes, shape + step * _SHAPE, complete)
+        pair = _fit(lags, middle - step, rate, shapes, shape - step * SHAPE, complete)
+        pair += _fit(lags, middle + step, rate, shapes, shape + step * SHAPE, complete)
         sides += pair
     # The last pair lies beside the central line, and belongs to it as much as to the next.
     central = pair + _fit(lags, middle, rate, shapes, shape, complete)
-    blind = shape + (reach + 1) * _SHAPE
-    return sides, central, _shape(shapes, blind, complete), _shape(shapes, blind + 1, complete)
+    blind = shape + (reach + 1) * SHAPE
+    return (
+        sides,
+        central,
+        shape_entry(shapes, blind, complete),
+        shape_entry(shapes, blind + 1, complete),
+    )
 
 
 @inlined
@@ -241,7 +184,7 @@ def _add_level(
 def _scan(
     samples: Array, seen: Array, clear: tuple[int, int, int, int], rows: tuple[int, int],
     taps: Array, starts: Array, odds: Array, odds_step: int, noise: Array, log_levels: float,
-    complete_shapes: Array, scratch: tuple[Array, ...], log_scale: Array, relative: Array,
+    usual_shapes: Array, scratch: tuple[Array, ...], log_scale: Array, relative: Array,
 ) -> None:  # fmt: skip
     simd.keep_loops_rolled()
     results, labels, height, width = relative.shape
@@ -252,12 +195,12 @@ def _scan(
         for x in range(0, width, LANES):
             corner, to, left = y * stride + x, y * width + x, width - x
             complete = clear[0] <= y < clear[1] and clear[2] <= x <= clear[3] - LANES
-            count, shapes = splat(window * window), complete_shapes if complete else partial_shapes
+            count, shapes = splat(window * window), usual_shapes if complete else partial_shapes
             if not complete:
                 count = maximum(
                     _copy_window(seen, seen, corner, window, splat(0.0), True, cells)[0], 1.0
                 )
-                _describe(cells, taps, starts, partial_shapes)
+                describe(cells, taps, starts, partial_shapes)
             centre = load(samples, corner + window // 2 * (stride + 1))  # keeps the squares small
             total, squares = _copy_window(samples, seen, corner, window, centre, complete, cells)
             best = _correlate(cells, taps, starts, total, shapes, complete, lags)
@@ -280,7 +223,8 @@ def _scan(
                     if simd.any_of(lag > NEGLIGIBLE):
                         weight = where(lag > NEGLIGIBLE, simd.exp(lag), 0.0) * share[level]
                         none += _add_level(
-                            lags, starts, best, sharpness[level], gain[level], weight, shapes, complete, sums
+                            lags, starts, best, sharpness[level], gain[level], weight, shapes,
+                            complete, sums,
                         )  # fmt: skip
                 plane = result * labels * height * width + to
                 for label in range(1, labels):

@@ -40,8 +40,8 @@ def _constant(radius: int, name: str) -> float:
 
 
 def _model(
-    disc: Disc, channels: int, boundary_odds: float, contrast: float, slope: float, roughness: float,
-    weight: float,
+    disc: Disc, channels: int, boundary_odds: float, contrast: float, slope: float,
+    roughness: float, weight: float,
 ) -> "Model":  # fmt: skip
     from graphvision_nodes.detectors._disc_edges import Model
 
@@ -111,7 +111,7 @@ def _disc_edges(
             disc = Disc.of(size)
             grids[disc.stride].append((tables(disc)[0], _model(disc, *scene, weight / total)))
         for stride, sizes in grids.items():
-            add_votes(channels, tile, stride, sizes, votes)
+            add_votes(channels, tile, 2 * max(group)[0], stride, sizes, votes)
         log_scale, relative = as_likelihood(votes, prior.probabilities, _LOG_FIT)
         results.append(Likelihood(log_scale, relative, prior, support=0, weight=total))
     return results

@@ -32,10 +32,10 @@ class Disc:
     def of(cls, radius: int) -> "Disc":
         """Sampling that costs about the same per pixel at any radius."""
         stride = 2 * max(round(radius / 5.5), 1) + 1
-        angles = 4 * round(1.5 * math.sqrt(radius))
+        angles = 4 * round(1 + 0.3 * radius)
         if radius < 6:
             return cls(radius, stride, angles, 0.5, (1, radius + 1))
-        return cls(radius, stride, angles, 1.0, (2, round(0.55 * radius)))
+        return cls(radius, stride, angles, 1.0, (1, radius // 2))
 
 
 class Layout(NamedTuple):

@@ -18,7 +18,7 @@ _FAINTEST = 0.15  # a crest that gathers less probability is never reported
 def crest_odds(
     posterior: Array, log_scale: Array, directions: Array, weights: Sequence[float]
 ) -> Array:
-    """Relative likelihoods of "none" and "boundary", from a bias and a weight for each of `CUES`."""
+    """Relative likelihoods of "none" and "boundary", from a bias and the weights of `CUES`."""
     result = np.empty((2, *log_scale.shape), np.float32)
     planes = bordered(posterior[0], _MARGIN, 1.0), contiguous(posterior), contiguous(log_scale)
     _crests(*planes, directions, np.array(weights, np.float32), result)
@@ -39,6 +39,17 @@ def _across(none: Array, at: int, level: Vector, offset: int) -> Vector:
     stride = none.shape[1]
     below = _smoothed(none, at + offset * stride, stride, 1)
     return where(level, below, _smoothed(none, at + offset, 1, stride))
+
+
+@inlined
+def _ahead(none: Array, at: int, level: Vector, offset: int) -> Vector:
+    """The probability in three pixels across the boundary, so many columns or rows along it."""
+    stride = none.shape[1]
+    right, below = at + offset, at + offset * stride
+    column = load(none, right - stride) + load(none, right) + load(none, right + stride)
+    return 3.0 - where(
+        level, column, load(none, below - 1) + load(none, below) + load(none, below + 1)
+    )
 
 
 @inlined
@@ -78,10 +89,12 @@ def _crests(
             )
             if simd.any_of(on_crest):
                 far, other_far = _across(none, at, level, -2), _across(none, at, level, 2)
+                ahead, behind = _ahead(none, at, level, 2), _ahead(none, at, level, -2)
                 cues = (
                     mass, _log(mass), peak, _log(peak), aligned / (1.01 - load(none, at)),
                     _log(simd.minimum(near, other_near)), _log(simd.maximum(near, other_near)),
                     _log(simd.minimum(far, other_far)), _log(simd.maximum(far, other_far)),
+                    _log(simd.minimum(ahead, behind)), _log(simd.maximum(ahead, behind)),
                     simd.maximum(simd.load_first(log_scale, to, left), -2.0),
                 )  # fmt: skip
                 score = simd.splat(weights[0])

@@ -10,10 +10,10 @@ from graphvision_nodes.labels import boundary_angles, boundary_labels, doubled_a
 
 HOP, HOPS = 4, 3  # pixels between neighbours on a chain, and neighbours to each side
 # What a crest is judged by: the probability in the three pixels across it and in the middle one,
-# how well the directions agree, the probability to each side, and how well the windows fit.
+# how well the directions agree, the probability to each side and along it, and the windows' fit.
 CUES = (
     "mass", "log_mass", "peak", "log_peak", "alignment",
-    "lower_near", "higher_near", "lower_far", "higher_far", "fit",
+    "lower_near", "higher_near", "lower_far", "higher_far", "lower_along", "higher_along", "fit",
 )  # fmt: skip
 _EVEN = Prior(boundary_labels(0), np.array([0.5, 0.5]))
 

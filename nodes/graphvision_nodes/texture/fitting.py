@@ -19,6 +19,7 @@ from graphvision_nodes.texture.weights import FINAL, LINKED, SKETCH, SPREAD, Pho
 PASSES = 5
 TOLERANCE = 2.3  # pixels between a crest and a drawn boundary that it stands for
 _SAMPLES = 800_000  # in one regression, over all pictures
+_BLANK = 256, 256
 _PLACING = 0.4  # the share, in the sketch, of weights that place a boundary rather than judge it
 # Each image is also seen in one of these states: noise as a share of its range, and whether grey.
 _DEGRADED = ((0.12, False), (0.0, True), (0.25, False), (0.06, False), (0.1, True), (0.2, False))
@@ -119,6 +120,9 @@ def _examples(index: int, labelled: Labelled, count: int) -> Iterator[_Example]:
     random = np.random.default_rng(index)
     for image in [labelled.image, *(_degraded(labelled.image, *s, random) for s in states)]:
         yield _Example(appearance(image), labelled.truth.boundaries, random, quota)
+    if index % 3 == 0:  # photographs alone never show that a picture may hold nothing
+        blank = Image(random.standard_normal((3 if index % 2 else 1, *_BLANK), np.float32))
+        yield _Example(appearance(blank), np.zeros((1, *_BLANK), bool), random, quota // 3 + 1)
 
 
 def _learn(
