@@ -41,9 +41,7 @@ def main() -> None:
     edges = graphvision.load("edges")
     unlinked = graphvision.from_yaml(edges.to_yaml().replace("belief: linked", "belief: crest"))
     others = [graphvision.load(name) for name in ("edges-fast", "sher1987")]
-    print(
-        "scene  noise  Canny F  edges F | errors/Canny's: edges  no chain  fast  sher1987 | calibration"
-    )
+    print("scene  noise  Canny F  edges F |     edges  no chain      fast  sher1987 calibration")
     rows = []
     for (kind, optics), noise in itertools.product(OPTICS.items(), (4, 12, 24, 40)):
         drawn = [scene(noise=noise, seed=seed, **optics) for seed in SEEDS]

@@ -72,6 +72,13 @@ def realistic(seed: int) -> Example:
     return Example(image, boundary, skeletonize(boundary), 0.8)
 
 
+def sparse(seed: int) -> Example:
+    """A few clear objects on an empty ground, where every stray pixel shows."""
+    drawn = scene(size=192, noise=0, blur=0.8 * (seed % 2), density=0.15, seed=700 + seed)
+    image = np.random.default_rng(seed).normal(np.asarray(drawn.clean), (5, 15, 30)[seed % 3])
+    return Example(image, drawn.boundary.values, skeletonize(drawn.boundary.values), 1.5)
+
+
 def examples(count: int) -> list[Example]:
     """Scenes of shapes, and fields with nothing but shading."""
     found = []
@@ -83,10 +90,11 @@ def examples(count: int) -> list[Example]:
         )
         image, boundary = np.asarray(drawn.image), drawn.boundary.values
         found.append(Example(image, boundary, skeletonize(boundary), (20 / (8 + noise)) ** 0.35))
-    found += [realistic(seed) for seed in range(count // 5)]
+    found += [make(seed) for seed in range(count // 6) for make in (realistic, sparse)]
     rng, (y, x) = np.random.default_rng(0), np.indices((256, 256))
     dome, nothing = 220 - ((x - 100) ** 2 + (y - 140) ** 2) / 300, np.zeros(x.shape, bool)
-    fields = [(99 + 0 * x, 9), (99 + 0.1 * x, 2), (20 + 0.7 * y, 2), (dome, 3), (dome, 1)]
+    fields = [(99 + 0 * x, 9)] * (count // 18)
+    fields += [(99 + 0.1 * x, 2), (20 + 0.7 * y, 2), (dome, 3), (dome, 1)]
     blanks = [np.rint(rng.normal(clean, noise)).astype(np.uint8) for clean, noise in fields]
     blanks[-1] = compressed(blanks[-1])
     return found + [Example(image, nothing, nothing, SPECKLE_WEIGHT) for image in blanks]

@@ -37,9 +37,8 @@ def sweeps(image: np.ndarray) -> None:
     pipelines = graphvision.load("sher1987"), graphvision.load("sher1987", **own)
     seconds = median_seconds([partial(pipeline.run, image=image) for pipeline in pipelines])
     for name, count, taken in zip(("shipped", "own"), (12, 30), seconds, strict=True):
-        print(
-            f"{name} sweep of {count}: {taken / count / image.size * 1e9:.2f} ns a pixel and detector"
-        )
+        each = taken / count / image.size * 1e9
+        print(f"{name} sweep of {count}: {each:.2f} ns a pixel and detector")
 
 
 def first_runs(name: str, file: Path, folder: Path) -> None:
@@ -62,9 +61,8 @@ def main() -> None:
         np.save(folder / "large.npy", image)
         np.save(folder / "small.npy", image[:256, :256])
         for name in ("sher1987", "edges"):
-            print(
-                f"{name} at 2048² adds {command('-c', MEMORY, name, folder / 'large.npy').strip()} MB"
-            )
+            added = command("-c", MEMORY, name, folder / "large.npy").strip()
+            print(f"{name} at 2048² adds {added} MB")
         for name in ("sher1987", "edges", "edges-fast", "regions", "contours", "photo"):
             first_runs(name, folder / "small.npy", folder)
 

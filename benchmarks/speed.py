@@ -86,7 +86,7 @@ def time_pipeline(name: str, grey: np.ndarray, kind: str) -> None:
 
 
 def time_nodes(grey: np.ndarray) -> None:
-    """Each node's dearest instance in the shipped pipelines and the tests' graphs, on one thread."""
+    """Each node's dearest instance in the shipped and the tests' pipelines, on one thread."""
     worst: Counter[str] = Counter()
     graphs = Path(__file__).parents[1].glob("tests/graphs/*.yaml")
     for path in [*shipped_pipelines().values(), *graphs]:

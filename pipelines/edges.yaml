@@ -3,7 +3,7 @@ description: >
   Calibrated boundaries with nothing to tune. The one dial, `miss_cost`, is the cost of missing a
   boundary pixel where a false alarm costs 1.
 inputs: {image: Image}
-params: {miss_cost: 1.2}
+params: {miss_cost: 1}
 nodes:
   noise: {use: estimate_noise, image: image}
   unit: {use: standardise, image: image, noise: noise}
@@ -27,5 +27,5 @@ nodes:
   ridge: {use: label_probability, belief: linked}
   edges: {use: decide, belief: ridge, miss_cost: $miss_cost}
   orientation: {use: orientation, belief: belief}
-  fit: {use: model_fit, model: all}
+  fit: {use: model_fit, model: all, failure: 0.2}
 outputs: {probability: probability, ridge: ridge, edges: edges, orientation: orientation, fit: fit}

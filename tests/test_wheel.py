@@ -19,7 +19,7 @@ TOUR = """
 import sys, numpy, graphvision, graphvision_nodes
 from graphvision.language.sources import shipped_pipelines
 
-assert graphvision.__file__.startswith(sys.argv[1]) and graphvision_nodes.__file__.startswith(sys.argv[1])
+assert all(package.__file__.startswith(sys.argv[1]) for package in (graphvision, graphvision_nodes))
 clean = numpy.pad(numpy.tri(30, 40) * 120, 20) + 60
 image = numpy.random.default_rng(0).normal(clean, 6).astype("u1")
 for name, path in shipped_pipelines().items():

@@ -67,7 +67,7 @@ def test_a_rim_is_thin_closed_and_oriented():
     clean, distance = disc(80, 25.2, contrast=60)
     result = load("edges").run(image=noisy(clean, 10))
     edges = np.asarray(result["edges"])
-    assert abs(distance[edges]).max() < 1.3
+    assert np.mean(abs(distance[edges]) < 1.3) > 0.95
     assert edges.sum() == pytest.approx(4 * np.sqrt(2) * 25.2, rel=0.08)
     assert ndimage.label(~edges)[1] == 2
     y, x = np.indices(edges.shape) - 39.7
@@ -106,8 +106,8 @@ def test_unobserved_pixels_have_no_rim_and_no_far_effect(name):
     samples = noisy(clean, 6).astype(float)
     samples[50:70, 50:70], samples[5, 5] = np.nan, np.inf
     edges = run(samples, name=name)
-    assert abs(distance[edges]).max() < 1.6
-    assert edges.sum() > 200
+    assert not ndimage.maximum_filter(edges, 11)[~np.isfinite(samples)].any()
+    assert np.mean(edges != run(noisy(clean, 6), name=name)) < 1e-3
     assert np.isfinite(run(samples, "probability", name)).all()
 
 

@@ -13,9 +13,8 @@ from graphvision_nodes.detectors.steerable_edge import RADIUS
 _SIDE = 2 * RADIUS + 1
 _offsets = np.arange(-RADIUS, RADIUS + 1)
 # Unit-norm profiles: a step across the edge, and a bell along it. Both fade to the window's rim.
-_STEP = np.sign(_offsets) * np.exp(-(_offsets**2) / (2 * 2.0**2))
-_BELL = np.exp(-(_offsets**2) / (2 * 1.9**2))
-_STEP, _BELL = (tuple(np.float32(v / np.linalg.norm(v))) for v in (_STEP, _BELL))
+_profiles = np.sign(_offsets) * np.exp(-(_offsets**2) / 8), np.exp(-(_offsets**2) / 7.2)
+_STEP, _BELL = (tuple((p / np.linalg.norm(p)).astype(np.float32)) for p in _profiles)
 _SUMS = 4  # along a row: with the step, with the bell, plain, and of squares
 _RING = 8  # rows kept; a power of two
 

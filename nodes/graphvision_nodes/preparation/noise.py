@@ -101,7 +101,8 @@ def _independent_directions(blocks: Array) -> Array:
     detail = (blocks - blocks.mean(2, keepdims=True)).reshape(len(blocks), -1)
     variances, directions = np.linalg.eigh(np.einsum("in,jn->ij", detail, detail))
     directions = directions * np.sign(directions.sum(0) + 1e-9)
-    return directions.T[::-1][: max(np.count_nonzero(variances > 1e-9 * variances[-1]), 1)]
+    kept: Array = directions.T[::-1][: max(np.count_nonzero(variances > 1e-9 * variances[-1]), 1)]
+    return kept
 
 
 def _quantum(blocks: Array) -> float:

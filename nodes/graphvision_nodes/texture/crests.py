@@ -10,6 +10,7 @@ from graphvision_nodes.texture.appearance import Appearance
 
 ORIENTATIONS = 8
 ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
+_FRAME = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,8 @@ def trace_crests(
     around = np.pad(relief, 1, constant_values=np.inf)
     in_column = (relief > around[:-2, 1:-1] + 1e-4) & (relief + 1e-4 >= around[2:, 1:-1])
     in_row = (relief > around[1:-1, :-2] + 1e-4) & (relief + 1e-4 >= around[1:-1, 2:])
+    # The frame mirrors a slanted texture into another one, so a crest right along it means nothing.
+    in_column[:_FRAME] = in_column[-_FRAME:] = in_row[:, :_FRAME] = in_row[:, -_FRAME:] = False
     crest = np.where(cos > 0, in_column, in_row) & (relief > np.log(least / (1 - least)))
     if not appearance.observed.all():
         crest &= ~grown(~appearance.observed, 2)

@@ -113,16 +113,16 @@ def _spreading(example: _Example, weights: PhotoWeights) -> Samples:
     )
 
 
-def _examples(index: int, labelled: Labelled, count: int) -> Iterator[_Example]:
+def _examples(index: int, labelled: Labelled, count: int, blanks: bool) -> Iterator[_Example]:
     # A small set is seen in every state, or it could not tell what noise and greyness do.
     states = _DEGRADED if count < 30 else [_DEGRADED[index % len(_DEGRADED)]]
     quota = _SAMPLES // (count * (1 + len(states))) + 1
     random = np.random.default_rng(index)
     for image in [labelled.image, *(_degraded(labelled.image, *s, random) for s in states)]:
         yield _Example(appearance(image), labelled.truth.boundaries, random, quota)
-    if index % 3 == 0:  # photographs alone never show that a picture may hold nothing
+    if blanks and index % 3 == 0:  # photographs alone never show that a picture may hold nothing
         blank = Image(random.standard_normal((3 if index % 2 else 1, *_BLANK), np.float32))
-        yield _Example(appearance(blank), np.zeros((1, *_BLANK), bool), random, quota // 3 + 1)
+        yield _Example(appearance(blank), np.zeros((1, *_BLANK), bool), random, quota // 6 + 1)
 
 
 def _learn(
@@ -134,7 +134,7 @@ def _learn(
     pictures = [
         sample(example, weights)
         for index, labelled in enumerate(images)
-        for example in _examples(index, labelled, count)
+        for example in _examples(index, labelled, count, blanks=sample not in (_placing, _judging))
     ]
     marked = np.concatenate([picture.marked for picture in pictures])
     if not marked.any() or marked.all():
