@@ -102,7 +102,7 @@ def test_turning_the_picture_turns_the_probabilities(name, turn):
 
 @BOTH
 def test_unobserved_pixels_have_no_rim_and_no_far_effect(name):
-    clean, distance = disc(120, 40)
+    clean, _ = disc(120, 40)
     samples = noisy(clean, 6).astype(float)
     samples[50:70, 50:70], samples[5, 5] = np.nan, np.inf
     edges = run(samples, name=name)

@@ -53,7 +53,7 @@ def likelihoods(
     shares = np.divide(weights, sum(weights)) if weights else np.ones(len(sigmas))
     noise = np.array([np.log(spread), math.pi / spread**2, spread / levels, shares], np.float32)
     shapes = complete_shapes(starts.tobytes(), orientations)
-    sizes = shapes.size, window * window, orientations * (window + 4), 2 * orientations
+    sizes = *[shapes.size] * 3, window * window, orientations * (window + 4), 2 * orientations
     scratch = tuple(aligned(size * LANES) for size in sizes)
     taps = (order * LANES).astype(np.uint32)
     _scan(
@@ -190,17 +190,19 @@ def _scan(
     results, labels, height, width = relative.shape
     window, stride, per_result = starts.shape[1] - 3, samples.shape[1], noise.shape[1] // results
     log_spread, sharpness, gain, share = noise[0], noise[1], noise[2], noise[3]
-    partial_shapes, cells, lags, sums = scratch
+    partial_shapes, (cells, lags, sums) = scratch[:3], scratch[3:]
     for y in range(*rows):
         for x in range(0, width, LANES):
             corner, to, left = y * stride + x, y * width + x, width - x
             complete = clear[0] <= y < clear[1] and clear[2] <= x <= clear[3] - LANES
-            count, shapes = splat(window * window), usual_shapes if complete else partial_shapes
+            count, shapes = splat(window * window), usual_shapes
             if not complete:
-                count = maximum(
-                    _copy_window(seen, seen, corner, window, splat(0.0), True, cells)[0], 1.0
-                )
-                describe(cells, taps, starts, partial_shapes)
+                count = _copy_window(seen, seen, corner, window, splat(0.0), True, cells)[0]
+                # The first and last vectors of a row keep their shapes all down the frame.
+                end = 0 if x == 0 else 1 if left <= LANES else 2
+                count, shapes = maximum(count, 1.0), partial_shapes[end]
+                if end == 2 or not max(clear[0], rows[0]) < y < clear[1]:
+                    describe(cells, taps, starts, shapes)
             centre = load(samples, corner + window // 2 * (stride + 1))  # keeps the squares small
             total, squares = _copy_window(samples, seen, corner, window, centre, complete, cells)
             best = _correlate(cells, taps, starts, total, shapes, complete, lags)
