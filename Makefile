@@ -14,6 +14,7 @@ test: setup
 	$(BIN)/pytest -n auto
 
 setup: .venv/installed .venv/kernels
+	$(BIN)/python -m compileall -q graphvision nodes
 
 .venv/installed: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv

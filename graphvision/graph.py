@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import networkx as nx
-
 from graphvision.errors import Position
 from graphvision.node_type import NodeType
 from graphvision.tensors.base import Tensor
@@ -52,11 +50,3 @@ class Graph:
     outputs: Mapping[str, Ref]
     types: Mapping[Ref, type]
     labels: Mapping[Ref, Labels]  # where they are known before running
-
-    def network(self) -> "nx.DiGraph[str]":
-        """Inputs and instances by name, with an edge along each wire."""
-        network: nx.DiGraph[str] = nx.DiGraph()
-        network.add_nodes_from([*self.inputs, *self.instances])
-        for name, instance in self.instances.items():
-            network.add_edges_from((ref.source, name) for _, ref in instance.reads())
-        return network

@@ -5,7 +5,17 @@ import sys
 
 import pytest
 
-HEAVY = {"numba", "scipy", "skimage", "matplotlib", "PIL", "tifffile", "dask", "pygraphviz"}
+HEAVY = {
+    "numba",
+    "scipy",
+    "skimage",
+    "matplotlib",
+    "PIL",
+    "tifffile",
+    "dask",
+    "pygraphviz",
+    "networkx",
+}
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["check", "edges"], ["check", "find"]])

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import networkx as nx
-
 from graphvision import registry
 from graphvision.errors import PipelineError, Position, Problem, unknown
 from graphvision.graph import Ref
@@ -120,12 +118,21 @@ class _Expander:
     def _dependency_order(
         self, document: Document, targets: Mapping[str, NodeType | Document], scope: Scope
     ) -> Iterator[str]:
+        written = {name: rank for rank, name in enumerate(targets)}
+        wires = [
+            (source, name)
+            for name, target in targets.items()
+            for _, reference in Interface.of(target).wires_in(document.nodes[name], scope)
+            if (source := referenced_name(reference) or "") in targets
+        ]
+        if all(written[source] < written[reader] for source, reader in wires):
+            return iter(targets)  # as most files are written, which spares a slow import
+
+        import networkx as nx
+
         network: nx.DiGraph[str] = nx.DiGraph()
         network.add_nodes_from(targets)
-        for name, target in targets.items():
-            for _, reference in Interface.of(target).wires_in(document.nodes[name], scope):
-                if (source := referenced_name(reference)) in targets:
-                    network.add_edge(str(source), name)
+        network.add_edges_from(wires)
         for knot in list(nx.strongly_connected_components(network)):
             inside = network.subgraph(knot)
             if inside.number_of_edges():
@@ -134,7 +141,6 @@ class _Expander:
                 message = f"a cycle: {' → '.join([*loop, loop[0]])}"
                 self.problems.append(Problem(document.nodes[loop[0]].position, message))
                 network.remove_edges_from(list(inside.edges))
-        written = {name: rank for rank, name in enumerate(targets)}
         return iter(nx.lexicographical_topological_sort(network, written.__getitem__))
 
     def _declaration(

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import networkx as nx
-
 from graphvision.graph import Graph, Instance, Ref
 from graphvision.runtime.folding import fold_batches
 from graphvision.runtime.steps import Step
@@ -118,6 +116,8 @@ def _batched(instances: Iterable[Instance]) -> list[Step]:
 
 
 def _staged(steps: Sequence[Step], outputs: Sequence[Ref]) -> tuple[Step | Stage, ...]:
+    import networkx as nx  # slow to import, and `check` does not plan
+
     producers = {ref: step for step in steps for ref in step.outputs}
     barriers: dict[Step, int] = {}  # how often the path here leaves tiles for the whole image
     joined: nx.Graph[Step] = nx.Graph()

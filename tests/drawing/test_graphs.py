@@ -87,7 +87,8 @@ def test_an_expanded_sweep_has_every_instance_and_every_wire():
         if arrow.target in boxes
         for target in frames.get(arrow.frame, [boxes[arrow.target]])
     }
-    assert wires == set(pipeline.graph.network().edges)
+    instances = pipeline.graph.instances
+    assert wires == {(ref.source, name) for name in instances for _, ref in instances[name].reads()}
 
 
 def test_nested_pipelines_are_clusters():
