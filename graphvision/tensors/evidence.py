@@ -93,9 +93,17 @@ class Likelihood(Raster):
         logs += self.log_scale[..., None, :, :]
         return logs
 
+    def mean_relative(self) -> Array:
+        """`relative`, averaged over the labels by their prior: (H, W) in float32."""
+        shares = self.prior.per_pixel.astype(np.float32, copy=False)
+        mean: Array = self.relative[..., 0, :, :] * shares[..., 0, :, :]
+        for label in range(1, len(self.labels)):
+            mean += self.relative[..., label, :, :] * shares[..., label, :, :]
+        return mean
+
     def log_evidence(self) -> Array:
         """The log density of the observation whatever the label, (H, W) in float64."""
-        logs: Array = np.log((self.relative * self.prior.per_pixel).sum(-3)) + self.log_scale
+        logs: Array = np.add(np.log(self.mean_relative()), self.log_scale, dtype=np.float64)
         return logs
 
 

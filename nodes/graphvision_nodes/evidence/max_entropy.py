@@ -51,8 +51,11 @@ def model_fit(model: Likelihood, *, failure: Probability = 1e-3) -> ProbabilityM
     Args:
         failure: The prior probability that the model does not hold in a window.
     """
-    log_odds = model.log_evidence() + extension(model, 0) + math.log((1 - failure) / failure)
-    return ProbabilityMap((0.5 + 0.5 * np.tanh(log_odds / 2)).astype(np.float32))
+    head_start = extension(model, 0) + math.log((1 - failure) / failure)
+    odds = (
+        np.exp(np.clip(model.log_scale + np.float32(head_start), -80, 80)) * model.mean_relative()
+    )
+    return ProbabilityMap(odds / (1 + odds))
 
 
 @node(halo=0, labels="model")

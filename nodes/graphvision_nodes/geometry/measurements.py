@@ -23,7 +23,9 @@ def measure_regions(
         raise InputError("regions must be numbers from 0 up, on the same pixels as the image")
     height, width = image.pixel_size or (1.0, 1.0)
     y, x = np.nonzero(labels > 0)
-    names, row = np.unique(labels[y, x], return_inverse=True)
+    own = labels[y, x]
+    names = np.unique(own[np.diff(own, prepend=0) != 0])  # one pixel of each run is enough to sort
+    row = np.searchsorted(names, own)
     grey = image.grey(np.float64)[y, x]
     seen = np.isfinite(grey)
     frame = np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]
