@@ -43,6 +43,7 @@ class NodeType:
     check: Callable[..., object] | None
     batch: Batch | None
     samples: bool
+    memory: int
 
     @property
     def name(self) -> str:
@@ -81,6 +82,7 @@ def node(
     check: Callable[..., object] | None = None,
     batch: Batch | None = None,
     samples: bool = False,
+    memory: int = 0,
 ) -> Callable[[Function], Function]: ...
 def node(
     function: Callable[..., Any] | None = None,
@@ -91,6 +93,7 @@ def node(
     check: Callable[..., object] | None = None,
     batch: Batch | None = None,
     samples: bool = False,
+    memory: int = 0,
 ) -> Any:
     """Make a typed function a node, named after it. The function itself is returned unchanged.
 
@@ -105,13 +108,15 @@ def node(
             same ones. Without it, labels downstream are checked only when the pipeline runs.
         check: Raises `ValueError` for parameters or labels that do not go together.
         batch: A form that computes several instances of a sweep at once.
-        samples: A whole-image node that reads its rasters only in small parts, through `crop`, so
+        samples: A whole-image node that reads its rasters only in small parts, as by `crop`, so
             that they can stay on disk.
+        memory: The bytes a pixel that a run holds at a whole-image node, where that is much more
+            than its inputs and outputs suggest. A run that would not fit is refused at the start.
     """
 
     def declare(function: Function) -> Function:
         declared = NodeType(
-            function, *read_signature(function), halo, labels, check, batch, samples
+            function, *read_signature(function), halo, labels, check, batch, samples, memory
         )
         _check_rules(declared)
         registry.add(declared)

@@ -55,6 +55,10 @@ class _Reader:
         position, problem = self.position(error.problem_mark), error.problem or ""
         if "'\\t'" in problem:
             return Problem(position, "a tab; YAML separates and indents with spaces")
+        for number, line in enumerate(self.lines[: position.line], 1):
+            if ":\xa0" in line or line.lstrip(" ").startswith("\xa0"):
+                place = Position(self.source, self.folder, number, line.index("\xa0"), line)
+                return Problem(place, "a non-breaking space, as from a web page; type a plain one")
         if "escape" in problem:
             return Problem(position, _BACKSLASH)
         context = error.context

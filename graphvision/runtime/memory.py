@@ -84,9 +84,11 @@ def check_memory(
             continue
         streamed = max((sizes.get(ref, 0) for ref in {*step.reads} - {*step.needs}), default=0)
         held = streamed + sum(sizes.get(ref, 0) for ref in {*step.needs, *step.outputs})
+        seen = max((sizes.get(ref, 0) // pixel_bytes(graph, ref) for ref in step.reads), default=0)
+        needed = max(_WORKING_FACTOR * held, step.node.memory * seen)
         what = f"{step.node.name} works on the whole image at once, and so"
         try:
-            check_fits(_WORKING_FACTOR * held, what, memory, "; crop or bin the image")
+            check_fits(needed, what, memory, "; crop or bin the image")
         except InputError as error:
             raise failure(step.instances[0], error) from None
     if holds_results:

@@ -47,6 +47,7 @@ def problems(text, **params):
         ("x: {use: boundary_prior, probability: !!python/name:os.system 1}", "tag"),
         ('x: {use: "C:\\new\\table.yaml"}', "backslash"),
         ('x: {use: "C:\\Users\\a.yaml"}', "backslash"),
+        ("x:\xa0{use: boundary_prior, probability: 0.1}: y", "non-breaking"),
         ("x:\t{use: boundary_prior}", "tab"),
         ("x: {use: combine, models: step, over: sigma}", "unknown axis to gather"),
         ("x: {use: combine, models: step, weights: {stpe: 2}}", "did you mean 'step'"),

@@ -172,3 +172,11 @@ def test_inputs_are_named_when_wrong():
     ]:
         with pytest.raises(graphvision.InputError, match=message):
             loaded.run(**inputs)
+
+
+def test_a_node_that_declares_its_memory_is_refused_before_anything_runs():
+    loaded, called = graphvision.load("photo"), []
+    options = RunOptions(memory=100 * IMAGE.size, observe=lambda names, *_: called.append(names))
+    with pytest.raises(NodeError, match="appearance works on the whole image"):
+        loaded.run(options, image=IMAGE)
+    assert not called

@@ -11,7 +11,7 @@ from graphvision_nodes.geometry.borders import cracks, grown, log_ratio, mean_by
 _HOLE_STRENGTH = 0.8
 
 
-@node
+@node(memory=110)
 def closed_outlines(
     surface: Image,
     evidence: Likelihood,

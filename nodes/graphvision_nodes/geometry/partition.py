@@ -9,7 +9,7 @@ from graphvision_nodes.geometry.objects import Accepted
 from graphvision_nodes.geometry.touching import basins
 
 
-@node
+@node(memory=85)
 def flood_between(edges: Mask, probability: ProbabilityMap) -> LabelMap:
     """Divide the picture along its edges, closing each gap in them at its narrowest.
 

@@ -22,13 +22,13 @@ def extremes(image: Image) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _spans(length: int, patches: int) -> list[tuple[int, int]]:
-    """(start, size) of evenly spread patches, or of one that takes nearly the whole length."""
+def _spans(length: int, patches: int) -> list[slice]:
+    """Evenly spread patches, or one that takes nearly the whole length."""
     if length <= patches * _PATCH:
-        return [(length % BLOCK // 2, length // BLOCK * BLOCK)]
+        return [slice(length % BLOCK // 2, length % BLOCK // 2 + length // BLOCK * BLOCK)]
     # Starts fall on multiples of 8, so that each block is one of a JPEG's, or none straddles two.
     starts = ((2 * i + 1) * length // (2 * patches) - _PATCH // 2 for i in range(patches))
-    return [(start // BLOCK * BLOCK, _PATCH) for start in starts]
+    return [slice(start // BLOCK * BLOCK, start // BLOCK * BLOCK + _PATCH) for start in starts]
 
 
 def sample_blocks(image: Image, patches: int) -> Array:
@@ -39,18 +39,14 @@ def sample_blocks(image: Image, patches: int) -> Array:
     # A narrow image makes up for it along its length.
     down = patches * max(patches * _PATCH // width, 1)
     across = patches * max(patches * _PATCH // height, 1)
-    rows = [
-        [image.crop(Region(top, left, h, w, height, width)) for left, w in _spans(width, across)]
-        for top, h in _spans(height, down)
-    ]
-    mosaic = Image(_joined([[patch.channels for patch in row] for row in rows]))
-    if image.observed is not None:
-        observed = [[np.asarray(patch.observed) for patch in row] for row in rows]
-        mosaic = Image(mosaic.channels, _joined(observed))
+    rows, columns = _spans(height, down), _spans(width, across)
+
+    def patches_of(plane: Array) -> Array:
+        strips = [np.concatenate([plane[..., r, c] for c in columns], -1) for r in rows]
+        return np.concatenate(strips, -2)
+
+    observed = None if image.observed is None else patches_of(image.observed)
+    mosaic = Image(patches_of(image.channels), observed)
     samples = mosaic.floats(np.float64)
     split = samples.reshape(len(samples), -1, BLOCK, samples.shape[2] // BLOCK, BLOCK)
     return split.swapaxes(2, 3).reshape(len(samples), -1, BLOCK**2)
-
-
-def _joined(rows: list[list[Array]]) -> Array:
-    return np.concatenate([np.concatenate(row, -1) for row in rows], -2)

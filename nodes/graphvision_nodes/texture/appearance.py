@@ -71,7 +71,7 @@ def _standardised(planes: Array) -> Array:
     return scaled
 
 
-@node
+@node(memory=180)
 def appearance(image: Image) -> Appearance:
     """Describe the colour and texture around each pixel of a picture, at four scales."""
     from graphvision_nodes.texture import _channels, _palette
