@@ -79,7 +79,7 @@ def time_pipeline(name: str, grey: np.ndarray, kind: str) -> None:
         partial(loaded.set(**params).run, **inputs),
         *([partial(peer_job, grey)] if peer else []),
     ]
-    ours, *theirs = median_seconds(jobs, rounds=9 if len(grey) < 1000 else 1)
+    ours, *theirs = median_seconds(jobs, rounds=9 if len(grey) < 1000 else 3)
     beside = f"{theirs[0] / ours:6.2f}x {peer} on 8-bit" if peer else ""
     line = f"{name:15}{len(grey):5} {kind:7}{grey.size / ours / 1e6:8.1f}"
     print(f"{line}{command_seconds(name, image, params):8.2f}  {beside}", flush=True)
