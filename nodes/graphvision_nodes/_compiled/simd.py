@@ -154,6 +154,20 @@ load_splat: Any = intrinsic(_type_load_splat)  # one value, in every lane
 store: Any = intrinsic(_type_store)
 
 
+def _type_prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _pointer(context, builder, signature, values, _FLOATS.element)
+        for line in range(0, LANES, 16):
+            address = builder.gep(start, [_INTEGERS.element(line)])
+            hints = map(_INTEGERS.element, (0, 3, 1))  # read, keep close, data
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
+
+    return types.none(array, types.intp), generate
+
+
+prefetch: Any = intrinsic(_type_prefetch)  # start fetching a vector; any index is safe
+
+
 def _masked(context: Any, builder: Any, signature: Any, values: Any, layout: Any) -> list[Any]:
     """The pointer, alignment and lane mask that LLVM's masked loads and stores take."""
     count = _broadcast(builder, builder.trunc(values[-1], _INTEGERS.element))

@@ -195,6 +195,9 @@ def _scan(
         for x in range(0, width, LANES):
             corner, to, left = y * stride + x, y * width + x, width - x
             complete = clear[0] <= y < clear[1] and clear[2] <= x <= clear[3] - LANES
+            for plane in range(results * labels):
+                simd.prefetch(relative, plane * height * width + to + LANES)
+            simd.prefetch(log_scale, to + LANES)
             count, shapes = splat(window * window), usual_shapes
             if not complete:
                 count = _copy_window(seen, seen, corner, window, splat(0.0), True, cells)[0]

@@ -16,6 +16,7 @@ from graphvision_nodes._compiled.simd import (
     load,
     load_first,
     maximum,
+    prefetch,
     splat,
     store,
     store_first,
@@ -72,6 +73,10 @@ def _mix(
             store(factors, model * LANES, log_scale)
             top = maximum(log_scale, top)
         store_first(scale, at, top, left)
+        for label in range(len(relative)):
+            prefetch(relative, label * size + at + 4 * LANES)
+            for model in range(models):
+                prefetch(planes[model], label * size + at + 4 * LANES)
         started = False
         for model in range(models):
             lag = load(factors, model * LANES) - top
