@@ -170,3 +170,31 @@ def test_a_higher_miss_cost_finds_more():
     few, many = (load("edges", miss_cost=c).run(image=image)["edges"].values for c in (0.3, 5))
     assert (many >= few).all()
     assert many.sum() > 1.05 * few.sum()
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("dtype", "value", "place"),
+    [
+        (np.uint16, 65535, np.s_[:20, :20]),
+        (np.uint16, 65535, np.s_[:, 9]),
+        (np.float32, -9999, np.s_[:14]),
+        (np.float32, -3.4e38, np.s_[:14]),
+        (np.float64, 1e300, np.s_[9, 9]),
+    ],
+    ids=["saturated", "hot column", "no data", "lowest float", "huge"],
+)
+def test_extreme_values_leave_the_rest_of_the_picture_alone(name, dtype, value, place):
+    clean, distance = disc(128, 30, contrast=12)
+    samples = noisy(clean, 1.5).astype(dtype)
+    samples[place] = value
+    assert ndimage.maximum_filter(run(samples, name=name), 3)[abs(distance) < 0.5].mean() > 0.97
+    assert np.isfinite(run(samples, "probability", name)).all()
+
+
+@BOTH
+def test_a_dim_object_is_found_beside_one_thousands_of_times_brighter(name):
+    clean, distance = disc(160, 30, contrast=15)
+    clean[:32, :32] = 40000
+    samples = np.random.default_rng(0).normal(clean, 1.5).astype(np.uint16)
+    assert ndimage.maximum_filter(run(samples, name=name), 3)[abs(distance) < 0.5].mean() > 0.97

@@ -1,15 +1,15 @@
-"""Estimating an image's noise, and taking the image to the scale where that noise is 1."""
+"""Estimating an image's noise."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from graphvision import Array, Image, PositiveInt, Tensor, node
+from graphvision import Array, Image, PositiveInt, Region, node
 from graphvision_nodes.preparation import spectrum
 from graphvision_nodes.preparation.sampling import extremes, sample_blocks
 from graphvision_nodes.preparation.spectrum import quantile
+from graphvision_nodes.preparation.standardise import LARGEST, Noise, stabilised
 
 _FEWEST_BLOCKS = 8
 _FAINTEST = 1 / 400  # of the scene's spread: the noise level of a noise-free picture
@@ -18,42 +18,12 @@ _ROUGHEST = 0.25
 _LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
 
 
-@dataclass(frozen=True, eq=False)
-class Noise(Tensor):
-    """How to make an image's noise uniform, of unit variance and independent between channels.
-
-    Attributes:
-        origin: A typical sample value.
-        growth: The variance at value v, over that at the origin, is 1 + growth·(v − origin).
-        least: The smallest that this ratio gets.
-        whitening: (independent channels, stored channels). `numpy.asarray` gives it.
-    """
-
-    origin: float
-    growth: float
-    least: float
-    whitening: Array
-
-    def array(self) -> Array:
-        return self.whitening
-
-
 class NoiseEstimate(NamedTuple):
     noise: Noise
     sigma: float
     contrast: float
     slope: float
     roughness: float
-
-
-def _stabilised(centred: Array, growth: float, least: float) -> Array:
-    """The generalised Anscombe transform, continued as a straight line below `least`."""
-    if not growth:
-        return centred
-    ratio = 1 + growth * centred
-    root = np.sqrt(np.maximum(ratio, least))
-    stable: Array = (root + ratio / root - 2) / growth
-    return stable
 
 
 def _fit_growth(levels: Array, power: spectrum.Bands) -> tuple[float, float]:
@@ -111,11 +81,27 @@ def _quantum(blocks: Array) -> float:
     return float(steps[steps > 0].min(initial=np.inf))
 
 
+def _spread(levels: Array) -> float:
+    return quantile(levels, 0.995) - quantile(levels, 0.005)
+
+
+def _floor(power: spectrum.Powers, spread: float, quantum: float) -> float:
+    """The least noise to assume: what quantisation adds or, if none shows, a part of the spread."""
+    floor = min(0.8 * quantum, 4 * _FAINTEST * spread)
+    shows = math.sqrt(power.high) > max(0.4 * quantum, 1e-6 * spread) and power.low < 8 * power.high
+    return floor if shows else max(floor, _FAINTEST * spread)
+
+
 def _without_blocks(image: Image) -> NoiseEstimate:
     """For a picture that is tiny, or blank wherever it was sampled."""
     low, high = extremes(image)
     spread, origin = (high - low, low) if high > low else (1.0, np.nan_to_num(low))
-    sigma, channels = spread / 20, image.channels.shape[0]
+    (height, width), channels = image.extent, image.channels.shape[0]
+    corner = image.crop(Region(0, 0, min(height, 256), min(width, 256), height, width))
+    steps = np.abs(np.diff(corner.grey(np.float64), axis=int(width > height))).ravel()
+    steps = steps[np.isfinite(steps)]
+    # The median step between two samples of unit noise is 0.954.
+    sigma = max(spread / 20, quantile(steps, 0.5) / 0.954 if steps.size else 0)
     noise = Noise(float(origin), 0.0, 1.0, np.full((1, channels), 1 / (channels * sigma)))
     return NoiseEstimate(noise, sigma, 20.0, 0.0, _ROUGHEST)
 
@@ -152,20 +138,21 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
         patches: At most this many 32×32 patches are read along each side.
     """
     blocks = _observed_blocks(image, patches)
-    if not blocks.size or not (size := float(np.ptp(blocks))):
+    ranges = np.ptp(blocks, 2).max(0) if blocks.size else np.empty(0)
+    if not ranges.any():
         return _without_blocks(image)
-    origin = quantile(blocks[0, :, 0], 0.5)
-    blocks = (blocks - origin) / size
+    # A typical block sets the scale, so that no outlier takes the rest out of float32's range.
+    origin, size = quantile(blocks[0, :, 0], 0.5), quantile(ranges[ranges > 0], 0.5)
+    blocks = ((blocks - origin) / size).clip(-LARGEST, LARGEST)
+    quantum, chosen = _quantum(blocks), _informative(blocks)
     levels = blocks.mean((0, 2))
-    spread = quantile(levels, 0.995) - quantile(levels, 0.005) or 1.0
-    floor = max(_FAINTEST * spread, min(0.8 * _quantum(blocks), 4 * _FAINTEST * spread))
-    if image.channels.dtype.kind in "iu" and np.ptp(levels) * size < 0.99:
-        floor = 0.5 / size  # the whole scene lies within one count, as a dark frame does
-    chosen = _informative(blocks)
+    is_dark_frame = image.channels.dtype.kind in "iu" and np.ptp(levels) * size < 0.99
+    # Clipped blocks widen the scene's spread, but saturation far above the rest must not set it.
+    spread = min(_spread(levels), 3 * _spread(levels[chosen])) or 1.0
     blocks, levels = blocks[:, chosen], levels[chosen]
     grey_power = spectrum.bands(blocks.mean(0))
     growth, least = _fit_growth(levels, grey_power)
-    blocks = _stabilised(blocks, growth, least)
+    blocks = stabilised(blocks, growth, least)
     directions = _independent_directions(blocks)
     if growth or len(blocks) > 1:
         mixes = np.einsum("dc,cnk->dnk", directions, blocks)
@@ -174,6 +161,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
         powers = [spectrum.typical(grey_power)]
 
     gain = max(float(directions[0].sum()), 1.0)  # of the first direction, for a change in grey
+    floor = 0.5 / size if is_dark_frame else _floor(powers[0], spread, quantum)
     variances = [max(p.high, p.low / _WHITE_ENOUGH, (floor * gain) ** 2) for p in powers]
     sigmas = np.sqrt(np.maximum(variances, variances[0] / 4))
     first = powers[0]
@@ -181,30 +169,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     return NoiseEstimate(
         Noise(origin, growth / size, least, directions / (sigmas[:, None] * size)),
         sigma=float(sigmas[0]) * size / gain,
-        contrast=max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST),
+        contrast=min(max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST), 1 / _FAINTEST),
         slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
-        roughness=_ROUGHEST * min(math.log(excess, 4), 1),
+        roughness=_ROUGHEST * min(math.log(max(excess, 1), 4), 1),
     )
-
-
-@node(halo=0)
-def standardise(image: Image, noise: Noise) -> Image:
-    """The image as independent float32 channels, each with noise of variance 1 at every level.
-
-    Unobserved pixels are NaN. Gain, offset and dtype make no difference to the result.
-    """
-    samples = image.channels
-    if samples.dtype.kind == "f" or image.observed is not None:
-        samples = image.floats(np.float32 if samples.itemsize <= 4 else np.float64)
-    precision = np.float32 if samples.itemsize <= 2 or samples.dtype == np.float32 else np.float64
-    centred = np.subtract(samples, noise.origin, dtype=precision, order="C")
-    centred = _stabilised(centred, noise.growth, noise.least)
-    whitening = noise.whitening.astype(precision)
-    if len(centred) == 1:
-        centred *= whitening[0, 0]
-    else:
-        centred = sum(
-            (whitening[:, c, None, None] * centred[c] for c in range(1, len(centred))),
-            start=whitening[:, 0, None, None] * centred[0],
-        )
-    return image.with_channels(centred.astype(np.float32, copy=False))
