@@ -12,10 +12,11 @@ from graphvision_nodes.preparation.spectrum import quantile
 from graphvision_nodes.preparation.standardise import LARGEST, Noise, stabilised
 
 _FEWEST_BLOCKS = 8
-_FAINTEST = 1 / 400  # of the scene's spread: the noise level of a noise-free picture
+_FAINTEST = 1 / 2000  # of the scene's spread: the noise level of a noise-free picture
 _WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
 _ROUGHEST = 0.25
 _LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
+_MOST_CONTRAST = 400.0  # priors scaled to more would leave no room for faint edges
 
 
 class NoiseEstimate(NamedTuple):
@@ -87,7 +88,7 @@ def _spread(levels: Array) -> float:
 
 def _floor(power: spectrum.Powers, spread: float, quantum: float) -> float:
     """The least noise to assume: what quantisation adds or, if none shows, a part of the spread."""
-    floor = min(0.8 * quantum, 4 * _FAINTEST * spread)
+    floor = min(0.8 * quantum, spread / 100)
     shows = math.sqrt(power.high) > max(0.4 * quantum, 1e-6 * spread) and power.low < 8 * power.high
     return floor if shows else max(floor, _FAINTEST * spread)
 
@@ -169,7 +170,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     return NoiseEstimate(
         Noise(origin, growth / size, least, directions / (sigmas[:, None] * size)),
         sigma=float(sigmas[0]) * size / gain,
-        contrast=min(max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST), 1 / _FAINTEST),
+        contrast=min(max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST), _MOST_CONTRAST),
         slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
         roughness=_ROUGHEST * min(math.log(max(excess, 1), 4), 1),
     )
