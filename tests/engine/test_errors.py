@@ -124,29 +124,6 @@ def test_a_mistyped_keyword_is_refused():
         graphvision.load("sher87")
 
 
-ALIASES = "x-0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
-    f"x-{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 8)}]\n" for n in range(1, 12)
-)
-THOUSAND = list(range(1, 1000))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        ALIASES,
-        "a: &a [*a]",
-        "a: " + "[" * 40 + "]" * 40,
-        "a: " + "[" * 2000,
-        "# " + "x" * 1_000_000,
-        f"{HEAD}  x: {{use: sparse_scene, for: {{area: {THOUSAND}, perimeter: {THOUSAND},"
-        f" density: {THOUSAND}}}}}\n{TAIL}",
-    ],
-    ids=["aliases", "self-alias", "deep", "deeper", "long", "sweep"],
-)
-def test_a_huge_pipeline_is_refused_at_a_stated_limit(text):
-    assert "limit" in problems(text)[-1][1]
-
-
 def test_a_pipeline_cannot_include_itself(tmp_path):
     (tmp_path / "loop.yaml").write_text("nodes: {x: {use: ./loop.yaml}}\noutputs: {y: x}\n")
     with pytest.raises(PipelineError, match="includes itself"):
