@@ -38,12 +38,15 @@ def prepare(
     fixed, mask = inputs.fixed(), inputs.main_mask()
     about: dict[str, Any] = {
         **inputs.described(),
-        "settings": {"channel": settings.channel, "format": str(settings.format)},
+        "settings": {
+            "channel": settings.channel,
+            "format": str(settings.format),
+            "overlays": settings.overlays,
+        },
         "versions": _versions(),
         "name": pipeline.name,
         "pipeline": pipeline.to_yaml(),
     }
-    about["settings"]["overlays"] = settings.overlays
     protected = frozenset(map(os.path.realpath, [*found.files, *inputs.paths]))
     recipes = _recipes(pipeline.graph, about)
     return (

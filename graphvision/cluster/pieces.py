@@ -11,7 +11,8 @@ import dask
 import dask.array as da
 import numpy as np
 
-from graphvision.runtime.blocks import in_memory, paste_block
+from graphvision.runtime.blocks import paste_block
+from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Array, Raster, Region
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, LazyArray

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.threads import parallel_map
 from graphvision.runtime.tiles import cut
@@ -42,13 +40,6 @@ def frugal(options: RunOptions, block: Region, halo: int) -> RunOptions:
     if options.tile or (tile.height + 2 * halo) * (tile.width + 2 * halo) <= share:
         return options
     return replace(options, tile=max(math.isqrt(share) - 2 * halo, 2 * halo, 64))
-
-
-def in_memory(_: object, part: Raster, stack: Index, extent: Sequence[int]) -> Raster:
-    """An `Allocate` of plain arrays."""
-    return part.map_pixels(
-        lambda array: np.empty((*stack, *array.shape[:-2], *extent), array.dtype)
-    )
 
 
 def paste_block(wholes: Sequence[Raster], parts: Sequence[Raster], block: Region) -> None:

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
-from graphvision.runtime.blocks import cut_blocks, frugal, in_memory, is_large, paste_block
+from graphvision.runtime.blocks import cut_blocks, frugal, is_large, paste_block
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.steps import Step, failure, size
 from graphvision.runtime.threads import parallel_map, using_threads
-from graphvision.runtime.tiles import Mosaic, cut
+from graphvision.runtime.tiles import Mosaic, cut, in_memory
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.lazy import is_lazy, loaded
 

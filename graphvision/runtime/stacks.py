@@ -10,9 +10,10 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
-from graphvision.runtime.blocks import in_memory, is_large, paste_plane
+from graphvision.runtime.blocks import is_large, paste_plane
 from graphvision.runtime.options import Allocate, RunOptions
 from graphvision.runtime.threads import parallel_map, using_threads
+from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Raster, Stack, Tensor
 from graphvision.tensors.evidence import Likelihood, Posterior, Prior
 from graphvision.tensors.image import Image

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphvision.runtime.options import RunOptions
 from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.lazy import Index
 
 _TILE_PIXELS = 250_000  # enough that Python's share, during which threads wait, is small
 _SMALLEST_SHARE = 16_000  # below this, waking another thread costs more than it saves
@@ -39,6 +40,13 @@ def _spans(length: int, count: int) -> list[tuple[int, int]]:
     return list(itertools.pairwise(length * i // count for i in range(count + 1)))
 
 
+def in_memory(_: object, part: Raster, stack: Index, extent: Sequence[int]) -> Raster:
+    """An `Allocate` of plain arrays."""
+    return part.map_pixels(
+        lambda array: np.empty((*stack, *array.shape[:-2], *extent), array.dtype)
+    )
+
+
 class Mosaic:
     """A whole-image value that threads fill tile by tile."""
 
@@ -51,7 +59,6 @@ class Mosaic:
         """Copy the `tile` out of `part`, which covers `padded`."""
         with self._lock:
             if not hasattr(self, "value"):
-                extent = (tile.image_height, tile.image_width)
-                self.value = part.map_pixels(lambda a: np.empty(a.shape[:-2] + extent, a.dtype))
+                self.value = in_memory(None, part, (), (tile.image_height, tile.image_width))
         for whole, piece in zip(self.value.pixel_arrays(), part.pixel_arrays(), strict=True):
             whole[tile.index] = piece[tile.within(padded).index]

@@ -53,13 +53,14 @@ def steerable_edge(
         len(image.channels),
         (2 * RADIUS + 1) ** 2,
     )
+    odds = prior_odds(prior)
     noise = 1 + roughness**2 * pixels / 2 + math.exp(fitted["log_slope_gain"]) * slope**2
     log_scale, relative = likelihoods(
         image.channels if image.observed is None else image.floats(),
         precision=1 / noise,
         flat_odds=math.exp(fitted["log_flat_odds"] + _LOG_OCCAM * channels),
-        shifted_odds=math.exp(fitted["log_shifted_odds"]) * prior_odds(prior),
-        plateau_odds=math.exp(fitted["log_plateau_odds"]) * prior_odds(prior),
+        shifted_odds=math.exp(fitted["log_shifted_odds"]) * odds,
+        plateau_odds=math.exp(fitted["log_plateau_odds"]) * odds,
         template_error=math.exp(fitted["log_template_error"]),
         log_levels=math.log(_LEVELS),
     )

@@ -7,7 +7,6 @@ import numpy as np
 
 from graphvision import (
     InputError,
-    Labels,
     Likelihood,
     Names,
     Posterior,
@@ -116,11 +115,7 @@ def combine_overlapping(
     return Likelihood(log_scale, relative, prior, support, first.levels, weight)
 
 
-def _model_names(names: Sequence[str]) -> Labels:
-    return tuple(names)
-
-
-@node(halo=0, labels=_model_names)
+@node(halo=0, labels=lambda names: tuple(names))
 def model_weights(
     models: Iterable[Likelihood], *, weights: Weights = None, names: Names = None
 ) -> Posterior:

@@ -4,6 +4,7 @@ import numpy as np
 
 from graphvision import Array
 from graphvision_nodes._compiled import inlined, kernel
+from graphvision_nodes._compiled.convolution import convolved
 
 
 def gaussian(plane: Array, scale: float) -> Array:
@@ -14,26 +15,7 @@ def gaussian(plane: Array, scale: float) -> Array:
 def smoothed(plane: Array, weights: Array) -> Array:
     """The weighted mean along both axes, in float32, with the frame as a mirror."""
     padded = np.pad(np.ascontiguousarray(plane, np.float32), len(weights) // 2, "symmetric")
-    result = np.zeros(plane.shape, np.float32)
-    _convolve(padded, (weights / weights.sum()).astype(np.float32), result)
-    return result
-
-
-@inlined
-def _add_scaled(total: Array, row: Array, weight: float) -> None:
-    for x in range(len(total)):
-        total[x] += weight * row[x]
-
-
-@kernel
-def _convolve(padded: Array, weights: Array, result: Array) -> None:
-    row = np.empty(padded.shape[1], np.float32)
-    for y in range(len(result)):
-        row.fill(0)
-        for tap in range(len(weights)):
-            _add_scaled(row, padded[y + tap], weights[tap])
-        for tap in range(len(weights)):
-            _add_scaled(result[y], row[tap:], weights[tap])
+    return convolved(padded, (weights / weights.sum()).astype(np.float32))
 
 
 def gradient(plane: Array) -> Array:

@@ -11,23 +11,6 @@ _PARALLEL = 0.87  # cos 30°
 
 
 @kernel
-def blur(padded: Array, taps: Array, smooth: Array) -> None:
-    """Separable convolution with seven taps."""
-    line = np.empty(padded.shape[1], np.float32)
-    for y in range(len(smooth)):
-        for x in range(len(line)):
-            total = np.float32(0)
-            for k in range(7):
-                total += taps[k] * padded[y + k, x]
-            line[x] = total
-        for x in range(smooth.shape[1]):
-            total = np.float32(0)
-            for k in range(7):
-                total += taps[k] * line[x + k]
-            smooth[y, x] = total
-
-
-@kernel
 def crests(
     smooth: Array, least: float, slope: Array, index: Array, position: Array, gradient: Array
 ) -> int:

@@ -103,13 +103,10 @@ def block_means(plane: Array, size: int) -> Array:
 
 def smoothed(grey: Array, reduction: int) -> Array:
     """Reduced and blurred. Scattered unobserved pixels are bridged, and larger gaps stay NaN."""
-    from graphvision_nodes.matching._edgels import blur
+    from graphvision_nodes._compiled.convolution import convolved
 
     def smooth(plane: Array) -> Array:
-        reduced = block_means(plane, reduction)
-        result = np.empty(reduced.shape, np.float32)
-        blur(np.pad(reduced, 3, "edge"), _TAPS, result)
-        return result
+        return convolved(np.pad(block_means(plane, reduction), 3, "edge"), _TAPS)
 
     missing = np.isnan(grey)
     if not missing.any():
