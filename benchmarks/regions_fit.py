@@ -18,9 +18,9 @@ from scipy import special
 
 import graphvision
 from graphvision import Array, LabelMap
-from graphvision_nodes.geometry.merging import Seams, agglomerate
-from graphvision_nodes.geometry.objects import object_features
-from graphvision_nodes.geometry.touching import cut, seam_features
+from graphvision_nodes.regions.merging import Seams, agglomerate
+from graphvision_nodes.regions.objects import object_features
+from graphvision_nodes.regions.touching import cut, seam_features
 
 Examples = tuple[Array, Array]  # features (weights, n) and answers (n,)
 

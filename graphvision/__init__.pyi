@@ -24,7 +24,15 @@ from .plugins import load_plugin
 from .runtime.options import RunOptions
 from .runtime.threads import parallel_map
 from .tensors.base import Array, Raster, Region, Tensor
-from .tensors.evidence import Labels, Likelihood, Posterior, Prior, label_indices
+from .tensors.evidence import (
+    Evidence,
+    LabelRatios,
+    Labels,
+    Likelihood,
+    Posterior,
+    Prior,
+    label_indices,
+)
 from .tensors.image import Image
 from .tensors.maps import LabelMap, Map, Mask, Orientation, ProbabilityMap
 from .tensors.table import Table
@@ -33,10 +41,12 @@ __all__ = [
     "Array",
     "Batch",
     "Builder",
+    "Evidence",
     "GraphvisionError",
     "Image",
     "InputError",
     "LabelMap",
+    "LabelRatios",
     "Labels",
     "Likelihood",
     "Map",

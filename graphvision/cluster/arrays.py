@@ -21,7 +21,7 @@ from graphvision.runtime.stacks import common_stack, plane_of, stacked
 from graphvision.runtime.steps import Step
 from graphvision.signature import argument_names
 from graphvision.tensors.base import Array, Raster, Region, Tensor
-from graphvision.tensors.evidence import Likelihood, Posterior
+from graphvision.tensors.evidence import Evidence, Posterior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index
 from graphvision.tensors.maps import Map
@@ -112,8 +112,8 @@ class _Builder:
         lead: Index
         if issubclass(kind, Map):
             lead, dtype = (), np.dtype(kind.dtype)
-        elif issubclass(kind, Likelihood | Posterior) and labels:
-            lead, dtype = (len(labels),), np.dtype("f8" if issubclass(kind, Likelihood) else "f4")
+        elif issubclass(kind, Evidence | Posterior) and labels:
+            lead, dtype = (len(labels),), np.dtype("f8" if issubclass(kind, Evidence) else "f4")
         else:
             return self._entire(value)
         parts = value.parts if isinstance(value, Pieces) else {self.grid.whole: value}

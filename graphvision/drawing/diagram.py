@@ -11,7 +11,7 @@ from graphvision.graph import Graph, Instance, Ref
 _ROLE_COLOURS = {
     "input": ("#ffffff", "#475569"),
     "output": ("#ffffff", "#475569"),
-    "preparation": ("#e5e9f0", "#7b8799"),
+    "preprocess": ("#e5e9f0", "#7b8799"),
     "priors": ("#fdf0c4", "#c99a06"),
     "detectors": ("#d6e7fd", "#3f82d9"),
     "texture": ("#dde1fd", "#5f6fdd"),
@@ -20,7 +20,8 @@ _ROLE_COLOURS = {
     "fields": ("#d0f2e7", "#23a082"),
     "matching": ("#fde3cc", "#dd7f2b"),
     "decisions": ("#dcf3d3", "#55a038"),
-    "geometry": ("#fcdcdc", "#d45d5d"),
+    "curves": ("#fcdcdc", "#d45d5d"),
+    "regions": ("#fcdcdc", "#d45d5d"),
     "evaluation": ("#ece3d6", "#9c7f57"),
     "plug-in": ("#fbdcf1", "#cc56a4"),
 }

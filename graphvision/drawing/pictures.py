@@ -11,7 +11,7 @@ from graphvision.drawing import colours
 from graphvision.drawing.colours import ColourBar, label_colours, rgb
 from graphvision.runtime.stacks import plane_of, stack_shape
 from graphvision.tensors.base import Array, Raster, Tensor
-from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.maps import LabelMap, Map, Mask, Orientation, ProbabilityMap
 from graphvision.tensors.table import Table
@@ -152,7 +152,7 @@ def _distribution(belief: Posterior | Prior, _: Array | None) -> Picture | None:
 
 
 @_standard.register
-def _likelihood(model: Likelihood, background: Array | None) -> Picture | None:
+def _evidence(model: Evidence, background: Array | None) -> Picture | None:
     """What the model would conclude alone."""
     joint = model.relative * model.prior.per_pixel.astype(np.float32)
     joint /= np.maximum(joint.sum(0), 1e-37)

@@ -17,7 +17,7 @@ from graphvision.files.arrays import npy_header
 from graphvision.files.stored import naming
 from graphvision.runtime.memory import check_fits
 from graphvision.tensors.base import Raster, Tensor
-from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.lazy import bands
 
 VERSION = 1
@@ -122,8 +122,8 @@ def _checked(tensor: Tensor) -> Tensor:
     fits = not isinstance(tensor, Raster) or all(
         array.shape[-2:] == tensor.extent for array in tensor.pixel_arrays()
     )
-    if isinstance(tensor, Likelihood | Prior | Posterior):
-        planes = tensor.relative if isinstance(tensor, Likelihood) else tensor.probabilities
+    if isinstance(tensor, Evidence | Prior | Posterior):
+        planes = tensor.relative if isinstance(tensor, Evidence) else tensor.probabilities
         fits &= planes.shape[-3:][0] == len(tensor.labels)
     if not fits:
         raise InputError(f"it is damaged: the arrays of its {type(tensor).__name__} do not agree")

@@ -13,7 +13,7 @@ from graphvision.language.drafts import Draft, Expansion, Wire
 from graphvision.language.syntax import Items, Scalar, Syntax, axis_label, plain
 from graphvision.signature import Parameter, apply_rule, argument_names
 from graphvision.tensors.base import Tensor
-from graphvision.tensors.evidence import Labels, Likelihood, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Labels, Posterior, Prior
 
 
 def check(expansion: Expansion, problems: list[Problem]) -> Graph:
@@ -87,7 +87,7 @@ class _Checker:
         labels = self._infer_labels(draft, facts)
         for output, kind in node.outputs.items():
             self.types[Ref(draft.name, output)] = kind
-            if labels and issubclass(kind, Prior | Likelihood | Posterior):
+            if labels and issubclass(kind, Prior | Evidence | Posterior):
                 self.labels[Ref(draft.name, output)] = tuple(labels)
         ports = {name: tuple(wire.ref for wire in wires) for name, wires in draft.ports.items()}
         return Instance(

@@ -16,7 +16,7 @@ from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.stacks import common_stack
 from graphvision.runtime.steps import failure
 from graphvision.tensors.base import Raster
-from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Likelihood, Posterior, Prior
 from graphvision.tensors.maps import Mask
 
 _WORKING_FACTOR = 4  # a whole-image node holds about this many times its inputs and outputs
@@ -61,7 +61,7 @@ def value_sizes(graph: Graph, inputs: Mapping[Ref, Any]) -> dict[Ref, int]:
 
 def pixel_bytes(graph: Graph, ref: Ref) -> int:
     kind = graph.types[ref]
-    if issubclass(kind, Likelihood | Posterior | Prior):
+    if issubclass(kind, Evidence | Posterior | Prior):
         return 4 * (len(graph.labels.get(ref, "..")) + issubclass(kind, Likelihood))
     return 1 if issubclass(kind, Mask) else 4
 

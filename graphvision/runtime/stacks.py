@@ -15,7 +15,7 @@ from graphvision.runtime.options import Allocate, RunOptions
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Raster, Stack, Tensor
-from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, loaded
 from graphvision.tensors.maps import Map
@@ -29,8 +29,10 @@ def stack_shape(value: object) -> Index:
     match value:
         case Image():
             return value.stack_shape
-        case Map(values=array) | Likelihood(log_scale=array):
+        case Map(values=array):
             return tuple(array.shape[:-2])
+        case Evidence():
+            return tuple(value.relative.shape[:-3])
         case Posterior() | Prior():
             return tuple(value.probabilities.shape[:-3])
         case Stack():

@@ -40,8 +40,56 @@ class Prior(Raster):
         return self.probabilities if self.extent else self.probabilities[:, None, None]
 
 
+class Evidence(Raster):
+    """What an observation says about each pixel's label: `LabelRatios` or a `Likelihood`.
+
+    A port of this type takes either. Only the ratios between a pixel's labels count there.
+
+    Attributes:
+        relative: (labels, H, W) float32, in proportion to each label's likelihood.
+        prior: The model's own prior, which names the labels.
+    """
+
+    relative: Array
+    prior: Prior
+
+    @property
+    def labels(self) -> Labels:
+        return self.prior.labels
+
+    def array(self) -> Array:
+        with np.errstate(divide="ignore"):
+            logs: Array = np.log(self.relative, dtype=np.float64)
+        return logs
+
+    def mean_relative(self) -> Array:
+        """`relative`, averaged over the labels by their prior: (H, W) in float32."""
+        shares = self.prior.per_pixel.astype(np.float32, copy=False)
+        mean: Array = self.relative[..., 0, :, :] * shares[..., 0, :, :]
+        for label in range(1, len(self.labels)):
+            mean += self.relative[..., label, :, :] * shares[..., label, :, :]
+        return mean
+
+
 @dataclass(frozen=True, eq=False)
-class Likelihood(Raster):
+class LabelRatios(Evidence):
+    """How much likelier the observation is under one label than another, with no absolute scale.
+
+    Learned models, calibrated strengths and votes give these. They can be pooled, but they need a
+    density (`with_density`) to be combined. `numpy.asarray` gives their logarithms in float64.
+    """
+
+    relative: Array
+    prior: Prior
+
+    @classmethod
+    def from_log(cls, log_ratios: ArrayLike, prior: Prior) -> Self:
+        """From natural logarithms, (labels, H, W). A constant at each pixel makes no difference."""
+        return cls(Likelihood.from_log(log_ratios, prior).relative, prior)
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(Evidence):
     """The probability density of what is observed around each pixel, given each label.
 
     It is `exp(log_scale) * relative[label]`. Log-likelihoods reach -10⁵, where float32 would lose
@@ -83,23 +131,10 @@ class Likelihood(Raster):
         ratios = np.maximum(logs - anchor, np.log(_SMALLEST_RATIO))
         return cls(scale, np.exp(ratios, dtype=np.float32, order="C"), prior, support, levels)
 
-    @property
-    def labels(self) -> Labels:
-        return self.prior.labels
-
     def array(self) -> Array:
-        with np.errstate(divide="ignore"):
-            logs: Array = np.log(self.relative, dtype=np.float64)
+        logs = super().array()
         logs += self.log_scale[..., None, :, :]
         return logs
-
-    def mean_relative(self) -> Array:
-        """`relative`, averaged over the labels by their prior: (H, W) in float32."""
-        shares = self.prior.per_pixel.astype(np.float32, copy=False)
-        mean: Array = self.relative[..., 0, :, :] * shares[..., 0, :, :]
-        for label in range(1, len(self.labels)):
-            mean += self.relative[..., label, :, :] * shares[..., label, :, :]
-        return mean
 
     def log_evidence(self) -> Array:
         """The log density of the observation whatever the label, (H, W) in float64."""

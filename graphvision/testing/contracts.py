@@ -11,7 +11,7 @@ import numpy as np
 from graphvision.graph import Ref
 from graphvision.signature import apply_rule, argument_names
 from graphvision.tensors.base import Array, Raster, Region, Tensor
-from graphvision.tensors.evidence import Likelihood, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Likelihood, Posterior, Prior
 from graphvision.tensors.maps import Map, ProbabilityMap
 from graphvision.testing.calls import Call
 
@@ -78,7 +78,7 @@ def declared_types(call: Call) -> None:
             extents = {array.shape[-2:] for array in value.pixel_arrays()}
             require(len(extents) < 2, f"the arrays of its {kind.__name__} have sizes {extents}")
             _well_formed(value)
-        if promised and isinstance(value, Prior | Likelihood | Posterior):
+        if promised and isinstance(value, Prior | Evidence | Posterior):
             require(value.labels == promised, f"its labels are {value.labels}, not {promised}")
 
 
@@ -97,9 +97,11 @@ def _well_formed(value: Raster) -> None:
         )
     if isinstance(value, Likelihood):
         _has_form(value.log_scale, "log_scale", np.float32, ())
+        require(np.isfinite(value.log_scale).all(), "a likelihood is infinite or NaN")
+    if isinstance(value, Evidence):
         _has_form(value.relative, "relative", np.float32, (len(value.labels),))
         _well_formed(value.prior)
-        finite = np.isfinite(value.log_scale).all() and np.isfinite(value.relative).all()
+        finite = np.isfinite(value.relative).all()
         require(finite and value.relative.min() >= 0, "a likelihood is negative, infinite or NaN")
 
 

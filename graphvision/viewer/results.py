@@ -19,7 +19,7 @@ from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Stage, plan
 from graphvision.runtime.run import cropped, run, run_block, stage_extent
 from graphvision.tensors.base import Array, Raster, Region
-from graphvision.tensors.evidence import Likelihood, Posterior
+from graphvision.tensors.evidence import Evidence, Posterior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
 
@@ -93,7 +93,7 @@ class Results:
             needed.update(ref.source for _, ref in instance.reads())
             for ref in instance.outputs:
                 kind = self.graph.types[ref]
-                planes = 8 if issubclass(kind, Likelihood | Posterior) else issubclass(kind, Raster)
+                planes = 8 if issubclass(kind, Evidence | Posterior) else issubclass(kind, Raster)
                 if (size := 4 * planes * self.pixels) <= room:
                     chosen[ref], room = None, room - size
         return list(chosen)

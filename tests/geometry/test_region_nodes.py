@@ -6,12 +6,12 @@ from scipy import ndimage
 from skimage import measure
 
 from graphvision import Image, InputError, LabelMap, Likelihood, Prior, ProbabilityMap
-from graphvision_nodes.geometry._flooding import depths
-from graphvision_nodes.geometry.measurements import measure_regions
-from graphvision_nodes.geometry.outlines import closed_outlines
-from graphvision_nodes.geometry.partition import merge_regions
-from graphvision_nodes.geometry.surfaces import remove_shading
-from graphvision_nodes.geometry.touching import basins
+from graphvision_nodes.regions._flooding import depths
+from graphvision_nodes.regions.measurements import measure_regions
+from graphvision_nodes.regions.outlines import closed_outlines
+from graphvision_nodes.regions.partition import merge_regions
+from graphvision_nodes.regions.surfaces import remove_shading
+from graphvision_nodes.regions.touching import basins
 
 
 def blobs(seed, shape=(40, 50)):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import softmax
 
-from graphvision import Likelihood, Posterior, Prior
+from graphvision import InputError, Likelihood, Posterior, Prior
 from graphvision_nodes.decisions.bayes import label_probability, posterior
 from graphvision_nodes.decisions.costs import decide, least_cost_label
 from graphvision_nodes.decisions.ratio_test import likelihood_ratio_test
@@ -21,6 +21,7 @@ from graphvision_nodes.evidence.combine import (
 )
 from graphvision_nodes.evidence.max_entropy import extend_window
 from graphvision_nodes.evidence.merge import merge_labels
+from graphvision_nodes.evidence.pool import pool_evidence
 
 LABELS = ("none", "boundary/0", "boundary/90")
 SHAPE = (3, 37)
@@ -134,3 +135,15 @@ def test_the_ratio_test_has_its_stated_size_and_the_best_power(with_blank):
     found = likelihood_ratio_test(evidence(rng.normal(2.0 * present)), blank, size=0.05).values
     assert found[~present].mean() == pytest.approx(0.05, abs=0.004)
     assert found[present].mean() == pytest.approx(stats.norm.sf(stats.norm.isf(0.05) - 2), abs=0.02)
+
+
+@pytest.mark.parametrize("powers", [None, [1, 0.5, 2]])
+def test_pooling_multiplies_the_ratios(powers):
+    prior = Prior(("none", "boundary"), np.array([0.9, 0.1]))
+    logs = np.random.default_rng(0).normal(-50, 4, (3, 2, 5, 6))
+    pooled = pool_evidence([Likelihood.from_log(each, prior) for each in logs], powers=powers)
+    expected = np.tensordot(powers or [1, 1, 1], np.diff(logs, axis=1), 1)
+    np.testing.assert_allclose(np.diff(pooled, axis=0), expected, atol=1e-4)
+    other = Likelihood.from_log(logs[0], Prior(("none", "corner"), prior.probabilities))
+    with pytest.raises(InputError, match="same labels"):
+        pool_evidence([pooled, other])

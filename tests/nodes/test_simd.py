@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from graphvision_nodes._compiled import simd
+from graphvision_nodes.ops import simd
 
 
 @numba.njit

@@ -46,14 +46,14 @@ def test_a_gradient_becomes_calibrated_on_images_it_has_not_seen(tmp_path):
         assert stated[inside].mean() == pytest.approx(np.array(truths)[inside].mean(), abs=0.04)
 
 
-def test_the_ratio_does_not_depend_on_the_prior_and_the_fit_is_that_of_ignorance():
+def test_the_ratio_does_not_depend_on_the_prior():
     fitted = Calibration.fit([shifted_normals(1)])
     strength = Map(np.array([[0, 1, 2, np.nan]], np.float32))
     prior = Prior(("none", "boundary/0", "boundary/90"), np.array([0.5, 0.3, 0.2]))
     for model in (calibrate(strength, fitted), calibrate(strength, fitted, prior)):
         logs = np.asarray(model)[:, 0]
         np.testing.assert_allclose(logs[-1] - logs[0], [-2, 0, 2, 0], atol=0.2)
-        np.testing.assert_allclose(model.log_evidence(), -np.log(255), atol=1e-5)
+        assert isinstance(model, graphvision.LabelRatios)
 
 
 def test_separable_examples_never_give_certainty():

@@ -5,10 +5,10 @@ import pytest
 from skimage import data
 
 import graphvision
-from graphvision import Image, InputError, Likelihood, Prior
+from graphvision import Image
 from graphvision_nodes.evaluation.scores import Truth
 from graphvision_nodes.texture.appearance import appearance
-from graphvision_nodes.texture.contrast import contrast_likelihood, log_variances, pool_evidence
+from graphvision_nodes.texture.contrast import contrast_likelihood, log_variances
 from graphvision_nodes.texture.weights import photo_weights
 from scenes import disc
 
@@ -121,13 +121,3 @@ def test_the_likelihood_weighs_the_terms_that_fitting_samples():
     ratios = np.asarray(contrast_likelihood(look, weights, channels=["lightness"]))[1 + turn, y, x]
     # They differ only in how coarse levels are interpolated.
     assert abs(ratios - expected - weight("lightness/offset")).mean() < 0.1 * ratios.std()
-
-
-def test_pooling_multiplies_likelihoods():
-    prior = Prior(("none", "boundary"), np.array([0.9, 0.1]))
-    logs = np.random.default_rng(0).normal(-50, 4, (3, 2, 5, 6))
-    pooled = pool_evidence([Likelihood.from_log(each, prior) for each in logs])
-    np.testing.assert_allclose(np.asarray(pooled), logs.sum(0), atol=1e-4)
-    other = Likelihood.from_log(logs[0], Prior(("none", "corner"), prior.probabilities))
-    with pytest.raises(InputError, match="same labels"):
-        pool_evidence([pooled, other])

@@ -1,12 +1,19 @@
 """A strength map as evidence."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from graphvision import InputError, Labels, Likelihood, Map, Mask, PositiveFloat, Prior, node
+from graphvision import (
+    InputError,
+    LabelRatios,
+    Labels,
+    Map,
+    Mask,
+    Prior,
+    node,
+)
 from graphvision_nodes.calibration.curve import Calibration
 from graphvision_nodes.labels import NONE, boundary_labels
 
@@ -40,22 +47,12 @@ def _check_labels(prior: Labels) -> None:
 
 
 @node(halo=0, labels="prior", check=_check_labels)
-def calibrate(
-    strength: Map,
-    calibration: Calibration,
-    prior: Prior | None = None,
-    *,
-    levels: PositiveFloat = 255.0,
-) -> Likelihood:
-    """The likelihood of a boundary, from the strength that any detector gives it.
-
-    A strength tells labels apart but does not explain the samples, so the result fits every pixel
-    as well as ignorance does. In `combine` it speaks where the models of the image fail.
+def calibrate(strength: Map, calibration: Calibration, prior: Prior | None = None) -> LabelRatios:
+    """Evidence for a boundary, from the strength that any detector gives it.
 
     Args:
         strength: NaN is no evidence.
         prior: Replaces the examples' base rate. All its labels but "none" get one likelihood.
-        levels: The range of the image's samples, as the models that this is combined with have it.
     """
     rate = calibration.base_rate
     prior = prior or Prior(boundary_labels(0), np.array([1 - rate, rate]))
@@ -63,5 +60,4 @@ def calibrate(
     probability = calibration.probability(strength.values)
     absent, present = (1 - probability) / (1 - rate), probability / rate
     ratios = np.stack([absent if label == NONE else present for label in prior.labels])
-    ratios /= (ratios * prior.per_pixel).sum(0)
-    return Likelihood.from_log(np.log(ratios) - math.log(levels), prior, 1, levels)
+    return LabelRatios(ratios.astype(np.float32), prior)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel
-from graphvision_nodes._compiled.planes import as_planes, contiguous
-from graphvision_nodes._compiled.simd import LANES, load_first, maximum, minimum, splat, store_first
+from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.planes import as_planes, contiguous
+from graphvision_nodes.ops.simd import LANES, load_first, maximum, minimum, splat, store_first
 
 
 def normalised(relative: Array, prior: Array) -> Array:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel, simd
-from graphvision_nodes._compiled.planes import bordered
-from graphvision_nodes._compiled.simd import LANES, maximum
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.planes import bordered
+from graphvision_nodes.ops.simd import LANES, maximum
 
 
 def calibrated(probability: Array, *weights: float) -> Array:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel, simd
-from graphvision_nodes._compiled.planes import contiguous
-from graphvision_nodes._compiled.simd import LANES, where
 from graphvision_nodes.labels import doubled_angles
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.planes import contiguous
+from graphvision_nodes.ops.simd import LANES, where
 
 # A least-squares fit of half the arctangent on [0, 1], in degrees; it is within 0.003°.
 _t = np.linspace(0, 1, 64)

@@ -1,9 +1,9 @@
 """Bayes' rule, and maps read off its result."""
 
 from graphvision import (
+    Evidence,
     InputError,
     Labels,
-    Likelihood,
     Orientation,
     Posterior,
     Prior,
@@ -22,7 +22,7 @@ def _check_prior(evidence: Labels, prior: Labels) -> None:
 
 
 @node(halo=0, labels="evidence", check=_check_prior)
-def posterior(evidence: Likelihood, prior: Prior | None = None) -> Posterior:
+def posterior(evidence: Evidence, prior: Prior | None = None) -> Posterior:
     """The probability of each label given the image, by Bayes' rule (eq. 2).
 
     Args:
@@ -36,11 +36,11 @@ def posterior(evidence: Likelihood, prior: Prior | None = None) -> Posterior:
 
 
 @node(halo=0, check=lambda belief, label: label_indices(belief, label))
-def label_probability(belief: Posterior | Likelihood, *, label: str = BOUNDARY) -> ProbabilityMap:
+def label_probability(belief: Posterior | Evidence, *, label: str = BOUNDARY) -> ProbabilityMap:
     """The probability of one label.
 
     Args:
-        belief: A likelihood is taken with its own prior, which saves making the whole posterior.
+        belief: Evidence is taken with its own prior, which saves making the whole posterior.
         label: It includes its refinements, so "boundary" means any orientation.
     """
     if isinstance(belief, Posterior):

@@ -4,9 +4,9 @@ import numpy as np
 
 from graphvision import (
     Array,
+    Evidence,
     InputError,
     Labels,
-    Likelihood,
     Mask,
     Probability,
     label_indices,
@@ -22,7 +22,7 @@ def _split(evidence: Labels, label: str) -> Array:
     return chosen
 
 
-def _ratio_and_null(evidence: Likelihood, label: str) -> tuple[Array, Array]:
+def _ratio_and_null(evidence: Evidence, label: str) -> tuple[Array, Array]:
     """The likelihood ratio for the label, and the posterior probability that it is absent."""
     chosen, prior = _split(evidence.labels, label), evidence.prior.per_pixel
     joint = evidence.relative * prior.astype(np.float64)
@@ -33,8 +33,8 @@ def _ratio_and_null(evidence: Likelihood, label: str) -> tuple[Array, Array]:
 
 @node(check=_split)
 def likelihood_ratio_test(
-    evidence: Likelihood,
-    blank: Likelihood | None = None,
+    evidence: Evidence,
+    blank: Evidence | None = None,
     *,
     size: Probability = 0.01,
     label: str = BOUNDARY,

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import aligned
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.detectors.disc_tables import Layout
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned
+from graphvision_nodes.ops.simd import (
     LANES,
     Vector,
     load,
@@ -15,7 +17,6 @@ from graphvision_nodes._compiled.simd import (
     store,
     where,
 )
-from graphvision_nodes.detectors.disc_tables import Layout
 
 
 class Model(NamedTuple):

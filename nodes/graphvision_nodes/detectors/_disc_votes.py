@@ -10,11 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array, Region
-from graphvision_nodes._compiled import kernel, simd
-from graphvision_nodes._compiled.planes import as_planes
-from graphvision_nodes._compiled.simd import LANES, load, maximum
 from graphvision_nodes.detectors._disc_edges import Model, scan, scratch_for
 from graphvision_nodes.detectors.disc_tables import Layout
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.planes import as_planes
+from graphvision_nodes.ops.simd import LANES, load, maximum
 
 VOTES = 4  # planes: the windows' weight, and times it P(boundary), its cos 2θ and its sin 2θ
 

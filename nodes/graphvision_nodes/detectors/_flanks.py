@@ -3,9 +3,10 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import bordered, contiguous
-from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, where
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import bordered, contiguous
+from graphvision_nodes.ops.simd import LANES, Vector, load, maximum, where
 
 _MARGIN = 3
 

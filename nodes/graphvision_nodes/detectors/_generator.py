@@ -9,9 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphvision import Array, Region
-from graphvision_nodes._compiled import inlined, kernel
-from graphvision_nodes._compiled.planes import aligned, clear_of_frame, padded
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.detectors._partial_windows import dot, mix, partial_windows
+from graphvision_nodes.detectors.filter_bank import GROUP, Bases, Filters
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned, clear_of_frame, padded
+from graphvision_nodes.ops.simd import (
     LANES,
     keep_loops_rolled,
     load,
@@ -20,8 +22,6 @@ from graphvision_nodes._compiled.simd import (
     splat,
     store,
 )
-from graphvision_nodes.detectors._partial_windows import dot, mix, partial_windows
-from graphvision_nodes.detectors.filter_bank import GROUP, Bases, Filters
 
 
 def likelihoods(grey: Array, tile: Region, bases: Bases, filters: Filters) -> tuple[Array, Array]:

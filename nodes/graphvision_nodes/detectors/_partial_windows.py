@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
-from graphvision_nodes._compiled.planes import aligned
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.detectors.filter_bank import Bases
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned
+from graphvision_nodes.ops.simd import (
     LANES,
     Vector,
     exp,
@@ -24,7 +25,6 @@ from graphvision_nodes._compiled.simd import (
     store,
     store_first,
 )
-from graphvision_nodes.detectors.filter_bank import Bases
 
 
 def partial_windows(

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import aligned, contiguous
-from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, splat, store, where
 from graphvision_nodes.detectors.steerable_edge import RADIUS
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned, contiguous
+from graphvision_nodes.ops.simd import LANES, Vector, load, maximum, splat, store, where
 
 _SIDE = 2 * RADIUS + 1
 _offsets = np.arange(-RADIUS, RADIUS + 1)

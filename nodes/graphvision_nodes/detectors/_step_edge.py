@@ -14,9 +14,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array, Region, Tile
-from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import aligned, as_planes, clear_of_frame, padded
-from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, splat, store, where
 from graphvision_nodes.detectors._step_shapes import (
     INVERSE_NORM,
     MEAN,
@@ -28,6 +25,10 @@ from graphvision_nodes.detectors._step_shapes import (
     shape_entry,
 )
 from graphvision_nodes.evidence.mixture import NEGLIGIBLE
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned, as_planes, clear_of_frame, padded
+from graphvision_nodes.ops.simd import LANES, Vector, load, maximum, splat, store, where
 
 
 def likelihoods(

@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import aligned
-from graphvision_nodes._compiled.simd import LANES, Vector, load, maximum, splat, store, where
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned
+from graphvision_nodes.ops.simd import LANES, Vector, load, maximum, splat, store, where
 
 # A hypothesis's shape depends only on which pixels are observed: ū, 1/√v, and the number of
 # aliasings that it stands for over √v, as the bits that `exp2_of_bits` takes.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
+from graphvision_nodes.ops.compiling import inlined, kernel
 
 _TURNS = 4  # how many directions to each side of the plane's the cubic tries
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
-from graphvision_nodes._compiled.planes import as_planes
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.evidence.mixture import AT_ONCE, NEGLIGIBLE
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import as_planes
+from graphvision_nodes.ops.simd import (
     LANES,
     Vector,
     any_of,
@@ -22,7 +23,6 @@ from graphvision_nodes._compiled.simd import (
     store_first,
     where,
 )
-from graphvision_nodes.evidence.mixture import AT_ONCE, NEGLIGIBLE
 
 
 def weighted_sum(

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel, simd
-from graphvision_nodes._compiled.planes import bordered, contiguous
-from graphvision_nodes._compiled.simd import LANES, Vector, load, where
 from graphvision_nodes.fields.crests import HOP, HOPS
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import bordered, contiguous
+from graphvision_nodes.ops.simd import LANES, Vector, load, where
 
 _MARGIN = 4
 _FAINTEST = 0.15  # a crest that gathers less probability is never reported

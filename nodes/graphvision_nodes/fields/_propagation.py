@@ -8,9 +8,9 @@ which stay in cache. A message lies between the least and the greatest compatibi
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
-from graphvision_nodes._compiled.planes import aligned
-from graphvision_nodes._compiled.simd import LANES, load, load_first, splat, store, store_first
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned
+from graphvision_nodes.ops.simd import LANES, load, load_first, splat, store, store_first
 
 _CACHED_FLOATS = 160_000
 _MARGIN = 16  # floats between rows, so that each starts on a cache line

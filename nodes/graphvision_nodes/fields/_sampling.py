@@ -9,9 +9,9 @@ Even and odd columns are stored apart, so that a vector holds pixels of one colo
 import numpy as np
 
 from graphvision import Array, Region
-from graphvision_nodes._compiled import inlined, kernel
-from graphvision_nodes._compiled.planes import aligned
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import aligned
+from graphvision_nodes.ops.simd import (
     LANES,
     LOG2_E,
     Vector,

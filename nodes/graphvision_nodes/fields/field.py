@@ -8,7 +8,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 import pydantic
 
-from graphvision import Array, InputError, Labels, Likelihood, Prior, label_indices, node
+from graphvision import Array, Evidence, InputError, Labels, Prior, label_indices, node
 from graphvision_nodes.labels import NONE, angle_of, family
 
 # (dy, dx) to each neighbour: right, left, below, above, then the diagonals. Opposites are paired.
@@ -41,8 +41,8 @@ class Field(Prior):
         return self.factors.reshape(-1, len(self.labels), len(self.labels))
 
 
-def _prior_of(model: Prior | Likelihood) -> Prior:
-    return model.prior if isinstance(model, Likelihood) else model
+def _prior_of(model: Prior | Evidence) -> Prior:
+    return model.prior if isinstance(model, Evidence) else model
 
 
 def _table(labels: Labels, pairs: Mapping[str, Mapping[str, float]] | None, both: bool) -> Array:
@@ -76,7 +76,7 @@ def _stated_factors(
 
 @node(halo=0, labels="model", check=_stated_factors)
 def label_field(
-    model: Prior | Likelihood,
+    model: Prior | Evidence,
     *,
     same: Factor = 1.0,
     pairs: Pairs = None,
@@ -141,7 +141,7 @@ def _curve_factors(
 
 @node(halo=0, labels="model", check=_curve_labels)
 def curve_field(
-    model: Prior | Likelihood,
+    model: Prior | Evidence,
     *,
     continuity: Nats = 4.0,
     thinness: Nats = 2.5,

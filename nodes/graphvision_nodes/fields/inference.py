@@ -7,10 +7,10 @@ import pydantic
 
 from graphvision import (
     Array,
+    Evidence,
     InputError,
     LabelMap,
     Labels,
-    Likelihood,
     Posterior,
     Region,
     Tile,
@@ -39,7 +39,7 @@ def _check_field(evidence: Labels, field: Labels) -> None:
         )
 
 
-def _terms(evidence: Likelihood, field: Field | None) -> tuple[Array, Array, Array]:
+def _terms(evidence: Evidence, field: Field | None) -> tuple[Array, Array, Array]:
     """Each pixel's posterior without its neighbours, the steps to them, and the factors."""
     from graphvision_nodes.decisions._bayes import normalised
 
@@ -57,7 +57,7 @@ def _terms(evidence: Likelihood, field: Field | None) -> tuple[Array, Array, Arr
 
 @node(halo=_reach, labels="evidence", check=_check_field)
 def mrf(
-    evidence: Likelihood,
+    evidence: Evidence,
     field: Field | None = None,
     *,
     method: Literal["propagation", "gibbs"] = "propagation",
@@ -92,7 +92,7 @@ def mrf(
 
 @node(halo=_reach, check=_check_field)
 def mrf_labels(
-    evidence: Likelihood,
+    evidence: Evidence,
     field: Field | None = None,
     *,
     method: Literal["annealing", "icm"] = "annealing",

@@ -3,9 +3,9 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
 from graphvision_nodes.matching.edgels import NO_EDGEL, UNOBSERVED
 from graphvision_nodes.matching.outlines import ASIDE
+from graphvision_nodes.ops.compiling import inlined, kernel
 
 _PARALLEL = 0.87  # cos 30°
 

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
+from graphvision_nodes.ops.compiling import inlined, kernel
 
 Lists: TypeAlias = tuple[Array, Array]
 Terms: TypeAlias = tuple[Array, Array, Array]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel
 from graphvision_nodes.matching.search import DIRECTIONS, FULL_VOTE
+from graphvision_nodes.ops.compiling import kernel
 
 
 @kernel

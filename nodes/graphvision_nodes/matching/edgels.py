@@ -103,7 +103,7 @@ def block_means(plane: Array, size: int) -> Array:
 
 def smoothed(grey: Array, reduction: int) -> Array:
     """Reduced and blurred. Scattered unobserved pixels are bridged, and larger gaps stay NaN."""
-    from graphvision_nodes._compiled.convolution import convolved
+    from graphvision_nodes.ops.convolution import convolved
 
     def smooth(plane: Array) -> Array:
         return convolved(np.pad(block_means(plane, reduction), 3, "edge"), _TAPS)

@@ -8,8 +8,8 @@ import numpy as np
 from graphvision import Array, Image, InputError, Tensor, node
 from graphvision_nodes.matching.edgels import Edgels, block_means, smoothed
 from graphvision_nodes.matching.outlines import Footprint, Outline, Outlines
-from graphvision_nodes.preparation.noise import estimate_noise
-from graphvision_nodes.preparation.standardise import standardise
+from graphvision_nodes.preprocess.noise import estimate_noise
+from graphvision_nodes.preprocess.standardise import standardise
 
 WORKING_RADIUS = 35  # reduced pixels; a template at least twice as large is reduced
 

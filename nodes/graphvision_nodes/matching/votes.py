@@ -7,6 +7,7 @@ import numpy as np
 
 from graphvision import (
     Array,
+    Evidence,
     Image,
     InputError,
     LabelMap,
@@ -31,7 +32,7 @@ from graphvision_nodes.matching.templates import Template
 OBJECT_LABELS = ("absent", "present")
 
 Votes: TypeAlias = Mask | ProbabilityMap | LabelMap | Posterior
-Features: TypeAlias = Votes | Likelihood
+Features: TypeAlias = Votes | Evidence
 
 _MOST_POINTS = 50_000_000
 
@@ -221,19 +222,25 @@ def _terms(features: Features, template: Template, rates: ErrorRates) -> Iterato
     both = template.at_features(rates.miss), template.at_features(rates.stray)
     for points, number, (miss, stray) in _groups(template, *both):
         shown = np.array([stray, 1 - miss])[:, None, None]  # that the feature shows, by label
-        if isinstance(features, Likelihood):
+        if isinstance(features, Evidence):
             meant = np.isin(range(len(features.labels)), _meant(features.labels, template, number))
             mixed = shown * _given(features, meant) + (1 - shown) * _given(features, ~meant)
             base = np.zeros(shown.shape)
-            ignorance = -features.support * np.log(features.levels)
-            planes = np.log(np.maximum(mixed, 1e-300)) + features.log_scale - ignorance
+            planes = np.log(np.maximum(mixed, 1e-300)) + _log_scale(features)
         else:
             base = np.log(2 * (1 - shown))
             planes = np.log(shown / (1 - shown)) * _reported(features, template, number)
         yield _Term(points, base / rates.correlation, planes / rates.correlation)
 
 
-def _given(evidence: Likelihood, labels: Array) -> Array:
+def _log_scale(evidence: Evidence) -> Array:
+    """Against ignorance. Label ratios explain every pixel just as well as ignorance does."""
+    if isinstance(evidence, Likelihood):
+        return np.asarray(evidence.log_scale + evidence.support * np.log(evidence.levels))
+    return -np.log(evidence.mean_relative())
+
+
+def _given(evidence: Evidence, labels: Array) -> Array:
     """The relative likelihood that a pixel has one of these labels."""
     prior = evidence.prior.per_pixel[labels].astype(float)
     given: Array = (evidence.relative[labels] * prior).sum(0) / prior.sum(0)

@@ -5,8 +5,8 @@ from functools import cache, lru_cache
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.simd import (
     LANES,
     load,
     load_first,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel
+from graphvision_nodes.ops.compiling import kernel
 
 
 @kernel

@@ -3,9 +3,9 @@
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import kernel
-from graphvision_nodes._compiled.planes import contiguous
-from graphvision_nodes._compiled.simd import (
+from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.planes import contiguous
+from graphvision_nodes.ops.simd import (
     LANES,
     exp,
     load,

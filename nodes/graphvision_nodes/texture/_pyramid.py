@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes._compiled import inlined, kernel
-from graphvision_nodes._compiled.planes import contiguous
-from graphvision_nodes._compiled.simd import LANES, load, load_first, splat, store, store_first
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.planes import contiguous
+from graphvision_nodes.ops.simd import LANES, load, load_first, splat, store, store_first
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 

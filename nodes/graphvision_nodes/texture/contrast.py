@@ -6,12 +6,18 @@ where the number of pixels would stand.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import get_args
 
 import numpy as np
 
-from graphvision import Array, InputError, Labels, Likelihood, Prior, node, parallel_map
+from graphvision import (
+    Array,
+    LabelRatios,
+    Prior,
+    node,
+    parallel_map,
+)
 from graphvision_nodes.labels import boundary_labels
 from graphvision_nodes.texture.appearance import LEVELS, Appearance, ChannelName
 from graphvision_nodes.texture.crests import ORIENTATIONS, Crests, Cues
@@ -27,10 +33,8 @@ def _names(channel: str, level: int) -> list[str]:
 @node(labels=_LABELS)
 def contrast_likelihood(
     appearance: Appearance, weights: PhotoWeights, *, channels: list[ChannelName]
-) -> Likelihood:
+) -> LabelRatios:
     """Likelihood of a boundary whose sides differ in the mean or variance of some channels.
-
-    It tells labels apart but does not explain the samples, so only its ratios have meaning.
 
     Args:
         channels: Of colour: lightness, chroma and palette. Of texture: energy, grain (oriented
@@ -61,32 +65,7 @@ def contrast_likelihood(
     odds = math.exp(weight(PRIOR))
     prior = Prior(_LABELS, np.array([1, *[odds / ORIENTATIONS] * ORIENTATIONS]) / (1 + odds))
     np.exp(ratios.clip(-30, 30, out=ratios), out=ratios)
-    return Likelihood(np.zeros((height, width), np.float32), ratios, prior, support=0)
-
-
-def _shared_labels(witnesses: Sequence[Labels]) -> Labels:
-    if len(set(witnesses)) != 1:
-        raise InputError(f"the witnesses must have the same labels, not {set(witnesses)}")
-    return witnesses[0]
-
-
-@node(halo=0, labels=_shared_labels)
-def pool_evidence(witnesses: list[Likelihood]) -> Likelihood:
-    """The likelihood of several observations that are independent given the label: the product.
-
-    `combine` is for rival models of one observation. The prior is the first witness's.
-    """
-    _shared_labels([witness.labels for witness in witnesses])
-    first, *others = witnesses
-    log_scale, relative = first.log_scale, first.relative
-    for other in others:
-        relative = relative * other.relative
-        peak = relative.max(0).clip(2.0**-100)
-        relative /= peak
-        np.maximum(relative, 2.0**-100, out=relative)
-        log_scale = log_scale + other.log_scale + np.log(peak)
-    support = sum(witness.support for witness in witnesses)
-    return Likelihood(log_scale, relative, first.prior, support, first.levels)
+    return LabelRatios(ratios, prior)
 
 
 def log_variances(

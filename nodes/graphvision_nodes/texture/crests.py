@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphvision import Array, Likelihood, Probability, Table, Tensor, node
+from graphvision import Array, Evidence, Probability, Table, Tensor, node
 from graphvision_nodes.labels import boundary_angles
 from graphvision_nodes.texture.appearance import Appearance
 
@@ -38,7 +38,7 @@ class Crests(Tensor):
         canvas[self.y, self.x] = values
         return canvas
 
-    def probability(self, evidence: Likelihood) -> Array:
+    def probability(self, evidence: Evidence) -> Array:
         """Of a boundary at each crest pixel, by other evidence."""
         prior = np.broadcast_to(evidence.prior.per_pixel, evidence.relative.shape)
         joint = evidence.relative[:, self.y, self.x] * prior[:, self.y, self.x]
@@ -51,7 +51,7 @@ class Cues(Table):
 
 @node(check=lambda evidence: boundary_angles(evidence))
 def trace_crests(
-    evidence: Likelihood, appearance: Appearance, *, least: Probability = 0.01
+    evidence: Evidence, appearance: Appearance, *, least: Probability = 0.01
 ) -> Crests:
     """The pixels where a boundary is likelier than on either side of it.
 
@@ -59,7 +59,7 @@ def trace_crests(
         appearance: Says where the picture is unobserved. There are no crests there, or next to it.
         least: The probability below which a crest is dropped.
     """
-    from graphvision_nodes.geometry.borders import grown
+    from graphvision_nodes.ops.borders import grown
     from graphvision_nodes.texture._pyramid import blurred
 
     doubled = np.radians(2 * np.array(boundary_angles(evidence.labels)))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from graphvision import Array, Likelihood, node, parallel_map
-from graphvision_nodes.geometry.borders import cracks, sums_by
+from graphvision import Array, Evidence, node, parallel_map
+from graphvision_nodes.ops.borders import cracks, sums_by
 from graphvision_nodes.texture.appearance import Appearance
 from graphvision_nodes.texture.crests import Crests, Cues
 
@@ -93,7 +93,7 @@ def _merge_all(regions: Array, pairs: Array, seams: Array, delay: Array) -> tupl
 
 
 @node
-def enclosure_cues(evidence: Likelihood, crests: Crests, appearance: Appearance) -> Cues:
+def enclosure_cues(evidence: Evidence, crests: Crests, appearance: Appearance) -> Cues:
     """The two largest regions that each crest parts: their seam, sizes and difference.
 
     The basins between crests merge until one is left. A stretch of crest is described by the two

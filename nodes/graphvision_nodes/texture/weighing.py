@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from graphvision import Array, InputError, Likelihood, Prior, ProbabilityMap, node
+from graphvision import Array, InputError, LabelRatios, Prior, ProbabilityMap, node
 from graphvision_nodes.labels import boundary_labels, family
 from graphvision_nodes.texture.appearance import Appearance
 from graphvision_nodes.texture.crests import Crests, Cues
@@ -26,7 +26,7 @@ def _log_odds(
 @node(labels=_LABELS)
 def weigh_cues(
     cues: list[Cues], crests: Crests, appearance: Appearance, weights: PhotoWeights, *, stage: str
-) -> Likelihood:
+) -> LabelRatios:
     """Likelihood that a person would draw a boundary within two pixels of each crest pixel.
 
     The log of its ratio is a weighted sum of the cues. Off the crests, the prior rules it out.
@@ -42,7 +42,7 @@ def weigh_cues(
     relative = np.ones((2, *rate.shape), np.float32)
     relative[1, crests.y, crests.x] = np.exp(ratio)
     prior = Prior(_LABELS, np.stack([1 - rate, rate]))
-    return Likelihood(np.zeros_like(rate), relative, prior, support=0)
+    return LabelRatios(relative, prior)
 
 
 def nearness(ridge: Array) -> dict[str, Array]:

@@ -1,0 +1,1 @@
+"""Curves: from boundary pixels to sub-pixel contours, lines and circles."""

@@ -1,0 +1,40 @@
+"""Pooling witnesses: several observations of one label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphvision import Evidence, InputError, LabelRatios, Labels, Weights, node
+
+_SMALLEST = 2.0**-100
+
+
+def _shared_labels(witnesses: Sequence[Labels]) -> Labels:
+    if len(set(witnesses)) != 1:
+        sets = " and ".join(f"({', '.join(labels)})" for labels in dict.fromkeys(witnesses))
+        raise InputError(f"the witnesses must have the same labels, not {sets}")
+    return witnesses[0]
+
+
+@node(halo=0, labels=_shared_labels)
+def pool_evidence(witnesses: list[Evidence], *, powers: Weights = None) -> LabelRatios:
+    """The product of several witnesses' label ratios, each raised to a power.
+
+    Use it for different observations of one label, such as colour and texture. `combine` is for
+    rival models of one observation.
+
+    Args:
+        witnesses: With the same labels. The result has the first one's prior.
+        powers: 1 for a witness that is independent of the others, and less for one that repeats
+            them. They are written as the `weights` of `combine` are.
+    """
+    _shared_labels([witness.labels for witness in witnesses])
+    product = np.ones_like(witnesses[0].relative)
+    for witness, power in zip(witnesses, powers or [1.0] * len(witnesses), strict=True):
+        ratios = witness.relative
+        if power != 1:
+            ratios = (ratios / ratios.max(0).clip(_SMALLEST)) ** np.float32(power)
+        product *= ratios
+        product /= product.max(0).clip(_SMALLEST)
+        np.maximum(product, _SMALLEST, out=product)
+    return LabelRatios(product, witnesses[0].prior)

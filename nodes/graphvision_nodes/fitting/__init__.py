@@ -1,0 +1,1 @@
+"""Fitting a pipeline to labelled images."""

@@ -1,1 +1,0 @@
-"""From boundaries to answers: closed regions, sub-pixel contours and their measurements."""

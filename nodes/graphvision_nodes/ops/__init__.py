@@ -1,0 +1,1 @@
+"""Array routines and compiled kernels that nodes share. There are no nodes here."""

@@ -1,1 +1,0 @@
-"""Preparation: putting an image on the scale that the detectors assume."""

@@ -1,0 +1,1 @@
+"""Preprocessing: putting an image on the scale that the detectors assume."""

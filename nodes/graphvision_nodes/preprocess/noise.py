@@ -1,0 +1,176 @@
+"""Estimating an image's noise."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from graphvision import Array, Image, PositiveInt, Region, node
+from graphvision_nodes.preprocess import spectrum
+from graphvision_nodes.preprocess.sampling import extremes, sample_blocks
+from graphvision_nodes.preprocess.spectrum import quantile
+from graphvision_nodes.preprocess.standardise import LARGEST, Noise, stabilised
+
+_FEWEST_BLOCKS = 8
+_FAINTEST = 1 / 2000  # of the scene's spread: the noise level of a noise-free picture
+_WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
+_ROUGHEST = 0.25
+_LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
+_MOST_CONTRAST = 400.0  # priors scaled to more would leave no room for faint edges
+
+
+class NoiseEstimate(NamedTuple):
+    noise: Noise
+    sigma: float
+    contrast: float
+    slope: float
+    roughness: float
+
+
+def _fit_growth(levels: Array, power: spectrum.Bands) -> tuple[float, float]:
+    """`growth` and `least` for blocks at `levels` around 0; no growth unless it is plain."""
+    flat = spectrum.flat_blocks(power)
+    levels, variances = levels[flat], power.high[flat]
+    bins = ((levels - levels.min()) * (8 / (np.ptp(levels) + 1e-30))).astype(int).clip(0, 7)
+    members = [bins == b for b in np.flatnonzero(np.bincount(bins) >= _FEWEST_BLOCKS)]
+    variance = np.array([quantile(variances[member], 0.5) for member in members])
+    if len(members) < 2 or not 0 < 1.5 * variance.min() < variance.max():
+        return 0.0, 1.0
+    level = np.array([levels[member].mean() for member in members])
+    gain, base = np.polyfit(level, variance, 1, w=1 / variance)
+    least = 0.5 * variance.min()
+    # Noise leaves the blocks as close to the line as χ² does. Texture scatters them.
+    scatter = variances / np.maximum(base + gain * levels, least)
+    if base < least or quantile(scatter, 0.9) > 3 * quantile(scatter, 0.1):
+        return 0.0, 1.0
+    return float(gain / base), float(least / base)
+
+
+def _informative(blocks: Array) -> Array:
+    """The blocks that show the noise: not constant, as padding is, and not clipped."""
+    lowest, highest = blocks.min(2), blocks.max(2)
+    clipped = ((lowest == lowest.min()) | (highest == highest.max())).any(0)
+    varying = (highest > lowest).any(0)
+    chosen: Array = varying & ~clipped
+    if chosen.sum() < max(_FEWEST_BLOCKS, varying.sum() / 20):
+        chosen = varying
+    if not chosen.any():
+        return ~chosen
+    if varying.mean() < 0.9:
+        # In a noise-free picture, the blocks that vary hold edges: mostly flat, or far from white.
+        grey = blocks[:, chosen].mean(0)
+        power = spectrum.typical(spectrum.bands(grey))
+        if power.low > 8 * power.high or np.mean(np.diff(grey) == 0) > 0.4:
+            return np.ones_like(chosen)
+    return chosen
+
+
+def _independent_directions(blocks: Array) -> Array:
+    """Orthonormal mixes of the channels, less those that are constant, as in grey saved as RGB."""
+    if len(blocks) == 1:
+        return np.ones((1, 1))
+    detail = (blocks - blocks.mean(2, keepdims=True)).reshape(len(blocks), -1)
+    variances, directions = np.linalg.eigh(np.einsum("in,jn->ij", detail, detail))
+    directions = directions * np.sign(directions.sum(0) + 1e-9)
+    kept: Array = directions.T[::-1][: max(np.count_nonzero(variances > 1e-9 * variances[-1]), 1)]
+    return kept
+
+
+def _quantum(blocks: Array) -> float:
+    """The smallest step between neighbouring samples."""
+    steps = np.abs(np.diff(blocks[0, :: len(blocks[0]) // 64 + 1]))
+    return float(steps[steps > 0].min(initial=np.inf))
+
+
+def _spread(levels: Array) -> float:
+    return quantile(levels, 0.995) - quantile(levels, 0.005)
+
+
+def _floor(power: spectrum.Powers, spread: float, quantum: float) -> float:
+    """The least noise to assume: what quantisation adds or, if none shows, a part of the spread."""
+    floor = min(0.8 * quantum, spread / 100)
+    shows = math.sqrt(power.high) > max(0.4 * quantum, 1e-6 * spread) and power.low < 8 * power.high
+    return floor if shows else max(floor, _FAINTEST * spread)
+
+
+def _without_blocks(image: Image) -> NoiseEstimate:
+    """For a picture that is tiny, or blank wherever it was sampled."""
+    low, high = extremes(image)
+    spread, origin = (high - low, low) if high > low else (1.0, np.nan_to_num(low))
+    (height, width), channels = image.extent, image.channels.shape[0]
+    corner = image.crop(Region(0, 0, min(height, 256), min(width, 256), height, width))
+    steps = np.abs(np.diff(corner.grey(np.float64), axis=int(width > height))).ravel()
+    steps = steps[np.isfinite(steps)]
+    # The median step between two samples of unit noise is 0.954.
+    sigma = max(spread / 20, quantile(steps, 0.5) / 0.954 if steps.size else 0)
+    noise = Noise(float(origin), 0.0, 1.0, np.full((1, channels), 1 / (channels * sigma)))
+    return NoiseEstimate(noise, sigma, 20.0, 0.0, _ROUGHEST)
+
+
+def _observed_blocks(image: Image, patches: int) -> Array:
+    """Blocks with at most a few gaps, which take the block's mean."""
+    blocks = sample_blocks(image, patches)
+    missing = np.isnan(blocks)
+    if not missing.any():
+        return blocks
+    gaps = missing.any(0).sum(1)
+    usable = gaps <= min(quantile(gaps, 0.1), 32)
+    if usable.sum() < 4 * _FEWEST_BLOCKS and patches < 32:  # a small part of the image is observed
+        return _observed_blocks(image, 4 * patches)
+    blocks, missing = blocks[:, usable], missing[:, usable]
+    return (
+        np.where(missing, np.nanmean(blocks, 2, keepdims=True), blocks) if blocks.size else blocks
+    )
+
+
+@node(samples=True)
+def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
+    """The noise of an image, from the spectra of its flattest 8×8 blocks.
+
+    `noise` is for `standardise`. It covers noise that grows with the signal, and correlation
+    between channels. Clipped and constant areas are left out of the estimate, and it never falls
+    below what quantisation adds. `sigma` is the standard deviation at a typical level, in the
+    image's units. The rest are in units of the noise: `contrast`, the spread of the scene's
+    levels; `slope`, the shading per pixel of its more shaded parts; and `roughness`, the part of
+    the noise that averaging does not reduce, which is 0 for white noise and not for compressed,
+    interpolated or noise-free pictures.
+
+    Args:
+        patches: At most this many 32×32 patches are read along each side.
+    """
+    blocks = _observed_blocks(image, patches)
+    ranges = np.ptp(blocks, 2).max(0) if blocks.size else np.empty(0)
+    if not ranges.any():
+        return _without_blocks(image)
+    # A typical block sets the scale, so that no outlier takes the rest out of float32's range.
+    origin, size = quantile(blocks[0, :, 0], 0.5), quantile(ranges[ranges > 0], 0.5)
+    blocks = ((blocks - origin) / size).clip(-LARGEST, LARGEST)
+    quantum, chosen = _quantum(blocks), _informative(blocks)
+    levels = blocks.mean((0, 2))
+    is_dark_frame = image.channels.dtype.kind in "iu" and np.ptp(levels) * size < 0.99
+    # Clipped blocks widen the scene's spread, but saturation far above the rest must not set it.
+    spread = min(_spread(levels), 3 * _spread(levels[chosen])) or 1.0
+    blocks, levels = blocks[:, chosen], levels[chosen]
+    grey_power = spectrum.bands(blocks.mean(0))
+    growth, least = _fit_growth(levels, grey_power)
+    blocks = stabilised(blocks, growth, least)
+    directions = _independent_directions(blocks)
+    if growth or len(blocks) > 1:
+        mixes = np.einsum("dc,cnk->dnk", directions, blocks)
+        powers = [spectrum.typical(spectrum.bands(mix)) for mix in mixes]
+    else:
+        powers = [spectrum.typical(grey_power)]
+
+    gain = max(float(directions[0].sum()), 1.0)  # of the first direction, for a change in grey
+    floor = 0.5 / size if is_dark_frame else _floor(powers[0], spread, quantum)
+    variances = [max(p.high, p.low / _WHITE_ENOUGH, (floor * gain) ** 2) for p in powers]
+    sigmas = np.sqrt(np.maximum(variances, variances[0] / 4))
+    first = powers[0]
+    excess = variances[0] / max(first.high, 1e-30)
+    return NoiseEstimate(
+        Noise(origin, growth / size, least, directions / (sigmas[:, None] * size)),
+        sigma=float(sigmas[0]) * size / gain,
+        contrast=min(max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST), _MOST_CONTRAST),
+        slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
+        roughness=_ROUGHEST * min(math.log(max(excess, 1), 4), 1),
+    )

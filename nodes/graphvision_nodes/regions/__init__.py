@@ -1,0 +1,1 @@
+"""Regions: from evidence to labelled objects and their measurements."""

@@ -1,0 +1,1 @@
+"""Drawn scenes with exact truth, and the cameras that record them."""
