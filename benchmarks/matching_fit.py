@@ -14,8 +14,9 @@ from graphvision_nodes.matching.errors import error_rates
 from graphvision_nodes.matching.field import object_field
 from graphvision_nodes.matching.refining import refine_poses
 from graphvision_nodes.matching.search import Poses, detect_edgels, propose_poses
-from graphvision_nodes.matching.tracing import Pictures, standard_grey, trace_outlines
+from graphvision_nodes.matching.tracing import Pictures, trace_outlines
 from graphvision_nodes.matching.weighing import weigh_poses
+from graphvision_nodes.preprocess.standard_grey import standard_grey
 
 SEEDS = range(1000, 1180)
 START = {

@@ -11,13 +11,14 @@ from scipy import ndimage
 from graphvision import InputError, LabelMap, Likelihood, Map, Mask, Posterior, ProbabilityMap
 from graphvision_nodes.decisions.bayes import posterior
 from graphvision_nodes.decisions.costs import decide
+from graphvision_nodes.decisions.threshold import above
 from graphvision_nodes.evidence.combine import combine
 from graphvision_nodes.evidence.max_entropy import max_entropy
 from graphvision_nodes.matching.correlation import correlate
 from graphvision_nodes.matching.errors import detector_rates, error_rates, scene_rates
 from graphvision_nodes.matching.shapes import circle_outline, line_outline, polygon_outline
 from graphvision_nodes.matching.templates import Template, array_template, draw_template
-from graphvision_nodes.matching.thresholds import above, detector_threshold, matcher_threshold
+from graphvision_nodes.matching.thresholds import detector_threshold, matcher_threshold
 from graphvision_nodes.matching.tracing import Pictures, trace_outlines
 from graphvision_nodes.matching.votes import (
     count_votes,

@@ -81,13 +81,3 @@ def detector_threshold(
     best = costs.min(0).argmin()
     found = levels[best], false_negative[best], false_positive[best], costs[:, best].min()
     return DetectorThreshold(*map(float, found))
-
-
-@node(halo=0)
-def above(strength: Map, *, level: float) -> Mask:
-    """Where a detector's output, or a count of votes, passes a threshold.
-
-    Args:
-        level: Such as a result of `matcher_threshold` or `detector_threshold`.
-    """
-    return Mask(strength.values > level)

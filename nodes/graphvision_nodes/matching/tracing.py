@@ -8,8 +8,7 @@ import numpy as np
 from graphvision import Array, Image, InputError, Tensor, node
 from graphvision_nodes.matching.edgels import Edgels, block_means, smoothed
 from graphvision_nodes.matching.outlines import Footprint, Outline, Outlines
-from graphvision_nodes.preprocess.noise import estimate_noise
-from graphvision_nodes.preprocess.standardise import standardise
+from graphvision_nodes.preprocess.standard_grey import standard_grey
 
 WORKING_RADIUS = 35  # reduced pixels; a template at least twice as large is reduced
 
@@ -36,13 +35,6 @@ class Pictures(Tensor):
         several = isinstance(value, list | tuple) and value and np.ndim(value[0]) > 1
         images = map(Image.convert, value if several else [value])
         return cls(tuple(plane for image in images for plane in image.planes()))
-
-
-@node
-def standard_grey(image: Image) -> Image:
-    """The mean of the channels, scaled so that its noise has variance 1."""
-    grey = image.with_channels(image.grey(np.float64)[None]) if image.is_colour else image
-    return standardise(grey, estimate_noise(grey).noise)
 
 
 @node

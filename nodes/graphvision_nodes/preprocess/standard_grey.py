@@ -1,0 +1,18 @@
+"""One grey channel in unit noise."""
+
+import numpy as np
+
+from graphvision import Image, node
+from graphvision_nodes.preprocess.noise import estimate_noise
+from graphvision_nodes.preprocess.standardise import standardise
+
+
+@node
+def standard_grey(image: Image) -> Image:
+    """The mean of the channels, scaled so that its noise has variance 1.
+
+    Args:
+        image: Grey or colour, of any depth.
+    """
+    grey = image.with_channels(image.grey(np.float64)[None]) if image.is_colour else image
+    return standardise(grey, estimate_noise(grey).noise)
