@@ -33,6 +33,7 @@ from .tensors.evidence import (
     Prior,
     label_indices,
 )
+from .tensors.explanation import Explanation
 from .tensors.image import Image
 from .tensors.maps import LabelMap, Map, Mask, Orientation, ProbabilityMap
 from .tensors.table import Table
@@ -42,6 +43,7 @@ __all__ = [
     "Batch",
     "Builder",
     "Evidence",
+    "Explanation",
     "GraphvisionError",
     "Image",
     "InputError",

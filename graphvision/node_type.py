@@ -9,10 +9,12 @@ from graphvision import registry
 from graphvision.signature import Parameter, Port, apply_rule, argument_names, read_signature
 from graphvision.tensors.base import Raster
 from graphvision.tensors.evidence import Labels
+from graphvision.tensors.explanation import Explanation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 HaloRule: TypeAlias = int | Callable[..., int]
 LabelRule: TypeAlias = str | Labels | Callable[..., Labels]
+ExplainRule: TypeAlias = Callable[..., Explanation]
 
 
 class Batch(NamedTuple):
@@ -44,6 +46,7 @@ class NodeType:
     batch: Batch | None
     samples: bool
     memory: int
+    explain: ExplainRule | None = None
 
     @property
     def name(self) -> str:
@@ -83,6 +86,7 @@ def node(
     batch: Batch | None = None,
     samples: bool = False,
     memory: int = 0,
+    explain: ExplainRule | None = None,
 ) -> Callable[[Function], Function]: ...
 def node(
     function: Callable[..., Any] | None = None,
@@ -94,6 +98,7 @@ def node(
     batch: Batch | None = None,
     samples: bool = False,
     memory: int = 0,
+    explain: ExplainRule | None = None,
 ) -> Any:
     """Make a typed function a node, named after it. The function itself is returned unchanged.
 
@@ -112,11 +117,22 @@ def node(
             that they can stay on disk.
         memory: The bytes a pixel that a run holds at a whole-image node, where that is much more
             than its inputs and outputs suggest. A run that would not fit is refused at the start.
+        explain: Tells the viewer why one pixel came out as it did. It takes any ports and
+            parameters by name, and `result`; rasters are cropped to that pixel. Without it, the
+            viewer lists the values of the inputs and outputs there.
     """
 
     def declare(function: Function) -> Function:
         declared = NodeType(
-            function, *read_signature(function), halo, labels, check, batch, samples, memory
+            function,
+            *read_signature(function),
+            halo,
+            labels,
+            check,
+            batch,
+            samples,
+            memory,
+            explain,
         )
         _check_rules(declared)
         registry.add(declared)
@@ -128,6 +144,7 @@ def node(
 def _check_rules(node: NodeType) -> None:
     known = {*node.parameters, *node.ports}
     named = [(node.halo, set(node.parameters)), (node.labels, known), (node.check, known)]
+    named.append((node.explain, {*known, "result"}))
     for rule, allowed in named:
         if callable(rule) and (strangers := set(argument_names(rule)) - allowed):
             raise TypeError(f"{node.name}: a rule takes {sorted(strangers)}, which it cannot have")

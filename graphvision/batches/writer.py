@@ -110,7 +110,7 @@ class Writer:
             self._background = _as_stored(like := loaded(like))
         if self._background is None:
             self._background = picture(like)
-        return picture(loaded(value), self._background)
+        return picture(loaded(value), self._background, like.pixel_size)
 
 
 def _as_stored(image: Image) -> Array | None:

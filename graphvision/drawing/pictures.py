@@ -9,6 +9,7 @@ import numpy as np
 
 from graphvision.drawing import colours
 from graphvision.drawing.colours import ColourBar, label_colours, rgb
+from graphvision.drawing.marks import draw_marks, marks, with_pixel_size
 from graphvision.runtime.stacks import plane_of, stack_shape
 from graphvision.tensors.base import Array, Raster, Tensor
 from graphvision.tensors.evidence import Evidence, Posterior, Prior
@@ -17,7 +18,6 @@ from graphvision.tensors.maps import LabelMap, Map, Mask, Orientation, Probabili
 from graphvision.tensors.table import Table
 
 _SAMPLES = 250_000  # enough to find a picture's black and white
-_MARKER_RADIUS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +29,32 @@ class Picture:
     key: Mapping[str, str] = field(default_factory=dict)  # label -> colour
 
 
-def picture(tensor: object, background: Array | None = None) -> Array | None:
+def picture(
+    tensor: object, background: Array | None = None, pixel_size: tuple[float, float] | None = None
+) -> Array | None:
     """A value as 8-bit RGB of its own size, or None if it has no picture.
 
     Args:
         tensor: Of a stack, the first plane is shown.
         background: What decisions and objects are drawn over: `picture` of the pipeline's input.
+        pixel_size: That of the input, for a table in physical units that does not state its own.
     """
-    drawn = illustrate(tensor, background)
+    drawn = illustrate(with_pixel_size(tensor, pixel_size), background)
     return drawn.pixels if drawn else None
 
 
 def illustrate(tensor: object, background: Array | None = None) -> Picture | None:
     """Like `picture`, with the legend."""
-    if not isinstance(tensor, Tensor):
+    plane = first_plane(tensor) if isinstance(tensor, Tensor) else None
+    if not isinstance(plane, Tensor):
         return None
-    plane = first_plane(tensor)
     if isinstance(plane, Raster) and background is not None:
         background = background if plane.extent in ((), background.shape[:2]) else None
-    own = plane.picture(background) if isinstance(plane, Tensor) else None
-    return _standard(plane, background) if own is None else Picture(own)
+    if (own := plane.picture(background)) is not None:
+        return Picture(own, key=plane.legend())
+    if (substitute := plane.shown_as()) is not None:
+        return illustrate(substitute, background)
+    return _standard(plane, background)
 
 
 def first_plane(tensor: Tensor) -> object:
@@ -161,13 +167,7 @@ def _evidence(model: Evidence, background: Array | None) -> Picture | None:
 
 @_standard.register
 def _table(table: Table, background: Array | None) -> Picture | None:
-    """A cross at each row's place."""
-    if background is None or not {"x", "y"} <= table.columns.keys():
+    found = marks(table.take(table["plane"] == 0) if "plane" in table.columns else table)
+    if background is None or found is None:
         return None
-    pixels = _dimmed(background, ())
-    places = np.stack([table["y"], table["x"]], -1).astype(np.float64)
-    arm = np.arange(-_MARKER_RADIUS, _MARKER_RADIUS + 1)[:, None]
-    points = np.rint(places[:, None] + np.vstack([arm * [1, 0], arm * [0, 1]])).reshape(-1, 2)
-    inside = points[((points >= 0) & (points < pixels.shape[:2])).all(1)].astype(np.intp)
-    pixels[inside[:, 0], inside[:, 1]] = rgb([colours.HIGHLIGHT])
-    return Picture(pixels)
+    return Picture(draw_marks(found, _dimmed(background, ())))

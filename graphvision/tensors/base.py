@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from graphvision.errors import InputError
+from graphvision.tensors.explanation import Explanation
 
 Array: TypeAlias = NDArray[Any]
 
@@ -67,6 +68,17 @@ class Tensor:  # no ABC, whose slow isinstance would be paid many times for each
 
         Args:
             background: The pipeline's input as 8-bit RGB, to draw on a copy of.
+        """
+        return None
+
+    def legend(self) -> Mapping[str, str]:
+        """What the colours in `picture` mean, as in `{"to the right": "#ff4040"}`."""
+        return {}
+
+    def shown_as(self) -> "Tensor | None":
+        """A tensor of a standard type to draw, list and probe in place of this one.
+
+        A `Table` with `x` and `y` is drawn on the image, and any other `Table` is a summary.
         """
         return None
 
@@ -133,6 +145,10 @@ class Raster(Tensor):
     def crop(self, region: Region) -> Self:
         index = region.index
         return self.map_pixels(lambda array: np.asarray(array[index]))
+
+    def explain(self) -> Explanation | None:
+        """What a crop of one pixel holds, for the viewer. By default it lists the values there."""
+        return None
 
     @classmethod
     def stack(cls, planes: Sequence[Self], shape: tuple[int, ...]) -> Tensor:

@@ -1,7 +1,7 @@
 """Tables of objects and measurements."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,9 +12,21 @@ from graphvision.tensors.base import Array, Tensor
 
 @dataclass(frozen=True, eq=False)
 class Table(Tensor):
-    """Named columns of equal length. `numpy.asarray` gives a structured array."""
+    """Named columns of equal length. `numpy.asarray` gives a structured array.
+
+    Rows with `x` and `y` are drawn on the image: as circles if they have a `radius`; as lines if
+    they have ends `x0`, `y0`, `x1`, `y1`, or an `angle` and a `length`; as the points of curves if
+    they have a `curve`, which may be `closed`; and otherwise as points. Each is marked with its
+    `number` or `label`, or else with its row, counted from 1.
+
+    Attributes:
+        pixel_size: The height and width of a pixel, in the unit of the table's lengths.
+        z_step: The distance between planes, in the unit of the column `z`.
+    """
 
     columns: Mapping[str, Array]
+    pixel_size: tuple[float, float] = field(default=(1.0, 1.0), kw_only=True)
+    z_step: float = field(default=1.0, kw_only=True)
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.columns:
@@ -29,6 +41,17 @@ class Table(Tensor):
         for name, column in self.columns.items():
             rows[name] = column
         return rows
+
+    def take(self, rows: Array | slice) -> Self:
+        """The rows that an index array, a boolean array or a slice selects."""
+        return replace(self, columns={name: column[rows] for name, column in self.columns.items()})
+
+    def outlines(self) -> Sequence[Sequence[Array]] | None:
+        """For each row, the polylines to draw, where the columns do not give its shape.
+
+        A polyline is (points, 2): x and y in pixels.
+        """
+        return None
 
     @classmethod
     def stack(cls, planes: Sequence[Self], shape: tuple[int, ...]) -> Self:

@@ -81,12 +81,6 @@ def test_a_plug_in_type_has_a_picture_or_draws_its_own():
     assert picture(1.5) is None
 
 
-def test_rows_with_places_are_marked():
-    table = gv.Table({"x": np.array([20.2, np.nan, 500]), "y": np.array([9.8, 1, 1])})
-    marked = np.argwhere(picture(table, np.zeros((30, 40, 3), np.uint8)).any(-1))
-    assert marked.mean(0).tolist() == [10, 20]
-
-
 def test_notebooks_get_a_graph_a_figure_or_a_table():
     assert "step ×12" in gv.load("sher1987")._repr_mimebundle_()["image/svg+xml"]
     for value in (gv.ProbabilityMap(row(0, 1)), gv.LabelMap(row(0, 1, dtype=int), ("$^", "_$^$"))):
@@ -107,3 +101,19 @@ def test_a_type_with_no_picture_lists_its_fields():
 
     html = Lens(12.5, np.zeros((3, 4)))._repr_mimebundle_()["text/html"]
     assert "<td>focus</td><td>12.5</td></tr><tr><td>distortion</td><td>float64, 3 × 4" in html
+
+
+def test_a_type_may_be_shown_as_another_or_give_its_own_legend():
+    class Depth(gv.Map):
+        def shown_as(self):
+            return gv.Mask(self.values > 1)
+
+    class Inverted(gv.Map):
+        def picture(self, background):
+            return 255 - background
+
+        def legend(self):
+            return {"dark": "#ffffff"}
+
+    assert picture(Depth(row(0, 2, 0)), GROUND)[0, :, 0].tolist() == [75, 255, 75]
+    assert illustrate(Inverted(row(0, 2, 0)), GROUND).key == {"dark": "#ffffff"}

@@ -214,7 +214,7 @@ def test_the_overlay_follows_the_outlines_of_the_first_plane():
     stack = np.stack([photograph(THREE), photograph([(PART, 110, 95, 0, 200)])])
     objects = pipeline().run(image=stack, template=TEMPLATE)["objects"]
     assert list(objects["plane"]) == [0, 0, 1]
-    painted = picture(objects, np.zeros((150, 220, 3), np.uint8)).any(2)
+    painted = np.ptp(picture(objects, np.zeros((150, 220, 3), np.uint8)), axis=2) > 0
     parts = render(THREE[::2]) != GROUND
     assert not (painted & ~ndimage.binary_dilation(parts)).any()
     assert ndimage.binary_fill_holes(painted).sum() > 0.9 * parts.sum()

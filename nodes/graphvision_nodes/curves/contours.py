@@ -18,11 +18,9 @@ class Contours(Table):
 
     Attributes:
         image_shape: The image's height and width in pixels.
-        pixel_size: The height and width of a pixel.
     """
 
     image_shape: tuple[int, ...] = (0, 0)
-    pixel_size: tuple[float, float] = (1.0, 1.0)
     unit: str = "px"
 
     def curves(self) -> Iterator[Table]:
@@ -70,14 +68,6 @@ class Contours(Table):
             plane = f' class="plane-{curve["plane"][0]}"' if "plane" in curve.columns else ""
             lines.append(f'<{tag}{plane} points="{points}"/>')
         return "\n".join([*lines, "</svg>\n"])
-
-    def picture(self, background: Array | None) -> Array | None:
-        blank = np.zeros((*self.image_shape, 3), np.uint8)
-        canvas = blank if background is None else background.copy()
-        places = np.rint(np.c_[self["y"], self["x"]] / self.pixel_size).astype(int)
-        y, x = places.clip(0, np.array(canvas.shape[:2]) - 1).T
-        canvas[y, x] = 213, 94, 0
-        return canvas
 
 
 def _numbers(values: Array) -> str:

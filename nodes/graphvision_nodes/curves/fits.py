@@ -85,7 +85,7 @@ def fit_lines(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Table:
         turned.imag,
         tolerance,
     )
-    return Table({name: column[good] for name, column in columns.items()})
+    return Table(columns, pixel_size=contours.pixel_size).take(good)
 
 
 @node
@@ -113,4 +113,4 @@ def fit_circles(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Table:
         tolerance,
     )
     good &= (radius > 10 * columns["radius_error"]) & (radius < 100 * columns["length"])
-    return Table({name: column[good] for name, column in columns.items()})
+    return Table(columns, pixel_size=contours.pixel_size).take(good)

@@ -53,7 +53,9 @@ def link_points(
     factors |= {"blur": across, "standard_error": across, "span": height * width / across}
     columns |= {name: columns[name] * factor for name, factor in factors.items()}
     columns |= {"closed": closed[kept], "unit": np.full(len(curve), unit)}
-    return Contours({"curve": curve, "stretch": curve, **columns}, image.extent, size, unit)
+    return Contours(
+        {"curve": curve, "stretch": curve, **columns}, image.extent, unit, pixel_size=size
+    )
 
 
 def _possible_links(points: Table, gap: float) -> Array:

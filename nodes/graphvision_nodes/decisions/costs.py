@@ -6,6 +6,7 @@ import numpy as np
 
 from graphvision import (
     Array,
+    Explanation,
     LabelMap,
     Labels,
     Mask,
@@ -19,7 +20,18 @@ from graphvision import (
 from graphvision_nodes.labels import BOUNDARY
 
 
-@node(halo=0, check=lambda belief, label: label_indices(belief, label))
+def _explain_decision(
+    belief: Posterior | ProbabilityMap, label: str, miss_cost: float, result: Mask
+) -> Explanation:
+    probability = belief.of(label) if isinstance(belief, Posterior) else belief.values
+    verdict, side = ("Reported", "above") if result.values.item() else ("Not reported", "not above")
+    return Explanation(
+        f"{verdict}: the probability {probability.item():.3g} is {side} {1 / (1 + miss_cost):.3g},"
+        f" the threshold that a `miss_cost` of {miss_cost:g} implies."
+    )
+
+
+@node(halo=0, check=lambda belief, label: label_indices(belief, label), explain=_explain_decision)
 def decide(
     belief: Posterior | ProbabilityMap, *, label: str = BOUNDARY, miss_cost: PositiveFloat = 1.0
 ) -> Mask:

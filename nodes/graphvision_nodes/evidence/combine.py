@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from graphvision import (
+    Explanation,
     InputError,
     Likelihood,
     Names,
@@ -31,7 +32,13 @@ def _with_weights(models: Iterable[Likelihood], weights: Weights) -> Iterator[Li
     return map(weighted, models, weights or itertools.repeat(1.0))
 
 
-@node(halo=0, labels=joint_labels)
+def _explain_mixture(models: Sequence[Likelihood], weights: Weights) -> Explanation:
+    shares = model_weights(models, weights=weights).probabilities.ravel()
+    text = "One of these models holds. Each has a say by its weight and by how well it fits here."
+    return Explanation(text, {"share": shares}, rows_of="models", bar="share")
+
+
+@node(halo=0, labels=joint_labels, explain=_explain_mixture)
 def combine(models: Iterable[Likelihood], *, weights: Weights = None) -> Likelihood:
     """The likelihood that one of several disjoint models holds (eq. 27 and 29).
 

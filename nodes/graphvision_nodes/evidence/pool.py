@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphvision import Evidence, InputError, LabelRatios, Labels, Weights, node
+from graphvision import Evidence, Explanation, InputError, LabelRatios, Labels, Weights, node
 
 _SMALLEST = 2.0**-100
 
@@ -16,7 +16,23 @@ def _shared_labels(witnesses: Sequence[Labels]) -> Labels:
     return witnesses[0]
 
 
-@node(halo=0, labels=_shared_labels)
+def _explain_product(
+    witnesses: Sequence[Evidence], powers: Weights, result: LabelRatios
+) -> Explanation:
+    """The ratio of the likeliest label after the first, which is the background, to the first."""
+    pooled, labels = result.relative.ravel().astype(float), result.labels
+    label = 1 + int(pooled[1:].argmax()) if len(labels) > 1 else 0
+    relative = np.array([witness.relative.ravel() for witness in witnesses], float).clip(_SMALLEST)
+    ratios, exponents = relative[:, label] / relative[:, 0], powers or [1.0] * len(witnesses)
+    return Explanation(
+        f"The witnesses' ratios of {labels[label]} to {labels[0]}, each raised to its power,"
+        f" multiply to {pooled[label] / pooled[0]:.3g}.",
+        {"ratio": ratios, "power": exponents, "factor": ratios**exponents},
+        rows_of="witnesses",
+    )
+
+
+@node(halo=0, labels=_shared_labels, explain=_explain_product)
 def pool_evidence(witnesses: list[Evidence], *, powers: Weights = None) -> LabelRatios:
     """The product of several witnesses' label ratios, each raised to a power.
 

@@ -9,9 +9,6 @@ from pydantic import Field
 from graphvision import Array, PositiveFloat, Table, node
 from graphvision_nodes.matching.outlines import joined_up
 
-_COLOURS = np.array([[0, 230, 120], [255, 110, 200], [60, 190, 255], [255, 190, 30]], np.uint8)
-_STROKE_PER_PIXEL = 1 / 700
-
 
 @dataclass(frozen=True, eq=False)
 class Objects(Table):
@@ -23,26 +20,21 @@ class Objects(Table):
 
     shapes: tuple[Array, ...] = ()
 
-    def picture(self, background: Array | None) -> Array | None:
+    def outlines(self) -> list[list[Array]]:
         """Each object's outline, with a line from its centre along the template's x axis."""
-        if background is None:
-            return None
-        pixels: Array = background - (background >> 2)
-        shown = self["plane"] == 0 if "plane" in self.columns else np.ones(len(self), bool)
-        width = 1 + int(max(pixels.shape) * _STROKE_PER_PIXEL)
-        brush = (np.arange(width)[:, None] + 1j * np.arange(width)).ravel() - width // 2 * (1 + 1j)
-        places = self["x"] + 1j * self["y"]
+        places = self["x"] / self.pixel_size[1] + 1j * self["y"] / self.pixel_size[0]
         turns = self["scale"] * np.exp(-1j * np.radians(self["angle"]))
-        for place, turn, kind in zip(
-            places[shown], turns[shown], self["template"][shown], strict=True
-        ):
-            shape = turn * self.shapes[kind]
-            axis = turn / abs(turn) * np.arange(np.ptp(shape.real) / 4)
-            points = np.rint(place + np.append(joined_up(shape)[0], axis))[:, None] + brush
-            y, x = points.imag.astype(int), points.real.astype(int)
-            inside = (y >= 0) & (y < pixels.shape[0]) & (x >= 0) & (x < pixels.shape[1])
-            pixels[y[inside], x[inside]] = _COLOURS[kind % len(_COLOURS)]
-        return pixels
+        strokes = [_strokes(shape) for shape in self.shapes]
+        return [
+            [(place + turn * stroke)[:, None].view(float) for stroke in strokes[kind]]
+            for place, turn, kind in zip(places, turns, self["template"], strict=True)
+        ]
+
+
+def _strokes(shape: Array) -> list[Array]:
+    points = joined_up(shape)[0].astype(complex)
+    axis = np.array([0, np.ptp(shape.real) / 4], complex)
+    return [*np.split(points, np.flatnonzero(abs(np.diff(points)) > 1.5) + 1), axis]
 
 
 @node

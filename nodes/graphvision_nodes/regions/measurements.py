@@ -41,7 +41,7 @@ def measure_regions(
         columns["probability"] = mean_by(row, probability.values[y, x], len(names))
     columns["at_border"] = np.isin(names, frame)
     columns["unit"] = np.full(len(names), (image.pixel_size and image.unit) or "px")
-    return Table(columns)
+    return Table(columns, pixel_size=(height, width))
 
 
 def _perimeter_shares(labels: Array, y: Array, x: Array, height: float, width: float) -> Array:

@@ -1,0 +1,140 @@
+"""The rows of a table as points, circles, lines and curves on an image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from graphvision.drawing.colours import HIGHLIGHT
+from graphvision.tensors.base import Array
+from graphvision.tensors.table import Table
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Value = TypeVar("Value")
+
+_CROSS_ARM = 4
+_PIXELS_PER_STROKE = 700  # a larger picture gets thicker lines
+_PIXELS_PER_NUMBER = 20 * 20  # with less room for each mark, crosses and numbers hide the picture
+_FAR = 1e6  # pixels; Pillow's coordinates are 32-bit
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """One mark for each row, or for each curve. Coordinates are x and y in pixels.
+
+    Attributes:
+        anchors: (marks, 2), where each mark's number goes.
+        starts: The first row of each mark.
+        radii: (marks, 2), the half-axes of circles, which differ where pixels are not square.
+        strokes: Each mark's polylines.
+    """
+
+    anchors: Array
+    starts: Array
+    numbers: Array
+    radii: Array | None = None
+    strokes: Sequence[Sequence[Array]] | None = None
+
+
+def with_pixel_size(value: Value, pixel_size: tuple[float, float] | None) -> Value:
+    """Gives the image's pixel size to a table that has a physical `unit` column but lost it."""
+    if not (pixel_size and isinstance(value, Table) and value.pixel_size == (1, 1)):
+        return value
+    is_physical = "unit" in value.columns and len(value) and value["unit"][0] != "px"
+    return replace(value, pixel_size=pixel_size) if is_physical else value
+
+
+def marks(table: Table) -> Marks | None:
+    """What the columns describe, as `Table` documents; None without `x` and `y`."""
+
+    def has(*names: str) -> bool:
+        return all(name in table.columns and table[name].dtype.kind in "uif" for name in names)
+
+    def in_pixels(x: Array, y: Array) -> Array:
+        places: Array = np.stack([x, y], -1) / np.array(table.pixel_size[::-1])
+        return places
+
+    if not has("x", "y"):
+        return None
+    places, rows = in_pixels(table["x"], table["y"]), np.arange(len(table))
+    numbers = next((table[name] for name in ("number", "label") if has(name)), rows + 1)
+    points = Marks(places, rows, numbers)
+    if (outlines := table.outlines()) is not None:
+        return replace(points, strokes=outlines)
+    if has("radius"):
+        return replace(points, radii=abs(in_pixels(table["radius"], table["radius"])))
+    if has("x0", "y0", "x1", "y1"):
+        ends = in_pixels(table["x0"], table["y0"]), in_pixels(table["x1"], table["y1"])
+    elif has("angle", "length"):
+        half = table["length"] / 2 * np.exp(-1j * np.radians(table["angle"]))
+        ends = places - in_pixels(half.real, half.imag), places + in_pixels(half.real, half.imag)
+    else:
+        return _curves(table, places) if has("curve") and len(table) else points
+    return replace(points, strokes=[[line] for line in np.stack(ends, 1)])
+
+
+def _curves(table: Table, places: Array) -> Marks:
+    starts = np.flatnonzero(np.r_[True, table["curve"][1:] != table["curve"][:-1]])
+    closed = table.columns.get("closed", np.zeros(len(table), bool))[starts]
+    strokes = [
+        [np.vstack([points, points[:1]]) if is_closed else points]
+        for points, is_closed in zip(np.split(places, starts[1:]), closed, strict=True)
+    ]
+    return Marks(places[starts], starts, table["curve"][starts], strokes=strokes)
+
+
+def draw_marks(found: Marks, background: Array) -> Array:
+    """A copy of 8-bit RGB pixels with the marks on it, numbered if there is room."""
+    from PIL import Image, ImageDraw
+
+    canvas = Image.fromarray(background)
+    draw, width = ImageDraw.Draw(canvas), 1 + max(canvas.size) // _PIXELS_PER_STROKE
+    has_room = len(found.anchors) * _PIXELS_PER_NUMBER <= canvas.width * canvas.height
+    anchors = _drawable(found.anchors)
+    for points in (stroke for mark in found.strokes or () for stroke in mark):
+        draw.line(_drawable(points).ravel().tolist(), HIGHLIGHT, width)
+    if found.radii is not None:
+        for box in _drawable(np.hstack([found.anchors - found.radii, found.anchors + found.radii])):
+            draw.ellipse(box.tolist(), outline=HIGHLIGHT, width=width)
+    elif found.strokes is None and has_room:
+        arm = _CROSS_ARM * width
+        for x, y in anchors.tolist():
+            draw.line([x - arm, y, x + arm, y], HIGHLIGHT, width)
+            draw.line([x, y - arm, x, y + arm], HIGHLIGHT, width)
+    elif found.strokes is None:
+        draw.point(anchors.ravel().tolist(), HIGHLIGHT)
+    if has_room:
+        numbers = found.numbers[_is_drawable(found.anchors)].tolist()
+        for (x, y), number in zip(anchors.tolist(), numbers, strict=True):
+            text = _lettering(str(number), 8 + 3 * width)
+            if 0 <= x < canvas.width and 0 <= y < canvas.height:
+                left = min(x + 2 * width, canvas.width - text.width)
+                canvas.paste(text, (left, max(y - width - text.height, 0)), text)
+    return np.asarray(canvas)
+
+
+def _is_drawable(points: Array) -> Array:
+    return np.asarray((abs(points) < _FAR).all(-1))
+
+
+def _drawable(points: Array) -> Array:
+    """Whole pixels, without the rows that are NaN or far outside any picture."""
+    return np.asarray(np.rint(points[_is_drawable(points)]), int)
+
+
+@lru_cache(4096)
+def _lettering(text: str, size: int) -> "Image":
+    """White with a dark rim, on a transparent ground."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    font = ImageFont.load_default(size)
+    left, top, right, bottom = map(int, font.getbbox(text, stroke_width=1))
+    image = Image.new("RGBA", (right - left, bottom - top))
+    ImageDraw.Draw(image).text(
+        (-left, -top), text, "white", font, stroke_width=1, stroke_fill="black"
+    )
+    return image
