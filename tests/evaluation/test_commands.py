@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import graphvision
 from graphvision_nodes.evaluation import commands, figures
-from graphvision_nodes.evaluation.scenes import scene
 from graphvision_nodes.evaluation.scores import Counts, Truth
+from graphvision_nodes.scenes.scene import scene
 
 APP = typer.Typer()
 APP.command()(commands.evaluate)

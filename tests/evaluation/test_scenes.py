@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from graphvision_nodes.evaluation import scenes
-from graphvision_nodes.evaluation.scenes import CLUTTERED_SCENES, scene
+from graphvision_nodes.scenes.canvas import rasterise
+from graphvision_nodes.scenes.scene import CLUTTERED_SCENES, _two_circles, scene
+from graphvision_nodes.scenes.shapes import Rectangle
 
 
 @pytest.mark.parametrize("radians", [0, 0.3, math.pi / 4])
 def test_a_rectangle_covers_its_area(radians):
-    cover = scenes._cover(scenes._Rectangle(30.48, 29.7, 14.03, 6.2, radians), 64)[-1]
+    cover = rasterise(Rectangle(30.48, 29.7, 14.03, 6.2, radians), (64, 64)).cover
     one_sample_per_rim_pixel = 4 * (14.03 + 6.2) / 377
     assert cover.sum() == pytest.approx(4 * 14.03 * 6.2, abs=one_sample_per_rim_pixel)
 
@@ -19,7 +20,7 @@ def test_the_two_circles_agree_with_a_fine_rendering():
     size, fine = 32, 40
     y, x = (np.indices((size * fine,) * 2) + 0.5) / fine - 0.5
     owner = np.zeros(x.shape, np.uint8)
-    for number, (circle, _) in enumerate(scenes._two_circles(size), 1):
+    for number, (circle, _) in enumerate(_two_circles(size), 1):
         owner[np.hypot(x - circle.x, y - circle.y) < circle.reach] = number
     shares = np.stack([(owner == n).reshape(size, fine, size, fine).mean((1, 3)) for n in range(3)])
     made = scene(kind="two-circles", size=size, noise=0)

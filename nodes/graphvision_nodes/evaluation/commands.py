@@ -14,7 +14,7 @@ from graphvision_nodes.evaluation import figures, reporting
 from graphvision_nodes.evaluation import studies as dissertation
 from graphvision_nodes.evaluation.comparison import Contender, Score, labelled_scene, pool
 from graphvision_nodes.evaluation.labelled import Labelled, TruthKind, find_pairs, read_pair
-from graphvision_nodes.evaluation.scenes import (
+from graphvision_nodes.scenes.scene import (
     CLUTTERED_SCENES,
     LARGEST_BLUR,
     LARGEST_SCENE,

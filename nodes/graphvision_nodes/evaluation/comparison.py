@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from graphvision import Image, InputError, LabelMap, Mask, Pipeline, RunOptions
 from graphvision_nodes.evaluation.labelled import Labelled, region_boundaries
-from graphvision_nodes.evaluation.scenes import SceneKind, scene
 from graphvision_nodes.evaluation.scores import Counts, Reliability, Truth
+from graphvision_nodes.scenes.scene import SceneKind, scene
 
 RATES = ("false_positive_rate", "false_negative_rate", "error_rate")
 MEASURES = (*RATES, "precision", "recall", "f_measure")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from graphvision_nodes.evaluation.comparison import RATES
 from graphvision_nodes.evaluation.plots import TITLES, Panel, line_charts, picture_grid
-from graphvision_nodes.evaluation.scenes import CLUTTERED_SCENES
 from graphvision_nodes.evaluation.studies import (
     NOISE_LEVELS,
     SETTINGS,
@@ -12,6 +11,7 @@ from graphvision_nodes.evaluation.studies import (
     WINDOWS,
     Measurements,
 )
+from graphvision_nodes.scenes.scene import CLUTTERED_SCENES
 
 _SIZES = [f"{w}×{w}, σ=12" for w in WINDOWS]
 

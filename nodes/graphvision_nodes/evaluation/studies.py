@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from graphvision import Array, Pipeline, RunOptions, Tensor, load
 from graphvision_nodes.evaluation.comparison import RATES
-from graphvision_nodes.evaluation.scenes import CLUTTERED_SCENES, SceneKind, scene
 from graphvision_nodes.evaluation.scores import Counts, Truth
+from graphvision_nodes.scenes.scene import CLUTTERED_SCENES, SceneKind, scene
 
 Key: TypeAlias = tuple[str, int, str]  # operator, noise level, kind of scene
 
