@@ -1,5 +1,6 @@
 from .batches.batch import run_files
 from .builder import Builder
+from .cache.stores import MemoryStore
 from .cli.output import write_result
 from .errors import GraphvisionError, InputError, NodeError, PipelineError
 from .files.atomic import write_atomically
@@ -21,6 +22,8 @@ from .parameters import (
 )
 from .pipeline import Pipeline, from_yaml, load
 from .plugins import load_plugin
+from .runtime.blockwise import Block, join_blocks, read_blocks
+from .runtime.objects import label_blocks, map_objects
 from .runtime.options import RunOptions
 from .runtime.threads import parallel_map
 from .tensors.base import Array, Raster, Region, Tensor
@@ -41,6 +44,7 @@ from .tensors.table import Table
 __all__ = [
     "Array",
     "Batch",
+    "Block",
     "Builder",
     "Evidence",
     "Explanation",
@@ -53,6 +57,7 @@ __all__ = [
     "Likelihood",
     "Map",
     "Mask",
+    "MemoryStore",
     "Names",
     "NodeError",
     "NonNegativeFloat",
@@ -74,12 +79,16 @@ __all__ = [
     "Tile",
     "Weights",
     "from_yaml",
+    "join_blocks",
+    "label_blocks",
     "label_indices",
     "load",
     "load_plugin",
+    "map_objects",
     "node",
     "open_image",
     "parallel_map",
+    "read_blocks",
     "read_image",
     "read_setting",
     "read_tensor",

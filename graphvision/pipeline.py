@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from graphvision.display import Displayed
 from graphvision.errors import InputError, Position, Problem, unknown
 from graphvision.graph import Graph, Ref
 from graphvision.language import sources
@@ -18,10 +19,10 @@ from graphvision.language.overrides import override
 from graphvision.language.parse import Document, parse
 from graphvision.language.syntax import Entries, Syntax
 from graphvision.language.yaml_text import read_yaml, write_yaml
-from graphvision.runtime.memory import check_memory
+from graphvision.runtime.memory import check_memory, whole_image_steps
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, plan
-from graphvision.runtime.run import run
+from graphvision.runtime.run import OnThreads, run
 from graphvision.runtime.stacks import common_stack, run_stack
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
@@ -54,7 +55,7 @@ def _compile(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pipeline:
+class Pipeline(Displayed):
     """A checked graph, ready to run. It never changes, and threads can share it."""
 
     name: str
@@ -64,11 +65,6 @@ class Pipeline:
     def __repr__(self) -> str:
         inputs, outputs = ", ".join(self.graph.inputs), ", ".join(self.graph.outputs)
         return f"<Pipeline {self.name}: {inputs} → {outputs}>"
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        from graphvision.drawing.notebook import show
-
-        return show(self)
 
     def set(self, **params: Any) -> "Pipeline":
         """A copy with other params. A key such as "step.window" sets one node's argument."""
@@ -90,6 +86,12 @@ class Pipeline:
     @cached_property
     def schedule(self) -> Schedule:
         return plan(self.graph, list(self.graph.outputs.values()))
+
+    @property
+    def whole_image_nodes(self) -> list[str]:
+        """The nodes that need the first input's pixels all at once. With none, it streams."""
+        steps = whole_image_steps(self.graph, self.schedule)
+        return [instance.name for step in steps for instance in step.instances]
 
     def bind(self, inputs: Mapping[str, Any]) -> dict[Ref, Any]:
         """The inputs that the outputs need, as tensors of their declared types."""
@@ -128,20 +130,34 @@ class Pipeline:
         """
         options = options or RunOptions()
         if any(type(value).__module__ == "dask.array.core" for value in inputs.values()):
-            from graphvision.cluster.arrays import run_lazily
-
-            return run_lazily(self, inputs, options)
-        bound = self.bind(inputs)
-        check_memory(self.graph, self.schedule, bound, options, holds_results=not options.allocate)
-        if common_stack(bound):
-            values = run_stack(self._run_plane, self.schedule.outputs, bound, options)
+            values = self._run_on_dask_arrays(inputs, options)
         else:
-            values = self._run_plane(bound, options)
+            values = self._run_now(self.bind(inputs), options)
         return dict(zip(self.graph.outputs, values, strict=True))
 
-    def _run_plane(self, inputs: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
-        if options.cache is None:
-            return run(self.schedule, inputs, options)
-        from graphvision.cache.rerun import run_cached
+    def _run_on_dask_arrays(self, inputs: Mapping[str, Any], options: RunOptions) -> list[Any]:
+        from graphvision.cluster.arrays import as_images, is_deferred, run_lazily
 
-        return run_cached(self.graph, self.schedule, inputs, options)
+        bound = self.bind(as_images(self.graph, inputs))
+        if not any(map(is_deferred, bound.values())):
+            return self._run_now(bound, options)
+        check_memory(self.graph, self.schedule, bound, options, holds_results=False)
+        return run_lazily(self.graph, self.schedule, bound, options)
+
+    def _run_now(self, inputs: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
+        check_memory(self.graph, self.schedule, inputs, options, holds_results=not options.allocate)
+        if common_stack(inputs):
+            return run_stack(self._run_plane, self.schedule.outputs, inputs, options)
+        return self._run_plane(inputs, options)
+
+    def _run_plane(self, inputs: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
+        placement = OnThreads
+        if options.client is not None:
+            from graphvision.cluster.blocks import OnWorkers
+
+            placement = OnWorkers
+        if options.cache is None:
+            return run(self.schedule, inputs, options, placement)
+        from graphvision.cache.stored import run_cached
+
+        return run_cached(self.graph, self.schedule, inputs, options, placement)

@@ -137,7 +137,7 @@ def _side_by_side(
     if len(sources) < 2:
         return [Outcome(source, Status.LARGE) for source in sources]
     if options.client is not None:
-        from graphvision.cluster.files import process_on_workers
+        from graphvision.batches.on_cluster import process_on_workers
 
         return process_on_workers(job, sources, options, tick)
     each = replace(options, threads=max(options.threads // len(sources), 1), progress=None)

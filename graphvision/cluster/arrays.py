@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from operator import getitem
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask
 import dask.array as da
@@ -13,7 +13,7 @@ from graphvision.cluster.pieces import Grid, Pieces, image_pieces, later
 from graphvision.cluster.workers import for_one_task
 from graphvision.errors import InputError
 from graphvision.graph import Graph, Ref
-from graphvision.runtime.memory import check_memory
+from graphvision.runtime.evaluator import Take, evaluate
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.run import cropped, run, run_block
@@ -26,15 +26,10 @@ from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index
 from graphvision.tensors.maps import Map
 
-if TYPE_CHECKING:
-    from graphvision.pipeline import Pipeline
 
-
-def run_lazily(
-    pipeline: "Pipeline", inputs: Mapping[str, Any], options: RunOptions
-) -> dict[str, Any]:
-    """Maps, likelihoods and posteriors as dask arrays, chunked like the input; others delayed."""
-    graph, lazy = pipeline.graph, {}
+def as_images(graph: Graph, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Dask arrays for image inputs become images, with nothing read. Others are computed."""
+    lazy = {}
     for name, array in inputs.items():
         if isinstance(array, da.Array) and graph.inputs.get(name) is Image:
             if np.isnan(array.size):
@@ -42,42 +37,45 @@ def run_lazily(
             is_masked = isinstance(array._meta, np.ma.MaskedArray)
             samples = da.ma.getdata(array) if is_masked else array
             lazy[name] = Image.of(samples, da.ma.getmaskarray(array) if is_masked else None)
-    others = dask.compute({name: v for name, v in inputs.items() if name not in lazy})[0]
-    if not lazy:
-        return pipeline.run(options, **others)
-    bound = pipeline.bind(others | lazy)
-    check_memory(graph, pipeline.schedule, bound, options, holds_results=False)
-    shape = common_stack(bound)
-    first: Any = next(iter(lazy.values()))
-    builder = _Builder(graph, pipeline.schedule, Grid.of(first.channels), for_one_task(options))
-    planes = [
-        builder.outputs({ref: plane_of(value, index) for ref, value in bound.items()})
-        for index in np.ndindex(shape)
-    ]
-    columns = (_stacked(column, shape) for column in zip(*planes, strict=True))
-    return dict(zip(graph.outputs, columns, strict=True))
+    others: dict[str, Any] = dask.compute({n: v for n, v in inputs.items() if n not in lazy})[0]
+    return others | lazy
 
 
-class _Builder:
-    """Makes the tasks of one plane: one for each whole-image step, and each block of a stage."""
+def is_deferred(value: object) -> bool:
+    return isinstance(value, Image) and isinstance(value.channels, da.Array)
+
+
+def run_lazily(
+    graph: Graph, schedule: Schedule, inputs: Mapping[Ref, Any], options: RunOptions
+) -> list[Any]:
+    """Maps, evidence and posteriors as dask arrays, chunked like the input; others delayed."""
+    shape, first = common_stack(inputs), next(filter(is_deferred, inputs.values()))
+    placement = _InDaskGraph(graph, schedule, Grid.of(first.channels), for_one_task(options))
+    planes = []
+    for index in np.ndindex(shape):
+        known = {ref: placement.delayed(plane_of(value, index)) for ref, value in inputs.items()}
+        planes.append(map(placement.result, schedule.outputs, evaluate(schedule, known, placement)))
+    return [_stacked(column, shape) for column in zip(*planes, strict=True)]
+
+
+class _InDaskGraph:
+    """The placement that makes a dask task of each whole-image step and each block of a stage."""
 
     def __init__(self, graph: Graph, schedule: Schedule, grid: Grid, options: RunOptions) -> None:
-        self.graph, self.schedule, self.grid, self.options = graph, schedule, grid, options
+        self.graph, self.grid, self.options = graph, grid, options
         self.modules = plugin_modules(graph.instances.values())
         self.parcels = {task: Parcel(task, self.modules) for task in schedule.tasks}
 
-    def outputs(self, inputs: Mapping[Ref, Any]) -> list[Any]:
-        values = {ref: self._input(value) for ref, value in inputs.items()}
-        for task in self.schedule.tasks:
-            reads = {ref: values[ref] for ref in task.reads}
-            in_pieces = any(isinstance(value, Pieces) for value in reads.values())
-            halo = _fixed_halo(task) if isinstance(task, Stage) and in_pieces else None
-            made = self._whole(task, reads) if halo is None else self._by_block(task, reads, halo)
-            values |= zip(task.outputs, made, strict=True)
-        return [self._result(ref, values[ref]) for ref in self.schedule.outputs]
+    def step(self, step: Step, take: Take) -> list[Any]:
+        return self._whole(step, {ref: take(ref) for ref in step.reads})
 
-    def _input(self, value: Any) -> Any:
-        if isinstance(value, Image) and isinstance(value.channels, da.Array):
+    def stage(self, stage: Stage, inputs: Mapping[Ref, Any]) -> list[Any]:
+        in_pieces = any(isinstance(value, Pieces) for value in inputs.values())
+        halo = _fixed_halo(stage) if in_pieces else None
+        return self._whole(stage, inputs) if halo is None else self._by_block(stage, inputs, halo)
+
+    def delayed(self, value: Any) -> Any:
+        if is_deferred(value):
             if (own := Grid.of(value.channels)).whole == self.grid.whole:
                 return image_pieces(value, self.grid)
             return image_pieces(value, own).over(own.whole)
@@ -96,7 +94,7 @@ class _Builder:
             value.sampled if samples and value.sampled is not None else value.over(self.grid.whole)
         )
 
-    def _by_block(self, task: Step | Stage, reads: Mapping[Ref, Any], halo: int) -> list[Pieces]:
+    def _by_block(self, task: Stage, reads: Mapping[Ref, Any], halo: int) -> list[Pieces]:
         made, wholes = {}, {ref for ref, value in reads.items() if not isinstance(value, Pieces)}
         for block in self.grid.blocks(self.grid.whole):
             parts = [v if ref in wholes else v.over(block.grown(halo)) for ref, v in reads.items()]
@@ -107,7 +105,7 @@ class _Builder:
             for number in range(len(task.outputs))
         ]
 
-    def _result(self, ref: Ref, value: Any) -> Any:
+    def result(self, ref: Ref, value: Any) -> Any:
         kind, labels = self.graph.types[ref], self.graph.labels.get(ref)
         lead: Index
         if issubclass(kind, Map):

@@ -9,35 +9,38 @@ from graphvision.graph import Ref
 from graphvision.runtime.blocks import cut_blocks
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Stage
-from graphvision.runtime.run import Advance, cropped, run_block
+from graphvision.runtime.run import Advance, OnThreads, cropped, run_block
 from graphvision.runtime.tiles import cut
 from graphvision.tensors.base import Raster, Region
 
 _TASK_PIXELS = 1 << 20  # tens of milliseconds, against about one for dask to place a task
 
 
-def task_blocks(extent: tuple[int, ...], halo: int, options: RunOptions) -> list[Region]:
-    return cut(extent, halo, options) if options.tile else cut_blocks(extent, halo, _TASK_PIXELS)
+class OnWorkers(OnThreads):
+    """The placement that sends the blocks of each stage to the workers of `options.client`."""
 
+    def uses_blocks(self, inputs: Mapping[Ref, Any], extent: tuple[int, ...]) -> bool:
+        return bool(extent)
 
-def run_on_workers(
-    stage: Stage,
-    inputs: Mapping[Ref, Any],
-    extent: tuple[int, ...],
-    halo: int,
-    options: RunOptions,
-    advance: Advance,
-) -> Iterator[tuple[Region, list[Raster]]]:
-    """Each block with the stage's outputs over it, in any order."""
-    modules = plugin_modules(step.instances[0] for step in stage.tasks)
-    blocks = task_blocks(extent, halo, options)
-    items = ((block, (cropped(inputs, block.grown(halo)), block, halo)) for block in blocks)
-    for block, parts in map_on_workers(_run, stage, items, modules, options):
-        if isinstance(parts, Exception):
-            raise parts
-        if advance:
-            advance(block.height * block.width)
-        yield block, parts
+    def blocks(
+        self,
+        stage: Stage,
+        inputs: Mapping[Ref, Any],
+        extent: tuple[int, ...],
+        halo: int,
+        advance: Advance,
+    ) -> Iterator[tuple[Region, list[Raster]]]:
+        options, modules = self.options, plugin_modules(step.instances[0] for step in stage.tasks)
+        blocks = (
+            cut(extent, halo, options) if options.tile else cut_blocks(extent, halo, _TASK_PIXELS)
+        )
+        items = ((block, (cropped(inputs, block.grown(halo)), block, halo)) for block in blocks)
+        for block, parts in map_on_workers(_run, stage, items, modules, options):
+            if isinstance(parts, Exception):
+                raise parts
+            if advance:
+                advance(block.height * block.width)
+            yield block, parts
 
 
 def _run(stage: Stage, item: tuple[Any, Region, int], options: RunOptions) -> list[Raster]:

@@ -23,9 +23,21 @@ def is_large(pixels: int) -> bool:
 
 def cut_blocks(extent: Sequence[int], halo: int, pixels: int | None = None) -> list[Region]:
     """Wide blocks, row by row, since files hold rows."""
-    (height, width), pixels = extent, pixels or BLOCK_PIXELS
-    wide = min(width, _WIDEST, max(pixels // _STEP, _STEP))
+    pixels = pixels or BLOCK_PIXELS
+    wide = min(extent[1], _WIDEST, max(pixels // _STEP, _STEP))
     tall = _STEP * max(pixels // wide // _STEP, math.ceil(8 * halo / _STEP), 1)
+    return _grid(extent, tall, wide)
+
+
+def square_blocks(extent: Sequence[int]) -> list[Region]:
+    """Blocks for work on objects. Squares have the shortest seams for objects to cross."""
+    if not is_large(math.prod(extent)):
+        return [Region.whole(tuple(extent))]
+    return _grid(extent, math.isqrt(BLOCK_PIXELS), math.isqrt(BLOCK_PIXELS))
+
+
+def _grid(extent: Sequence[int], tall: int, wide: int) -> list[Region]:
+    height, width = extent
     return [
         Region(top, left, min(tall, height - top), min(wide, width - left), height, width)
         for top in range(0, height, tall)
@@ -33,7 +45,7 @@ def cut_blocks(extent: Sequence[int], halo: int, pixels: int | None = None) -> l
     ]
 
 
-def frugal(options: RunOptions, block: Region, halo: int) -> RunOptions:
+def with_low_memory_tiles(options: RunOptions, block: Region, halo: int) -> RunOptions:
     """With smaller tiles, if those of all the threads together would take too much memory."""
     tile = cut((block.height, block.width), halo, options)[0]
     share = _PIXELS_IN_WORK // options.threads

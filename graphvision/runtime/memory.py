@@ -14,7 +14,7 @@ from graphvision.runtime.blocks import is_large
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.stacks import common_stack
-from graphvision.runtime.steps import failure
+from graphvision.runtime.steps import Step, failure
 from graphvision.tensors.base import Raster
 from graphvision.tensors.evidence import Evidence, Likelihood, Posterior, Prior
 from graphvision.tensors.maps import Mask
@@ -66,6 +66,24 @@ def pixel_bytes(graph: Graph, ref: Ref) -> int:
     return 1 if issubclass(kind, Mask) else 4
 
 
+def whole_image_steps(graph: Graph, schedule: Schedule) -> list[Step]:
+    """The steps that take whole a raster that comes from the pipeline's first input."""
+    large = {*map(Ref, list(graph.inputs)[:1])}
+    for instance in graph.instances.values():
+        if any(ref in large for _, ref in instance.reads()):
+            large.update(ref for ref in instance.outputs if issubclass(graph.types[ref], Raster))
+    steps = (task for task in schedule.tasks if isinstance(task, Step))
+    return [step for step in steps if not step.node.samples and large.intersection(step.reads)]
+
+
+def memory_charge(graph: Graph, step: Step, sizes: Mapping[Ref, int]) -> int:
+    """The bytes that a whole-image step is taken to need, given those of each value."""
+    streamed = max((sizes.get(ref, 0) for ref in {*step.reads} - {*step.needs}), default=0)
+    held = streamed + sum(sizes.get(ref, 0) for ref in {*step.needs, *step.outputs})
+    pixels = max((sizes.get(ref, 0) // pixel_bytes(graph, ref) for ref in step.reads), default=0)
+    return max(_WORKING_FACTOR * held, step.node.memory * pixels)
+
+
 def check_memory(
     graph: Graph,
     schedule: Schedule,
@@ -82,13 +100,9 @@ def check_memory(
     for step in schedule.tasks:
         if isinstance(step, Stage) or step.node.samples:
             continue
-        streamed = max((sizes.get(ref, 0) for ref in {*step.reads} - {*step.needs}), default=0)
-        held = streamed + sum(sizes.get(ref, 0) for ref in {*step.needs, *step.outputs})
-        seen = max((sizes.get(ref, 0) // pixel_bytes(graph, ref) for ref in step.reads), default=0)
-        needed = max(_WORKING_FACTOR * held, step.node.memory * seen)
         what = f"{step.node.name} works on the whole image at once, and so"
         try:
-            check_fits(needed, what, memory, "; crop or bin the image")
+            check_fits(memory_charge(graph, step, sizes), what, memory, "; crop or bin the image")
         except InputError as error:
             raise failure(step.instances[0], error) from None
     if holds_results:

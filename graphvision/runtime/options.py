@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
@@ -12,6 +12,16 @@ from graphvision.tensors.base import Raster
 
 # Makes an empty raster like a part of it: for a value, with a stack's axes, of a height and width.
 Allocate: TypeAlias = Callable[[Ref | None, Raster, tuple[int, ...], Sequence[int]], Raster]
+
+
+class Store(Protocol):
+    """Values by fingerprint. `get` raises `KeyError` for one that is absent."""
+
+    max_bytes: int
+
+    def get(self, fingerprint: str) -> Any: ...
+
+    def put(self, fingerprint: str, value: Any) -> None: ...
 
 
 def _available_cores() -> int:
@@ -28,8 +38,9 @@ class RunOptions:
         progress: Called with the fraction done, from any thread.
         observe: Called after each call of a node, from any thread, with the instances computed,
             the seconds that they took and the bytes that they made.
-        cache: A folder that keeps each value, so that a rerun computes only what has changed.
-        cache_bytes: The most that the cache holds. The values unused for longest go first.
+        cache: A folder or a `MemoryStore` that keeps each value, so that a rerun computes only
+            what has changed.
+        cache_bytes: The most that the folder holds. The values unused for longest go first.
         client: A `distributed.Client`, whose workers take the files or the blocks of an image.
         memory: The bytes that a node may need for a whole image; the machine's unless stated.
         allocate: Where large values go, if not into memory. `run_files` puts them on disk.
@@ -39,7 +50,7 @@ class RunOptions:
     tile: int | None = None
     progress: Callable[[float], None] | None = None
     observe: Callable[[Sequence[str], float, int], None] | None = None
-    cache: str | Path | None = None
+    cache: str | Path | Store | None = None
     cache_bytes: int = 10 * 10**9
     client: Any = None
     memory: int | None = None

@@ -1,4 +1,4 @@
-"""Run: compute a schedule's outputs on demand, and free each value after its last reader."""
+"""Running a schedule on this process's threads: whole, tile by tile, or block by block."""
 
 import math
 import threading
@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
-from graphvision.runtime.blocks import cut_blocks, frugal, is_large, paste_block
+from graphvision.runtime.blocks import cut_blocks, is_large, paste_block, with_low_memory_tiles
+from graphvision.runtime.blockwise import working_in_blocks
+from graphvision.runtime.evaluator import Take, evaluate
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.steps import Step, failure, size
@@ -21,10 +23,124 @@ from graphvision.tensors.lazy import is_lazy, loaded
 Advance: TypeAlias = Callable[[int], None] | None  # told the pixels of each finished tile
 
 
-def run(schedule: Schedule, known: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
+class OnThreads:
+    """The placement that computes each task at once, for the whole image or for one `tile`."""
+
+    def __init__(self, schedule: Schedule, options: RunOptions, tile: Region | None = None) -> None:
+        self.schedule, self.options, self.tile = schedule, options, tile
+        self._seconds_counted = 0.0
+        self._stages_done = 0
+
+    def step(self, step: Step, take: Take) -> list[Any]:
+        if not self.options.observe:
+            return self._call(step, take)
+        # A streamed port runs other steps during this call. They count their own time.
+        start = time.perf_counter() - self._seconds_counted
+        made = self._call(step, take)
+        seconds = time.perf_counter() - self._seconds_counted - start
+        self._seconds_counted += seconds
+        arrays = (a for value in made if isinstance(value, Raster) for a in value.pixel_arrays())
+        names = [instance.name for instance in step.instances]
+        self.options.observe(names, seconds, sum(getattr(a, "nbytes", 0) for a in arrays))
+        return made
+
+    def _call(self, step: Step, take: Take) -> list[Any]:
+        if self.tile:
+            return step.call(take, self.tile)
+        with working_in_blocks(self.options, step.node.memory):
+            return step.call(take if step.node.samples else lambda ref: loaded(take(ref)), None)
+
+    def stage(self, stage: Stage, inputs: Mapping[Ref, Any]) -> list[Any]:
+        start = time.perf_counter()
+        extent, halo = stage_extent(stage, inputs), stage.halo(inputs)
+        advance = self._progress(math.prod(extent))
+        run = self._in_blocks if self.uses_blocks(inputs, extent) else self._in_memory
+        made = run(stage, inputs, extent, halo, advance)
+        self._seconds_counted += time.perf_counter() - start
+        return made
+
+    def uses_blocks(self, inputs: Mapping[Ref, Any], extent: tuple[int, ...]) -> bool:
+        is_on_disk = self.options.allocate is not None or any(map(is_lazy, inputs.values()))
+        return is_on_disk and is_large(math.prod(extent))
+
+    def blocks(
+        self,
+        stage: Stage,
+        inputs: Mapping[Ref, Any],
+        extent: tuple[int, ...],
+        halo: int,
+        advance: Advance,
+    ) -> Iterator[tuple[Region, list[Raster]]]:
+        """Each block with the stage's outputs over it, which are valid until the next block."""
+        blocks = cut_blocks(extent, halo)
+        options = with_low_memory_tiles(self.options, blocks[0], halo)
+        # Blocks of one size share their arrays. Each thread's heap would keep a freed set.
+        mosaics_for = lru_cache(2)(lambda _: [Mosaic() for _ in stage.outputs])
+        for block in blocks:
+            covering, mosaics = cropped(inputs, block.grown(halo)), mosaics_for(size(block))
+            yield block, run_block(stage, covering, block, halo, options, advance, mosaics)
+
+    def _in_blocks(
+        self,
+        stage: Stage,
+        inputs: Mapping[Ref, Any],
+        extent: tuple[int, ...],
+        halo: int,
+        advance: Advance,
+    ) -> list[Any]:
+        """Read, compute and store a block at a time, so that no value need be whole in memory."""
+        allocate = (is_large(math.prod(extent)) and self.options.allocate) or in_memory
+        wholes: list[Raster] = []
+        for block, parts in self.blocks(stage, inputs, extent, halo, advance):
+            pairs = zip(stage.outputs, parts, strict=True)
+            wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]
+            paste_block(wholes, parts, block)
+        return wholes
+
+    def _in_memory(
+        self,
+        stage: Stage,
+        inputs: Mapping[Ref, Any],
+        extent: tuple[int, ...],
+        halo: int,
+        advance: Advance,
+    ) -> list[Any]:
+        inputs = {ref: loaded(value) for ref, value in inputs.items()}
+        whole = Region.whole(extent) if extent else None
+        if whole and len(cut(extent, halo, self.options)) > 1:
+            return run_block(stage, inputs, whole, halo, self.options, advance)
+        made = evaluate(stage, inputs, OnThreads(stage, self.options, whole))
+        if advance:
+            advance(math.prod(extent))
+        return made
+
+    def _progress(self, pixels: int) -> Advance:
+        """What to call with the pixels of each tile of the next stage."""
+        report = self.options.progress
+        if report is None:
+            return None
+        stages = sum(isinstance(task, Stage) for task in self.schedule.tasks)
+        done, lock = self._stages_done * pixels, threading.Lock()
+        self._stages_done += 1
+
+        def advance(more: int) -> None:
+            nonlocal done
+            with lock:
+                done += more
+                report(done / (stages * pixels))
+
+        return advance
+
+
+def run(
+    schedule: Schedule,
+    known: Mapping[Ref, Any],
+    options: RunOptions,
+    placement: type[OnThreads] = OnThreads,
+) -> list[Any]:
     """The values of the schedule's outputs, from the inputs and any other known values."""
     with using_threads(options.threads):
-        return _Evaluation(schedule, known, options, None).results()
+        return evaluate(schedule, known, placement(schedule, options))
 
 
 def run_block(
@@ -43,7 +159,7 @@ def run_block(
         place = (tile.top + block.top, tile.left + block.left, tile.height, tile.width)
         padded = Region(*place, block.image_height, block.image_width).grown(halo)
         around = cropped(inputs, padded.within(covered))
-        parts = _Evaluation(stage, around, options, padded).results()
+        parts = evaluate(stage, around, OnThreads(stage, options, padded))
         inner = padded.within(block)
         for mosaic, part in zip(mosaics, parts, strict=True):
             mosaic.paste(part, tile, inner)
@@ -52,42 +168,6 @@ def run_block(
 
     parallel_map(work, cut((block.height, block.width), halo, options))
     return [mosaic.value for mosaic in mosaics]
-
-
-def _run_in_blocks(
-    stage: Stage, inputs: Mapping[Ref, Any], halo: int, options: RunOptions, advance: Advance
-) -> list[Raster]:
-    """Read, compute and store a block at a time, so that no value need be whole in memory."""
-    extent, wholes = stage_extent(stage, inputs), list[Raster]()
-    if options.client is None:
-        results = _run_here(stage, inputs, extent, halo, options, advance)
-    else:
-        from graphvision.cluster.blocks import run_on_workers
-
-        results = run_on_workers(stage, inputs, extent, halo, options, advance)
-    allocate = (is_large(math.prod(extent)) and options.allocate) or in_memory
-    for block, parts in results:
-        pairs = zip(stage.outputs, parts, strict=True)
-        wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]
-        paste_block(wholes, parts, block)
-    return wholes
-
-
-def _run_here(
-    stage: Stage,
-    inputs: Mapping[Ref, Any],
-    extent: tuple[int, ...],
-    halo: int,
-    options: RunOptions,
-    advance: Advance,
-) -> Iterator[tuple[Region, list[Raster]]]:
-    """Blocks of one size share their arrays. Each thread's heap would keep a freed set."""
-    blocks = cut_blocks(extent, halo)
-    options = frugal(options, blocks[0], halo)
-    mosaics_for = lru_cache(2)(lambda _: [Mosaic() for _ in stage.outputs])
-    for block in blocks:
-        covering, mosaics = cropped(inputs, block.grown(halo)), mosaics_for(size(block))
-        yield block, run_block(stage, covering, block, halo, options, advance, mosaics)
 
 
 def cropped(values: Mapping[Ref, Any], region: Region) -> dict[Ref, Any]:
@@ -102,96 +182,3 @@ def stage_extent(stage: Stage, inputs: Mapping[Ref, Any]) -> tuple[int, ...]:
         reader = next(step for step in stage.tasks if [*extents.values()][-1] in step.reads)
         raise failure(reader.instances[0], InputError(f"sizes differ: {sizes}"))
     return next(iter(extents), ())
-
-
-class _Evaluation:
-    """The values of one schedule, for the whole image or for one tile."""
-
-    def __init__(
-        self, schedule: Schedule, known: Mapping[Ref, Any], options: RunOptions, tile: Region | None
-    ) -> None:
-        self.schedule, self.options, self.tile = schedule, options, tile
-        self.values = dict(known)
-        self.readers = dict(schedule.readers)
-        self.seconds_in_steps = 0.0
-        self.stages_done = 0
-
-    def results(self) -> list[Any]:
-        return [self.take(ref) for ref in self.schedule.outputs]
-
-    def take(self, ref: Ref) -> Any:
-        if ref not in self.values:
-            self._produce(ref)
-        self.readers[ref] -= 1
-        return self.values[ref] if self.readers[ref] else self.values.pop(ref)
-
-    def _take_whole(self, ref: Ref) -> Any:
-        return loaded(self.take(ref))
-
-    def _produce(self, wanted: Ref) -> None:
-        producers, values = self.schedule.producers, self.values
-        pending = [wanted]
-        while pending:
-            if pending[-1] in values:
-                pending.pop()
-                continue
-            task = producers[pending[-1]]
-            if missing := [ref for ref in task.needs if ref not in values]:
-                pending += reversed(missing)
-                continue
-            pending.pop()
-            made = self._call(task) if isinstance(task, Step) else self._tiled(task)
-            values.update(p for p in zip(task.outputs, made, strict=True) if self.readers.get(p[0]))
-            del made
-
-    def _call(self, step: Step) -> list[Any]:
-        take = self.take if self.tile or step.node.samples else self._take_whole
-        if not self.options.observe:
-            return step.call(take, self.tile)
-        # Steps that a streamed port sets off count their own time.
-        start = time.perf_counter() - self.seconds_in_steps
-        made = step.call(take, self.tile)
-        seconds = time.perf_counter() - self.seconds_in_steps - start
-        self.seconds_in_steps += seconds
-        arrays = (a for value in made if isinstance(value, Raster) for a in value.pixel_arrays())
-        names = [instance.name for instance in step.instances]
-        self.options.observe(names, seconds, sum(array.nbytes for array in arrays))
-        return made
-
-    def _tiled(self, stage: Stage) -> list[Any]:
-        inputs = {ref: self.take(ref) for ref in stage.reads}
-        options, start = self.options, time.perf_counter()
-        extent, halo = stage_extent(stage, inputs), stage.halo(inputs)
-        pixels = math.prod(extent)
-        advance = self._progress(pixels)
-        is_stored = is_large(pixels) and (options.allocate or any(map(is_lazy, inputs.values())))
-        if is_stored or (extent and options.client is not None):
-            made = _run_in_blocks(stage, inputs, halo, options, advance)
-        else:
-            inputs = {ref: loaded(value) for ref, value in inputs.items()}
-            whole = Region.whole(extent) if extent else None
-            if whole and len(cut(extent, halo, options)) > 1:
-                made = run_block(stage, inputs, whole, halo, options, advance)
-            else:
-                made = _Evaluation(stage, inputs, options, whole).results()
-                if advance:
-                    advance(pixels)
-        self.seconds_in_steps += time.perf_counter() - start
-        return made
-
-    def _progress(self, pixels: int) -> Advance:
-        """What to call with the pixels of each tile of the next stage."""
-        report = self.options.progress
-        if report is None:
-            return None
-        stages = sum(isinstance(task, Stage) for task in self.schedule.tasks)
-        done, lock = self.stages_done * pixels, threading.Lock()
-        self.stages_done += 1
-
-        def advance(more: int) -> None:
-            nonlocal done
-            with lock:
-                done += more
-                report(done / (stages * pixels))
-
-        return advance

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from graphvision.display import Displayed
 from graphvision.errors import InputError
 from graphvision.tensors.explanation import Explanation
 
@@ -49,7 +50,7 @@ class Region:
         return Region(top, left, self.height, self.width, outer.height, outer.width)
 
 
-class Tensor:  # no ABC, whose slow isinstance would be paid many times for each tile
+class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many times for each tile
     """A typed value. A subclass is a frozen dataclass, and pipelines know it by its name."""
 
     @abstractmethod
@@ -81,11 +82,6 @@ class Tensor:  # no ABC, whose slow isinstance would be paid many times for each
         A `Table` with `x` and `y` is drawn on the image, and any other `Table` is a summary.
         """
         return None
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        from graphvision.drawing.notebook import show
-
-        return show(self)
 
     @classmethod
     def convert(cls, value: Any) -> Self:

@@ -92,7 +92,8 @@ def test_memory_does_not_hold_the_image(spots, small_blocks, monkeypatch):
 @pytest.mark.parametrize("threads", [2, 8, 32])
 def test_more_threads_get_smaller_tiles(threads):
     block = blocks.cut_blocks((16384, 16384), 40)[0]
-    tiles = cut((block.height, block.width), 40, blocks.frugal(RunOptions(threads), block, 40))
+    options = blocks.with_low_memory_tiles(RunOptions(threads), block, 40)
+    tiles = cut((block.height, block.width), 40, options)
     assert len(tiles) >= threads
     assert threads * max((t.height + 80) * (t.width + 80) for t in tiles) <= 2e6
 

@@ -20,7 +20,8 @@ def process_on_workers(
     """A file that is large, or that a worker cannot see, is left to go to them in blocks."""
     fixed = {name: loaded(value) for name, value in job.fixed.items()}
     job = replace(job, out=job.out.absolute(), mask=loaded(job.mask), fixed=fixed)
-    options = replace(options, cache=options.cache and Path(options.cache).absolute())
+    folder = Path(options.cache).absolute() if isinstance(options.cache, str | Path) else None
+    options = replace(options, cache=folder)
     modules = plugin_modules(job.pipeline.graph.instances.values())
     items = ((s, replace(s, path=s.path and s.path.absolute())) for s in sources)
     job.out.mkdir(parents=True, exist_ok=True)
