@@ -1,28 +1,201 @@
-"""Small filters, written row by row so that they vectorise. SciPy's take ten times as long."""
+"""Separable filters and pyramids in float32, for any number of dimensions.
+
+They are several times faster than SciPy's. A filter acts on the last `dims` axes, or on all of
+them if that is not stated, so (channels, H, W) takes `dims=2`. NaN spreads as far as a filter
+reaches, except in `gradient`.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from graphvision import Array
 from graphvision_nodes.ops.compiling import inlined, kernel
-from graphvision_nodes.ops.convolution import convolved
+from graphvision_nodes.ops.planes import contiguous
+from graphvision_nodes.ops.simd import LANES, load, load_first, splat, store, store_first
+
+# What lies beyond the frame, as NumPy's `pad` names it: a mirror image, or the last sample.
+Border: TypeAlias = Literal["symmetric", "edge"]
+
+_BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+_IDENTITY = np.ones(1, np.float32)
 
 
-def gaussian(plane: Array, scale: float) -> Array:
-    reach = round(3 * scale)
-    return smoothed(plane, np.exp(-0.5 * (np.arange(-reach, reach + 1) / scale) ** 2))
+def correlated(
+    array: Array, weights: Sequence[ArrayLike], border: Border = "symmetric", step: int = 1
+) -> Array:
+    """Correlate each of the last axes with its own weights, whose number is odd.
+
+    Args:
+        array: What to filter.
+        weights: One list for each of the last axes.
+        border: What lies beyond the frame.
+        step: Keeps every so many samples along those axes, starting with the first.
+    """
+    taps = [np.array(each, np.float32) for each in weights]
+    result, first = contiguous(array), array.ndim - len(taps)
+    shape = [*array.shape[:first], *(-(-size // step) for size in array.shape[first:])]
+    if not array.size:
+        return np.empty(shape, np.float32)
+    for axis, each in enumerate(taps[:-2], first):
+        planes = result.reshape(math.prod(shape[:axis]), array.shape[axis], -1)
+        result = _filter_planes(planes, each, _IDENTITY, border, step, 1)
+    if len(taps) == 1:
+        planes = result.reshape(1, -1, array.shape[-1])
+        return _filter_planes(planes, _IDENTITY, taps[0], border, 1, step).reshape(shape)
+    planes = result.reshape(-1, *array.shape[-2:])
+    return _filter_planes(planes, taps[-2], taps[-1], border, step, step).reshape(shape)
 
 
-def smoothed(plane: Array, weights: Array) -> Array:
-    """The weighted mean along both axes, in float32, with the frame as a mirror."""
-    padded = np.pad(np.ascontiguousarray(plane, np.float32), len(weights) // 2, "symmetric")
-    return convolved(padded, (weights / weights.sum()).astype(np.float32))
+def smoothed(
+    array: Array, weights: Array, dims: int | None = None, border: Border = "symmetric"
+) -> Array:
+    """The weighted mean along each axis."""
+    return correlated(array, [weights / weights.sum()] * (dims or array.ndim), border)
 
 
-def gradient(plane: Array) -> Array:
-    """Central differences down and across, one-sided next to the frame and what is unobserved."""
-    slopes = np.empty((2, *plane.shape), np.float32)
-    _differences(np.pad(np.ascontiguousarray(plane, np.float32), 1, constant_values=np.nan), slopes)
-    return slopes
+def gaussian_weights(sigma: float) -> Array:
+    """A Gaussian that sums to 1 and reaches ceil(3·sigma) samples each way."""
+    reach = math.ceil(3 * sigma)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 0.1)) ** 2)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+def gaussian(
+    array: Array,
+    sigma: float | Sequence[float],
+    dims: int | None = None,
+    border: Border = "symmetric",
+) -> Array:
+    """A Gaussian blur. `sigma` is one width, or one for each of the last axes."""
+    if isinstance(sigma, Sequence):
+        return correlated(array, [gaussian_weights(each) for each in sigma], border)
+    return correlated(array, [gaussian_weights(sigma)] * (dims or array.ndim), border)
+
+
+def halved(array: Array, dims: int | None = None, border: Border = "edge") -> Array:
+    """The next level of a Gaussian pyramid. Its sample i lies on sample 2i of `array`."""
+    return correlated(array, [_BINOMIAL] * (dims or array.ndim), border, step=2)
+
+
+def doubled(coarse: Array, extent: Sequence[int]) -> Array:
+    """Interpolate a level from `halved` smoothly onto the `extent` that it was halved from."""
+    fine = np.zeros((*coarse.shape[: coarse.ndim - len(extent)], *extent), np.float32)
+    add_doubled(coarse, fine, len(extent))
+    return fine
+
+
+def add_doubled(coarse: Array, fine: Array, dims: int | None = None) -> None:
+    """Add `doubled(coarse)` to `fine`, which is contiguous float32."""
+    dims = dims or fine.ndim
+    for axis in range(fine.ndim - dims, fine.ndim - 2):
+        at, last = np.arange(fine.shape[axis]), coarse.shape[axis] - 1
+        # An even sample takes 1/8, 6/8 and 1/8 of three coarse ones, an odd one half each of two.
+        picks = np.clip([(at - 1) // 2, at // 2, (at + 1) // 2, at // 2 + 1], 0, last)
+        coarse = np.tensordot(np.array([1, 3, 3, 1]) / 8, coarse.take(picks, axis), (0, axis))
+    rows = (coarse.shape[-2], fine.shape[-2]) if dims > 1 else (1, 1)
+    _add_doubled_planes(
+        contiguous(coarse).reshape(-1, rows[0], coarse.shape[-1]),
+        fine.reshape(-1, rows[1], fine.shape[-1]),
+    )
+
+
+def gradient(array: Array) -> Array:
+    """Central differences along each axis, as (axes, ...).
+
+    They are one-sided next to the frame and next to NaN, and 0 where neither side is known.
+    """
+    padded = np.pad(contiguous(array), 1, constant_values=np.nan)
+    strides = np.array(padded.strides) // padded.itemsize
+    row_starts = np.tensordot(strides[:-1], np.indices(array.shape[:-1]), 1).ravel()
+    slopes = np.empty((array.ndim, len(row_starts), array.shape[-1]), np.float32)
+    _differences(padded.ravel(), row_starts + strides.sum(), strides, slopes)
+    return slopes.reshape(array.ndim, *array.shape)
+
+
+@lru_cache(256)
+def _sources(length: int, reach: int, border: Border) -> Array:
+    """The sample that each place of a padded axis shows."""
+    return np.pad(np.arange(length), reach, border)
+
+
+def _filter_planes(
+    planes: Array, down: Array, across: Array, border: Border, row_step: int, column_step: int
+) -> Array:
+    count, height, width = planes.shape
+    result = np.empty((count, -(-height // row_step), -(-width // column_step)), np.float32)
+    rows = _sources(height, len(down) // 2, border)
+    columns = _sources(width, len(across) // 2, border) if len(across) > 1 else rows[:0]
+    line = np.zeros(width + len(across) + LANES, np.float32)
+    _correlate(planes, down, across, rows, columns, row_step, column_step, line, result)
+    return result
+
+
+@kernel
+def _correlate(
+    planes: Array,
+    down: Array,
+    across: Array,
+    rows: Array,
+    columns: Array,
+    row_step: int,
+    column_step: int,
+    line: Array,
+    result: Array,
+) -> None:
+    """Each output row is filtered downwards into `line`, and then across."""
+    count, height, width = planes.shape
+    reach, (_, out_height, out_width) = len(across) // 2, result.shape
+    for plane in range(count):
+        for y in range(out_height):
+            for x in range(0, width, LANES):
+                total = splat(0.0)
+                for tap in range(len(down)):
+                    source = plane * height + rows[y * row_step + tap]
+                    total += load_first(planes, source * width + x, width - x) * down[tap]
+                store(line, reach + x, total)
+            for x in range(reach):
+                line[x] = line[reach + columns[x]]
+                line[reach + width + x] = line[reach + columns[reach + width + x]]
+            for x in range(0, width, LANES):
+                total = splat(0.0)
+                for tap in range(len(across)):
+                    total += load(line, x + tap) * across[tap]
+                if column_step == 1:
+                    store_first(result, (plane * out_height + y) * width + x, total, width - x)
+                else:
+                    store(line, x, total)
+            if column_step > 1:
+                for x in range(out_width):
+                    result[plane, y, x] = line[column_step * x]
+
+
+@inlined
+def _between_rows(coarse: Array, plane: int, y: int, x: int) -> float:
+    above, level, below = (0.0, 0.5, 0.5) if y % 2 else (0.125, 0.75, 0.125)
+    return float(
+        np.float32(above) * coarse[plane, max(y // 2 - 1, 0), x]
+        + np.float32(level) * coarse[plane, y // 2, x]
+        + np.float32(below) * coarse[plane, min(y // 2 + 1, coarse.shape[1] - 1), x]
+    )
+
+
+@kernel
+def _add_doubled_planes(coarse: Array, fine: Array) -> None:
+    columns = coarse.shape[2]
+    for plane in range(len(fine)):
+        for y in range(fine.shape[1]):
+            left = middle = _between_rows(coarse, plane, y, 0)
+            for x in range(columns):
+                right = _between_rows(coarse, plane, y, min(x + 1, columns - 1))
+                fine[plane, y, 2 * x] += 0.75 * middle + 0.125 * (left + right)
+                if 2 * x + 1 < fine.shape[2]:
+                    fine[plane, y, 2 * x + 1] += 0.5 * (middle + right)
+                left, middle = middle, right
 
 
 @inlined
@@ -34,9 +207,9 @@ def _slope(before: float, here: float, after: float) -> float:
 
 
 @kernel
-def _differences(padded: Array, slopes: Array) -> None:
-    for y in range(slopes.shape[1]):
-        above, row, below = padded[y], padded[y + 1], padded[y + 2]
-        for x in range(slopes.shape[2]):
-            slopes[0, y, x] = _slope(above[x + 1], row[x + 1], below[x + 1])
-            slopes[1, y, x] = _slope(row[x], row[x + 1], row[x + 2])
+def _differences(padded: Array, row_starts: Array, strides: Array, slopes: Array) -> None:
+    for row, start in enumerate(row_starts):
+        for axis, stride in enumerate(strides):
+            before, here, after = padded[start - stride :], padded[start:], padded[start + stride :]
+            for x in range(slopes.shape[2]):
+                slopes[axis, row, x] = _slope(before[x], here[x], after[x])
