@@ -27,6 +27,7 @@ from .runtime.objects import label_blocks, map_objects
 from .runtime.options import RunOptions
 from .runtime.threads import parallel_map
 from .tensors.base import Array, Raster, Region, Tensor
+from .tensors.channels import Channels
 from .tensors.evidence import (
     Evidence,
     LabelRatios,
@@ -46,6 +47,7 @@ __all__ = [
     "Batch",
     "Block",
     "Builder",
+    "Channels",
     "Evidence",
     "Explanation",
     "GraphvisionError",

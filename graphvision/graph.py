@@ -50,3 +50,4 @@ class Graph:
     outputs: Mapping[str, Ref]
     types: Mapping[Ref, type]
     labels: Mapping[Ref, Labels]  # where they are known before running
+    optional: frozenset[str] = frozenset()  # the inputs that are None unless given

@@ -24,6 +24,7 @@ from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, plan
 from graphvision.runtime.run import OnThreads, run
 from graphvision.runtime.stacks import common_stack, run_stack
+from graphvision.tensors.channels import Channels
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
 from graphvision.tensors.maps import Map
@@ -94,23 +95,33 @@ class Pipeline(Displayed):
         return [instance.name for step in steps for instance in step.instances]
 
     def bind(self, inputs: Mapping[str, Any]) -> dict[Ref, Any]:
-        """The inputs that the outputs need, as tensors of their declared types."""
+        """The inputs that the outputs need, as tensors of their declared types.
+
+        An optional input that is left out is None.
+        """
         declared = self.graph.inputs
         for name in inputs.keys() - declared.keys():
             raise InputError(unknown("input", name, declared))
-        bound = {}
-        for name, kind in declared.items():
+        bound: dict[Ref, Any] = {}
+        # Channels come last, since their axes are read beside those of the image.
+        for name, kind in sorted(declared.items(), key=lambda pair: pair[1] is Channels):
             if Ref(name) not in self.schedule.readers:
                 continue
-            if name not in inputs:
+            if name in self.graph.optional and inputs.get(name) is None:
+                bound[Ref(name)] = None
+            elif name in inputs:
+                image = next((each for each in bound.values() if isinstance(each, Image)), None)
+                bound[Ref(name)] = self.converted(name, inputs[name], image)
+            else:
                 raise InputError(f"{self.name} needs the input {name!r} ({kind.__name__})")
-            bound[Ref(name)] = self.converted(name, inputs[name])
         return bound
 
-    def converted(self, name: str, value: Any) -> Any:
+    def converted(self, name: str, value: Any, beside: Image | None = None) -> Any:
         """One input as its declared type. A stack of maps stays a stack."""
         kind = self.graph.inputs[name]
         try:
+            if kind is Channels:
+                return Channels.convert(value, beside)
             if issubclass(kind, Map) and not isinstance(value, kind):
                 value = loaded(
                     Image.convert(np.asarray(value) if isinstance(value, Map) else value)

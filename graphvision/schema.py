@@ -5,7 +5,7 @@ from typing import Any
 
 from graphvision import registry
 from graphvision.language import sources
-from graphvision.language.parse import VERSION, Document, parse
+from graphvision.language.parse import OPTIONAL, VERSION, Document, parse
 from graphvision.node_type import NodeType
 from graphvision.parameters import Supplied
 from graphvision.reference import Schema, default_value, manual, value_schema
@@ -37,6 +37,8 @@ def pipeline_schema() -> Schema:
             for name, use in uses.items()
         ],
     }
+    kinds = sorted(registry.tensor_types())
+    optional = [OPTIONAL + kind for kind in kinds]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "graphvision pipeline",
@@ -45,7 +47,7 @@ def pipeline_schema() -> Schema:
         "properties": {
             "version": {"const": VERSION},
             "description": {"type": "string"},
-            "inputs": _section("Each input's type.", {"enum": sorted(registry.tensor_types())}),
+            "inputs": _section("Each input's type.", {"enum": [*kinds, *optional]}),
             "params": _section("Values that `$name` stands for and `--set` changes.", {}),
             "nodes": _section("What to compute.", declaration),
             "outputs": _section("The node that gives each output.", _WIRE),

@@ -31,7 +31,8 @@ class Inputs:
         for stranger in self.named.keys() - declared.keys():
             raise InputError(unknown("input", stranger, declared))
         left = [each for each in declared if each not in self.named]
-        needed = [each for each in left if Ref(each) in self.pipeline.schedule.readers]
+        read, optional = self.pipeline.schedule.readers, self.pipeline.graph.optional
+        needed = [each for each in left if Ref(each) in read and each not in optional]
         if self.has_files and not left:
             raise InputError(f"{name} has no input left for the files to go to")
         main = ("image" if "image" in left else (needed or left)[0]) if self.has_files else None

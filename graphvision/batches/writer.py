@@ -6,7 +6,7 @@ import math
 import re
 import shutil
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from graphvision.files.write import Format, as_table, layout_of, shape_of, suffi
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.blocks import is_large
 from graphvision.runtime.memory import amount, pixel_bytes
+from graphvision.runtime.stacks import plane_of, stack_shape
 from graphvision.tensors.base import Array, Raster, Stack, Tensor
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, loaded
@@ -83,7 +84,7 @@ class Writer:
     def write(self, output: str, value: Any, overlay: bool) -> list[str]:
         """Write one output, and return the names of its files."""
         stem = file_stem(output)
-        extras: dict[str, str | bytes] = {**_documents(value)}
+        extras: dict[str, str | bytes] = dict(_documents(value))
         if isinstance(value, Stack) and suffix_for(value.planes[0], (), self.format) == ".csv":
             value = Table.stack(
                 [Table(as_table(each).columns) for each in value.planes], value.shape
@@ -124,13 +125,14 @@ def _as_stored(image: Image) -> Array | None:
     return np.stack([*channels] * (3 // len(channels)), -1)
 
 
-def _documents(value: object) -> Mapping[str, str]:
-    if isinstance(value, Stack):
-        planes = enumerate(map(_documents, value.planes))
-        return {f".{number}{end}": text for number, plane in planes for end, text in plane.items()}
-    if isinstance(value, Tensor) and type(value).documents is not Tensor.documents:
-        return loaded(value).documents()
-    return {}
+def _documents(value: object) -> Iterator[tuple[str, str | bytes]]:
+    """The ending and content of each further file. Each plane of a stack has its own."""
+    kind = type(value.planes[0] if isinstance(value, Stack) else value)
+    if not issubclass(kind, Tensor) or kind.documents is Tensor.documents:
+        return
+    for number, index in enumerate(np.ndindex(stack_shape(value))):
+        for suffix, content in loaded(plane_of(value, index)).documents().items():
+            yield f".{number}{suffix}" if index else suffix, content
 
 
 def _delete(path: Path) -> None:

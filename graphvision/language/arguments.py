@@ -43,6 +43,7 @@ class Scope:
     names: frozenset[str]  # inputs and nodes, whether or not they could be written out
     made: dict[str, Mapping[str, Bundle]]  # name -> output -> bundle
     doubtful: set[str] = field(default_factory=set)  # downstream of a fault: axes may be missing
+    absent: frozenset[str] = frozenset()  # a nested pipeline's optional inputs that have no wire
 
     def reference(self, value: Syntax) -> Bundle | None:
         """What a wire's text means, or None if its source is at fault."""
@@ -67,7 +68,7 @@ class Interface:
     def of(cls, target: NodeType | Document) -> "Interface":
         if isinstance(target, NodeType):
             return cls(target.ports, {n: p for n, p in target.parameters.items() if p.settable})
-        ports = {name: Port(name, ()) for name in target.inputs}
+        ports = {name: Port(name, (), name not in target.optional) for name in target.inputs}
         kinds = {name: str if _is_text(e.value) else float for name, e in target.params.items()}
         return cls(ports, {name: Parameter(name, kind, None) for name, kind in kinds.items()})
 
@@ -80,6 +81,10 @@ class Interface:
             elif key in self.parameters and self.parameters[key].numeric:
                 named = not isinstance(value, Wire) and referenced_name(value) in scope.names
                 yield from [(key, value)] if named else []
+
+
+def needs_value(key: str) -> str:
+    return f"{key!r} needs a value in every run, so it cannot take an optional input"
 
 
 def _is_text(value: Syntax) -> bool:
@@ -158,6 +163,11 @@ class Arguments:
         sources: dict[str, list[tuple[Scalar, Bundle]]] = {}
         for key, reference in self.interface.wires_in(self.declaration, self.scope):
             self.wired_keys.add(key)
+            port = self.interface.ports.get(key)
+            if referenced_name(reference) in self.scope.absent:
+                if not port or port.required:
+                    self.problems.append(Problem(reference.position, needs_value(key)))
+                continue
             upstream_fault = referenced_name(reference) in self.scope.doubtful
             try:
                 bundle = self.scope.reference(reference)

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from graphvision import registry
 from graphvision.errors import PipelineError, Problem
 from graphvision.graph import Graph, Instance, Ref
+from graphvision.language.arguments import needs_value
 from graphvision.language.drafts import Draft, Expansion, Wire
 from graphvision.language.syntax import Items, Scalar, Syntax, axis_label, plain
 from graphvision.signature import Parameter, apply_rule, argument_names
@@ -18,7 +19,7 @@ from graphvision.tensors.evidence import Evidence, Labels, Posterior, Prior
 
 def check(expansion: Expansion, problems: list[Problem]) -> Graph:
     """The checked graph, or a `PipelineError` with these problems and those of earlier stages."""
-    checker = _Checker(problems)
+    checker = _Checker(problems, expansion.optional)
     inputs = {
         name: kind
         for name, declared in expansion.inputs.items()
@@ -31,7 +32,8 @@ def check(expansion: Expansion, problems: list[Problem]) -> Graph:
             checker.wire_fits(wire, name, (kind,))
     if problems:
         raise PipelineError(problems)
-    return Graph(inputs, instances, expansion.outputs, checker.types, checker.labels)
+    outputs, optional = expansion.outputs, expansion.optional
+    return Graph(inputs, instances, outputs, checker.types, checker.labels, optional)
 
 
 def explain(error: ValidationError) -> str:
@@ -45,8 +47,8 @@ def explain(error: ValidationError) -> str:
 
 
 class _Checker:
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
+    def __init__(self, problems: list[Problem], optional: frozenset[str]) -> None:
+        self.problems, self.optional = problems, set(map(Ref, optional))
         self.types: dict[Ref, type] = {}
         self.labels: dict[Ref, Labels] = {}
 
@@ -80,6 +82,9 @@ class _Checker:
         for name, wires in draft.ports.items():
             port = node.ports[name]
             fitting = [wire for wire in wires if self.wire_fits(wire, name, port.types)]
+            for wire in wires:
+                if wire.ref in self.optional and (port.required or port.gathers):
+                    self.problems.append(Problem(wire.position, needs_value(name)))
             found = [self.labels[wire.ref] for wire in fitting if wire.ref in self.labels]
             if len(found) == len(wires):
                 facts[name] = found if port.gathers else found[0]

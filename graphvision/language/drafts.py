@@ -43,3 +43,4 @@ class Expansion:
     drafts: Sequence[Draft]  # each after those it reads
     nested_inputs: Sequence[NestedInput]
     outputs: Mapping[str, Ref]
+    optional: frozenset[str]  # the inputs that may be left out

@@ -47,7 +47,8 @@ def expand(document: Document, problems: list[Problem]) -> Expansion:
         for point in points(bundle.axes)
     }
     types = {name: entry.value for name, entry in document.inputs.items()}
-    return Expansion(types, tuple(expander.drafts), tuple(expander.nested_inputs), outputs)
+    drafts, nested_inputs = tuple(expander.drafts), tuple(expander.nested_inputs)
+    return Expansion(types, drafts, nested_inputs, outputs, document.optional)
 
 
 class _Expander:
@@ -68,7 +69,8 @@ class _Expander:
         """Write out one pipeline, and return its outputs."""
         params = {name: entry.value for name, entry in document.params.items()} | dict(overrides)
         made: dict[str, Mapping[str, Bundle]] = {name: {"": ref} for name, ref in inputs.items()}
-        scope = Scope(params, frozenset([*document.inputs, *document.nodes]), made)
+        names = frozenset([*document.inputs, *document.nodes])
+        scope = Scope(params, names, made, absent=document.optional - inputs.keys())
         targets = {
             name: target
             for name, declaration in document.nodes.items()

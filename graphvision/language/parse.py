@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphvision.errors import PipelineError, Position, Problem, unknown
 from graphvision.language.syntax import Entries, Entry, Scalar, Syntax, number_label
@@ -10,6 +10,7 @@ from graphvision.signature import RESERVED_KEYS
 
 VERSION = 1
 SECTIONS = ("version", "description", "inputs", "params", "nodes", "outputs")
+OPTIONAL = "optional "  # before the type of an input that may be left out
 NAME = r"[^\W\d][\w-]*"
 
 
@@ -33,6 +34,7 @@ class Document:
     params: Mapping[str, Entry]
     nodes: Mapping[str, Declaration]
     outputs: Mapping[str, Entry]
+    optional: frozenset[str]  # the inputs that may be left out
 
 
 def parse(syntax: Syntax, problems: list[Problem]) -> Document:
@@ -54,6 +56,14 @@ def parse(syntax: Syntax, problems: list[Problem]) -> Document:
         problems.append(Problem(syntax.position, "a pipeline needs `outputs`"))
     for name in inputs.keys() & nodes.keys():
         problems.append(Problem(nodes[name].key.position, f"{name!r} is already an input's name"))
+    optional = set()
+    for name, entry in inputs.items():
+        if isinstance(kind := entry.value, Scalar) and kind.text.startswith(OPTIONAL):
+            optional.add(name)
+            inputs[name] = Entry(entry.key, replace(kind, text=kind.text[len(OPTIONAL) :].strip()))
+    for entry in outputs.values():
+        if isinstance(entry.value, Scalar) and entry.value.text in optional:
+            problems.append(Problem(entry.value.position, "an optional input cannot be an output"))
     description = syntax.get("description")
     return Document(
         syntax,
@@ -62,6 +72,7 @@ def parse(syntax: Syntax, problems: list[Problem]) -> Document:
         params,
         {name: _declaration(entry, problems) for name, entry in nodes.items()},
         outputs,
+        frozenset(optional),
     )
 
 

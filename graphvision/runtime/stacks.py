@@ -15,6 +15,7 @@ from graphvision.runtime.options import Allocate, RunOptions
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Raster, Stack, Tensor
+from graphvision.tensors.channels import Channels
 from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, loaded
@@ -31,6 +32,8 @@ def stack_shape(value: object) -> Index:
             return value.stack_shape
         case Map(values=array):
             return tuple(array.shape[:-2])
+        case Channels():
+            return tuple(value.values.shape[:-3])
         case Evidence():
             return tuple(value.relative.shape[:-3])
         case Posterior() | Prior():

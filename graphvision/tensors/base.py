@@ -60,8 +60,8 @@ class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many tim
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.array(), dtype, copy=copy or None)
 
-    def documents(self) -> Mapping[str, str]:
-        """Further files for `graphvision run` to write, as text by suffix, such as ".svg"."""
+    def documents(self) -> Mapping[str, str | bytes]:
+        """Further files for `graphvision run` to write: text or bytes by suffix, such as ".svg"."""
         return {}
 
     def picture(self, background: Array | None) -> Array | None:

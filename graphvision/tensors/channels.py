@@ -1,0 +1,90 @@
+"""The channels of one field of view, kept together so that a node can measure them all."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from graphvision.errors import InputError
+from graphvision.tensors.base import Array, Raster
+from graphvision.tensors.image import Image
+from graphvision.tensors.lazy import Index, LazyArray, is_lazy, loaded
+
+
+@dataclass(frozen=True, eq=False)
+class Channels(Raster):
+    """Any number of grey pictures of the same pixels, such as the stains of one well.
+
+    A pipeline runs once for each channel of an `Image`, but a node sees all `Channels` at once.
+
+    Attributes:
+        values: (..., channels, height, width), NaN where unobserved. Leading axes are a stack's.
+    """
+
+    values: Array
+
+    def array(self) -> Array:
+        return np.asarray(self.values)
+
+    def named(self, prefix: str) -> dict[str, Image]:
+        """Each channel as an image: "signal" if there is one, else "signal0", "signal1", ..."""
+        count = self.values.shape[-3]
+        names = [f"{prefix}{number}" for number in range(count)] if count > 1 else [prefix]
+        return {name: Image(self.values[..., n : n + 1, :, :]) for n, name in enumerate(names)}
+
+    @classmethod
+    def convert(cls, value: Any, beside: Image | None = None) -> Self:
+        """The channels of an image or an array, or of a list of them in turn.
+
+        They are its colours and the axis named C or, failing that, its last unnamed axis.
+
+        Args:
+            beside: The image that is analysed. A stack with the same axes pairs up with it plane
+                by plane, and so has no channel axis.
+        """
+        if isinstance(value, cls):
+            return value
+        images = [Image.convert(each) for each in (value if isinstance(value, list) else [value])]
+        sources = [source for image in images for source in _sources(image, beside)]
+        shapes = {source.stack_shape + source.image.extent for source in sources}
+        if len(shapes) != 1:
+            raise InputError(f"the channels must have one shape, not {sorted(shapes)}")
+        floats = [np.float32] * any(image.observed is not None for image in images)
+        dtype = np.result_type(*(image.channels.dtype for image in images), *floats)
+
+        def read(index: Index, rows: slice, columns: slice) -> Array:
+            parts = [source.read(index, rows, columns, dtype) for source in sources]
+            return np.concatenate(parts, dtype=dtype)
+
+        stack, count = sources[0].stack_shape, sum(s.image.channels.shape[-3] for s in sources)
+        values: Any = LazyArray((*stack, count, *images[0].extent), dtype, len(stack), read)
+        return cls(values) if any(map(is_lazy, images)) else loaded(cls(values))
+
+
+@dataclass(frozen=True)
+class _Source:
+    """The planes of an image at `number` along its channel `axis`; with no such axis, all."""
+
+    image: Image
+    axis: int | None = None
+    number: int = 0
+
+    @property
+    def stack_shape(self) -> Index:
+        return tuple(size for axis, size in enumerate(self.image.stack_shape) if axis != self.axis)
+
+    def read(self, index: Index, rows: slice, columns: slice, dtype: np.dtype[Any]) -> Array:
+        if self.axis is not None:
+            index = (*index[: self.axis], self.number, *index[self.axis :])
+        plane = self.image.plane(index) if index else self.image
+        part = plane.map_pixels(lambda array: np.asarray(array[..., rows, columns]))
+        return part.floats(dtype.type) if dtype.kind == "f" else part.channels
+
+
+def _sources(image: Image, beside: Image | None) -> list[_Source]:
+    shape = image.stack_shape
+    axes = image.axes.rjust(len(shape), "Q")
+    if beside and beside.stack_shape == shape and ("C" in axes) == ("C" in beside.axes):
+        return [_Source(image)]
+    axis = axes.find("C") if "C" in axes else max(map(axes.rfind, "QI"))
+    return [_Source(image, axis, n) for n in range(shape[axis])] if axis >= 0 else [_Source(image)]
