@@ -12,7 +12,8 @@ nodes:
     orientation: found.orientation
     probability: found.ridge
   curves: {use: link_points, points: points, image: image}
-  contours: {use: mark_corners, contours: curves}
+  pieces: {use: mark_corners, contours: curves}
+  contours: {use: merge_stretches, contours: pieces}
   lines: {use: fit_lines, contours: contours}
   circles: {use: fit_circles, contours: contours}
 outputs: {contours: contours, lines: lines, circles: circles}

@@ -7,26 +7,27 @@ from graphvision_nodes.ops.compiling import kernel
 
 
 @kernel
-def chains(links: Array, order: Array, curve: Array, closed: Array) -> None:
-    """Take each of `links`, rows of (from, to), whose ends are still free; then walk the chains.
+def chains(links: Array, entries: Array, curve: Array, closed: Array) -> None:
+    """Take each of `links` whose two ends are still free, then walk the chains.
 
-    Fills `order` with the points in sequence, and `curve` and `closed` to match it.
+    Point p has a back end 2p and a front end 2p + 1. `entries` gets the end by which the walk
+    enters each point in turn, and `curve` and `closed` are filled to match it.
     """
-    after, before = np.full(len(order), -1), np.full(len(order), -1)
+    partner = np.full(2 * len(entries), -1)
     for link in range(len(links)):
-        start, end = links[link, 0], links[link, 1]
-        if after[start] < 0 and before[end] < 0:
-            after[start], before[end] = end, start
-    done = np.zeros(len(order), np.bool_)
+        first, second = links[link, 0], links[link, 1]
+        if partner[first] < 0 and partner[second] < 0:
+            partner[first], partner[second] = second, first
+    done = np.zeros(len(entries), np.bool_)
     count = number = 0
     for rings in range(2):  # whatever is left after the open chains is a ring
-        for first in range(len(order)):
-            if done[first] or (before[first] >= 0 and not rings):
+        for start in range(len(partner)):
+            if done[start // 2] or (partner[start] >= 0 and not rings):
                 continue
             number += 1
-            point = first
-            while point >= 0 and not done[point]:
-                order[count], curve[count], closed[count] = point, number, rings
-                done[point] = True
+            end = start
+            while end >= 0 and not done[end // 2]:
+                entries[count], curve[count], closed[count] = end, number, rings
+                done[end // 2] = True
                 count += 1
-                point = after[point]
+                end = partner[end ^ 1]

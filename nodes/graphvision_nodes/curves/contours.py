@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from graphvision import Array, Table
+from graphvision_nodes.ops.borders import renumbered
 
-_POINT_PROPERTIES = ("normal_x", "normal_y", "contrast", "blur", "probability", "standard_error")
+_CURVE_COLUMNS = ("plane", "curve", "closed")
 _MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "um": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3, "inch": 25.4}
 
 
@@ -30,6 +32,19 @@ class Contours(Table):
         for start, stop in zip(starts, np.r_[starts[1:], len(self)], strict=False):
             yield Table({name: column[start:stop] for name, column in self.columns.items()})
 
+    def neighbours(self, steps: list[int]) -> Array:
+        """For each step, the row that many points along each point's curve, or its last row."""
+        sizes = np.bincount(self["curve"])
+        size, start = sizes[self["curve"]], (sizes.cumsum() - sizes)[self["curve"]]
+        place = np.add.outer(steps, np.arange(len(self)) - start)
+        rows: Array = start + np.where(self["closed"], place % size, place.clip(0, size - 1))
+        return rows
+
+    def with_stretches(self, stretch: Array) -> Self:
+        """The same points in other stretches, which are renumbered from 1. 0 stays 0."""
+        numbers = renumbered(np.append(stretch, 0))[:-1]  # there may be no points
+        return replace(self, columns={**self.columns, "stretch": numbers})
+
     def documents(self) -> Mapping[str, str]:
         return {".geojson": self.to_geojson(), ".svg": self.to_svg()}
 
@@ -38,11 +53,11 @@ class Contours(Table):
         features = []
         for curve in self.curves():
             points = np.c_[curve["x"], curve["y"]].tolist()
-            wholes = [name for name in ("plane", "curve", "closed") if name in curve.columns]
-            properties = {name: curve[name][0].item() for name in wholes}
+            names = [name for name in curve.columns if name not in ("x", "y", "unit")]
+            properties = {name: curve[name][0].item() for name in names if name in _CURVE_COLUMNS}
             repeat = slice(int(properties["closed"]))  # a ring ends where it starts
-            for name in _POINT_PROPERTIES:
-                properties[name] = np.r_[curve[name], curve[name][repeat]].tolist()
+            for name in names:
+                properties.setdefault(name, np.r_[curve[name], curve[name][repeat]].tolist())
             geometry = {"type": "LineString", "coordinates": points + points[repeat]}
             features.append({"type": "Feature", "geometry": geometry, "properties": properties})
         return json.dumps(

@@ -1,116 +1,131 @@
-"""Lines and circles through contour points, by weighted least squares."""
+"""Tables of the lines and circles that describe contours."""
+
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from graphvision import Array, PositiveFloat, Table, node
 from graphvision_nodes.curves.contours import Contours
-from graphvision_nodes.curves.linking import shifted
-from graphvision_nodes.ops.borders import mean_by, sums_by
+from graphvision_nodes.curves.least_squares import BULGE_PER_SCATTER, MAX_WAVINESS, Stretches, bulge
 
-_FEWEST_POINTS = 8
+_FORM_ERROR = 0.3  # pixels RMS; a stretch that is this close to a line is straight
+_MIN_BULGE = 0.8  # pixels
+
+_Fits = TypeVar("_Fits", bound=Table)
 
 
-class _Stretches:
-    """The points of each smooth stretch, as complex numbers about their weighted centroid."""
+class Circles(Table):
+    """A row for each circle or arc. An arc is drawn from its start to its end."""
 
-    def __init__(self, contours: Contours) -> None:
-        place, stretch = contours["x"] + 1j * contours["y"], contours["stretch"]
-        previous, following = place[shifted(contours, [-1, 1])[0]]
-        used = (stretch > 0) & (np.bincount(stretch)[stretch] >= _FEWEST_POINTS)
-        _, first, self.of = np.unique(stretch[used], return_index=True, return_inverse=True)
-        self.names = {name: contours[name][used][first] for name in ("curve", "stretch")}
-        self.count, self.pixel, self.unit = len(first), max(contours.pixel_size), contours.unit
-        self.error = contours["standard_error"][used].clip(1e-6 * self.pixel)
-        self.length = abs(following - previous)[used].clip(1e-3 * self.pixel) / 2
-        # Neighbours share pixels, so each `span` of curve counts as one measurement. Errors are
-        # themselves estimates: only those well above the stretch's own lower a point's weight.
-        variance = self.error**2 * contours["span"][used]
-        usual = np.exp(mean_by(self.of, np.log(variance), self.count))[self.of]
-        self.weight = self.length / np.maximum(usual, variance / 2)
-        total, x, y = self.sums(1.0, place[used].real, place[used].imag)
-        self.centroid = (x + 1j * y) / total
-        self.place = place[used] - self.centroid[self.of]
-
-    def sums(self, *values: Array | float) -> Array:
-        return sums_by(self.of, (self.weight * value for value in values), self.count)
-
-    def solve(self, basis: list[Array], target: Array) -> tuple[Array, Array]:
-        """Least-squares coefficients and their variances, each (len(basis), stretches)."""
-        matrix = np.array([self.sums(*(a * b for b in basis)) for a in basis]).transpose(2, 0, 1)
-        inverse = np.linalg.inv(
-            matrix * (1 + 1e-12 * np.eye(len(basis))) + 1e-30 * np.eye(len(basis))
-        )
-        solution = np.einsum("nij,jn->in", inverse, self.sums(*(a * target for a in basis)))
-        return solution, abs(np.einsum("nii->in", inverse))
-
-    def table(
-        self,
-        values: dict[str, Array],
-        variances: dict[str, Array],
-        residual: Array,
-        tolerance: float,
-    ) -> tuple[dict[str, Array], Array]:
-        """The columns of the fits, and which of them describe their points."""
-        square, noise = (mean_by(self.of, v**2, self.count) for v in (residual, self.error))
-        widening = np.maximum(square / noise, 1)  # a poor fit is an uncertain one
-        columns = self.names | values
-        columns |= {f"{name}_error": np.sqrt(v * widening) for name, v in variances.items()}
-        columns |= {"length": np.bincount(self.of, self.length), "rms": np.sqrt(square)}
-        columns["unit"] = np.full(self.count, self.unit)
-        return columns, square < (tolerance * self.pixel) ** 2 + 2 * noise
+    def outlines(self) -> list[list[Array]]:
+        angles = self["start_angle"][:, None] + self["arc_angle"][:, None] * np.linspace(0, 1, 181)
+        x = self["x"][:, None] + self["radius"][:, None] * np.cos(np.radians(angles))
+        y = self["y"][:, None] - self["radius"][:, None] * np.sin(np.radians(angles))
+        return [[arc] for arc in np.stack([x, y], -1) / self.pixel_size[::-1]]
 
 
 @node
-def fit_lines(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Table:
+def fit_lines(contours: Contours, *, tolerance: PositiveFloat | None = None) -> Table:
     """The line through each straight stretch, with standard errors.
 
     `x`, `y` is the point where the line is best known, and `offset_error` the error across it
-    there. `angle` is in degrees from 0 up to 180, counter-clockwise as displayed.
+    there. `angle` is in degrees from 0 up to 180, counter-clockwise as displayed. The stretch runs
+    from `x0`, `y0` to `x1`, `y1`.
 
     Args:
-        tolerance: How far, beyond noise, points may lie from the line: RMS, in pixels.
+        contours: From `merge_stretches` or `mark_corners`.
+        tolerance: How far, beyond noise, points may lie from the line: RMS, in pixels. Without it
+            the limit is 0.3 pixels, or 0.5% of the length of a line that is not clearly an arc.
     """
-    points = _Stretches(contours)
-    cos, sin = points.sums((points.place**2).real, (points.place**2).imag)
-    direction = np.arctan2(sin, cos) / 2
-    turned = points.place * np.exp(-1j * direction)[points.of]
-    _, (offset, angle) = points.solve([np.ones(len(turned)), turned.real], turned.imag)
-    columns, good = points.table(
-        {
-            "x": points.centroid.real,
-            "y": points.centroid.imag,
-            "angle": np.degrees(-direction) % 180 % 180,
-        },
-        {"offset": offset, "angle": angle * np.degrees(1) ** 2},
-        turned.imag,
-        tolerance,
-    )
-    return Table(columns, pixel_size=contours.pixel_size).take(good)
+    stretches = Stretches(contours)
+    direction, (offset, angle), residual = stretches.line()
+    direction = np.where(direction.imag > 0, -direction, direction)
+    along = (stretches.offset / direction[stretches.group]).real
+    low, high = np.zeros((2, stretches.count))
+    np.minimum.at(low, stretches.group, along)
+    np.maximum.at(high, stretches.group, along)
+    centre = stretches.centroid
+    start, end = centre + low * direction, centre + high * direction
+    values = {"x": centre.real, "y": centre.imag, "angle": -np.angle(direction, True) % 180 % 180}
+    values |= {"x0": start.real, "y0": start.imag, "x1": end.real, "y1": end.imag}
+    variances = {"offset": offset, "angle": angle * np.degrees(1) ** 2}
+    columns = _columns(contours, stretches, values, variances, residual)
+
+    rms = columns["rms"]
+    good = rms < stretches.allowed_rms(tolerance or _FORM_ERROR)
+    if tolerance is None:
+        good |= rms < MAX_WAVINESS * stretches.length
+    circle = stretches.circle(2)
+    good &= ~_is_arc(contours, stretches, circle.radius, stretches.rms(circle.residual))
+    return _numbered(Table(columns, pixel_size=contours.pixel_size), good)
 
 
 @node
-def fit_circles(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Table:
+def fit_circles(contours: Contours, *, tolerance: PositiveFloat | None = None) -> Circles:
     """The circle through each stretch that is clearly an arc of one, with standard errors.
 
+    The arc starts at `start_angle` and runs through `arc_angle`, in degrees counter-clockwise as
+    displayed. `rms` tells how round it is.
+
     Args:
-        tolerance: How far, beyond noise, points may lie from the circle: RMS, in pixels.
+        contours: From `merge_stretches` or `mark_corners`.
+        tolerance: How far, beyond noise, points may lie from the circle: RMS, in pixels. Without
+            it the limit grows with the arc, to 7% of the radius for a whole circle.
     """
-    points = _Stretches(contours)
-    place, ones = points.place, np.ones(len(points.place))
-    # Kåsa's linear fit is biased on short arcs, so it only starts the geometric one.
-    (x, y, rest), _ = points.solve([2 * place.real, 2 * place.imag, ones], abs(place) ** 2)
-    centre, radius = x + 1j * y, np.sqrt(abs(rest + x * x + y * y))
-    for _ in range(5):
-        outward = np.exp(1j * np.angle(place - centre[points.of]))
-        residual = abs(place - centre[points.of]) - radius[points.of]
-        step, variances = points.solve([outward.real, outward.imag, ones], residual)
-        centre, radius = centre + step[0] + 1j * step[1], radius + step[2]
-    centre += points.centroid
-    columns, good = points.table(
-        {"x": centre.real, "y": centre.imag, "radius": radius},
-        dict(zip(("x", "y", "radius"), variances, strict=True)),
-        residual,
-        tolerance,
-    )
-    good &= (radius > 10 * columns["radius_error"]) & (radius < 100 * columns["length"])
-    return Table(columns, pixel_size=contours.pixel_size).take(good)
+    stretches = Stretches(contours)
+    centre, radius, variances, residual = stretches.circle()
+    values = {"x": centre.real, "y": centre.imag, "radius": radius}
+    errors = dict(zip(values, variances, strict=True))
+    values |= _arc_ends(stretches, centre, radius)
+    columns = _columns(contours, stretches, values, errors, residual)
+    good = _is_arc(contours, stretches, radius, columns["rms"])
+    if tolerance is not None:
+        good &= columns["rms"] < stretches.allowed_rms(tolerance)
+    return _numbered(Circles(columns, pixel_size=contours.pixel_size), good)
+
+
+def _is_arc(contours: Contours, stretches: Stretches, radius: Array, rms: Array) -> Array:
+    """Whether each stretch bulges by much more than it scatters, and is no blurred corner."""
+    scatter = np.maximum(rms, stretches.noise)
+    least = np.maximum(BULGE_PER_SCATTER * scatter, _MIN_BULGE * stretches.pixel)
+    blur = stretches.mean(contours.columns.get("blur", 0 * contours["x"])[stretches.rows])
+    corner = (radius < 2.5 * stretches.pixel + 2 * blur) & (stretches.length < np.pi * radius)
+    arc: Array = (bulge(radius, stretches.length) > least) & ~corner
+    return arc
+
+
+def _arc_ends(stretches: Stretches, centre: Array, radius: Array) -> dict[str, Array]:
+    """The arc is what the widest gap between its points leaves of the circle."""
+    angle = -np.angle(stretches.place - centre[stretches.group], True) % 360
+    order = np.lexsort((angle, stretches.group))
+    angle, group = angle[order], stretches.group[order]
+    last = np.bincount(group).cumsum() - 1
+    previous = np.where(np.diff(group, prepend=-1), angle[last[group]] - 360, np.roll(angle, 1))
+    widest = np.lexsort((angle - previous, group))[last]
+    gap = (angle - previous)[widest]
+    whole = np.radians(gap) * radius < 3.5 * stretches.pixel
+    return {
+        "start_angle": np.where(whole, 0.0, angle[widest]),
+        "arc_angle": np.where(whole, 360.0, 360 - gap),
+    }
+
+
+def _columns(
+    contours: Contours,
+    stretches: Stretches,
+    values: dict[str, Array],
+    variances: dict[str, Array],
+    residual: Array,
+) -> dict[str, Array]:
+    rms = stretches.rms(residual)
+    widening = np.maximum(rms / stretches.noise, 1)  # a poor fit is an uncertain one
+    columns = {name: contours[name][stretches.first] for name in ("curve", "stretch")} | values
+    columns |= {f"{name}_error": np.sqrt(v) * widening for name, v in variances.items()}
+    unit = np.full(stretches.count, contours.unit)
+    return columns | {"length": stretches.length, "rms": rms, "unit": unit}
+
+
+def _numbered(table: _Fits, good: Array) -> _Fits:
+    table = table.take(good)
+    return replace(table, columns={"number": np.arange(1, len(table) + 1), **table.columns})

@@ -23,11 +23,11 @@ _ROUNDS = 6
 _START = np.array([[0], [1], [0], [0], [0.7], [0]], np.float32)
 _SPREAD = np.array([[10], [10], [1], [0.2], [1], [0.5]], np.float32)
 _LUMINANCE = (0.3, 0.59, 0.11)
-_SHARPEST = 0.1
-_FURTHEST = 1.5  # pixels; a fit that ends further from its edge pixel has found something else
+_MIN_BLUR = 0.1
+_MAX_OFFSET = 1.5  # pixels; a fit that ends further from its edge pixel has found something else
 
 
-@node
+@node(memory=100)
 def locate_edges(
     image: Image,
     edges: Mask,
@@ -41,18 +41,21 @@ def locate_edges(
     The model is a step along a circular arc, blurred by the lens and averaged over each pixel.
     Noise is measured by what the model leaves unexplained, so errors widen at corners and in
     texture. Lengths are in pixels, and `span` is the length of curve over which errors are alike.
+    Normals point to the brighter side, and `polarity` is 0 where the sides differ only in colour.
 
     Args:
         image: As stored, since a change of grey scale would move blurred edges.
+        edges: The pixels to start from.
+        orientation: The direction of the boundary at each.
+        probability: It is copied to the column of that name.
         radius: Of the window. It is doubled where the edge is too blurred to fit in it.
     """
     y, x = np.nonzero(edges.values)
     angle = np.pi / 2 - np.radians(orientation.values[y, x])
     margin = int(2 * radius)
+    exact = np.result_type(image.channels.dtype, np.float32).type  # the smallest that loses nothing
     padded = np.pad(
-        image.floats(np.float64),
-        ((0, 0), (margin, margin), (margin, margin)),
-        constant_values=np.nan,
+        image.floats(exact), ((0, 0), (margin, margin), (margin, margin)), constant_values=np.nan
     )
     centres = (y + margin) * padded.shape[2] + x + margin
 
@@ -75,7 +78,7 @@ def locate_edges(
         "probability": probability.values[y, x].astype(float),
         **points,
     }
-    found = (abs(offset) < _FURTHEST) & (points["standard_error"] < 1)
+    found = (abs(offset) < _MAX_OFFSET) & (points["standard_error"] < 1)
     return Table({name: column[found] for name, column in columns.items()})
 
 
@@ -90,9 +93,9 @@ def _fit(padded: Array, centres: Array, angle: Array, radius: float) -> dict[str
     offsets = offsets[np.hypot(*offsets.T) <= radius]
     samples = padded.reshape(len(padded), -1)[
         :, (offsets @ (1, padded.shape[2]))[:, None] + centres
-    ]
+    ].astype(float)
     side = (offsets @ np.array([np.cos(angle), np.sin(angle)])).clip(-1, 1)
-    windows, gain = _unit_steps(samples, side)
+    windows, gain, polarity = _unit_steps(samples, side)
     freedom = (np.isfinite(windows).sum(0) - 8).clip(1).astype(np.float32)  # as Student's t needs
 
     arcs = np.tile(_START, len(centres))
@@ -110,7 +113,7 @@ def _fit(padded: Array, centres: Array, angle: Array, radius: float) -> dict[str
         sums[:6, 6] += variance / _SPREAD**2 * (_START - arcs)
         step, covariance = _solve(sums)
         arcs += step.clip(-_SPREAD / 2, _SPREAD / 2)
-        arcs[3], arcs[4] = arcs[3].clip(-0.4, 0.4), arcs[4].clip(_SHARPEST, radius)
+        arcs[3], arcs[4] = arcs[3].clip(-0.4, 0.4), arcs[4].clip(_MIN_BLUR, radius)
 
     _, contrast, offset, curvature, blur, turn = arcs.astype(float)
     spread = blur**2 + (normal**2).max(0) / 12
@@ -122,6 +125,7 @@ def _fit(padded: Array, centres: Array, angle: Array, radius: float) -> dict[str
         "offset": sign * (offset - pull * curvature),
         "normal_x": sign * np.cos(angle + turn),
         "normal_y": sign * np.sin(angle + turn),
+        "polarity": polarity,
         "contrast": abs(gain * contrast),
         "blur": np.sqrt((spread - 1 / 12).clip(0)),
         "standard_error": np.sqrt(variance * error.clip(0)),
@@ -130,10 +134,11 @@ def _fit(padded: Array, centres: Array, angle: Array, radius: float) -> dict[str
     return {name: column[:count] for name, column in points.items()}
 
 
-def _unit_steps(samples: Array, side: Array) -> tuple[Array, Array]:
-    """Windows (channels, samples, n) as grey steps from about -½ to ½, and their signed heights.
+def _unit_steps(samples: Array, side: Array) -> tuple[Array, Array, Array]:
+    """Windows (channels, samples, n) as grey steps from about -½ to ½.
 
-    Colour is read along the difference between the two sides.
+    Colour is read along the difference between the two sides. Also returns each step's height,
+    signed by luminance, and the share of that height which is luminance.
     """
     seen = np.isfinite(samples).all(0)
     count = seen.sum(0).clip(1)
@@ -144,8 +149,14 @@ def _unit_steps(samples: Array, side: Array) -> tuple[Array, Array]:
     power = (rise**2).sum(0)
     along = np.divide(rise, power, out=np.full_like(rise, np.nan), where=power > 0)
     windows = np.where(seen, np.einsum("csn,cn->sn", values, along), np.nan)
-    gain = np.copysign(np.sqrt(power / len(rise)), np.dot(_LUMINANCE[: len(rise)], rise))
-    return np.ascontiguousarray(windows, np.float32), gain
+    height = np.sqrt(power / len(rise))
+    luminance = np.average(rise, 0, _LUMINANCE[: len(rise)])
+    share = np.divide(abs(luminance), height, out=np.zeros_like(height), where=height > 0)
+    return (
+        np.ascontiguousarray(windows, np.float32),
+        np.copysign(height, luminance),
+        share.clip(0, 1),
+    )
 
 
 def _solve(sums: Array) -> tuple[Array, Array]:
