@@ -79,7 +79,7 @@ def partition(places: Array, weights: Array, bounds: Array, closed: Array, piece
     """
     for curve in range(len(closed)):
         low, high = bounds[curve], bounds[curve + 1]
-        size, origin = high - low, np.int64(0)
+        size, origin = high - low, 0 * low  # a literal 0 would compile `_best_starts` twice
         starts = _best_starts(places[low:high], weights[low:high], origin)
         if closed[curve] and starts[size] != 0:
             # The first point is arbitrary, so go round again from a break that is far from it.

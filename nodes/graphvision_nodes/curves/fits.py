@@ -11,6 +11,7 @@ from graphvision_nodes.curves.least_squares import BULGE_PER_SCATTER, MAX_WAVINE
 
 _FORM_ERROR = 0.3  # pixels RMS; a stretch that is this close to a line is straight
 _MIN_BULGE = 0.8  # pixels
+_MAX_TURN = 0.6  # radians; a stretch that steadily turns further is no line, however short
 
 _Fits = TypeVar("_Fits", bound=Table)
 
@@ -57,7 +58,9 @@ def fit_lines(contours: Contours, *, tolerance: PositiveFloat | None = None) -> 
     if tolerance is None:
         good |= rms < MAX_WAVINESS * stretches.length
     circle = stretches.circle(2)
-    good &= ~_is_arc(contours, stretches, circle.radius, stretches.rms(circle.residual))
+    arc_rms = stretches.rms(circle.residual)
+    good &= ~_is_arc(contours, stretches, circle.radius, arc_rms)
+    good &= (stretches.length < _MAX_TURN * circle.radius) | (rms < 2 * arc_rms)
     return _numbered(Table(columns, pixel_size=contours.pixel_size), good)
 
 
@@ -87,10 +90,11 @@ def fit_circles(contours: Contours, *, tolerance: PositiveFloat | None = None) -
 
 def _is_arc(contours: Contours, stretches: Stretches, radius: Array, rms: Array) -> Array:
     """Whether each stretch bulges by much more than it scatters, and is no blurred corner."""
-    scatter = np.maximum(rms, stretches.noise)
+    scatter = np.maximum(rms, stretches.noise / 2)
     least = np.maximum(BULGE_PER_SCATTER * scatter, _MIN_BULGE * stretches.pixel)
-    blur = stretches.mean(contours.columns.get("blur", 0 * contours["x"])[stretches.rows])
-    corner = (radius < 2.5 * stretches.pixel + 2 * blur) & (stretches.length < np.pi * radius)
+    rounding = 0.65 * contours["span"] + 2 * contours.columns.get("blur", 0)
+    corner = radius < stretches.mean(rounding[stretches.rows])
+    corner &= stretches.length < 1.5 * np.pi * radius
     arc: Array = (bulge(radius, stretches.length) > least) & ~corner
     return arc
 

@@ -12,7 +12,7 @@ _CLEAR_POLARITY = 0.25  # above this, a point links only to those whose normal h
 _LENGTHS_ACROSS = ("standard_error", "blur", "width")
 
 
-@node(memory=200)
+@node(memory=260)  # where a third of the pixels are edges
 def link_points(
     points: Table,
     image: Image,

@@ -18,10 +18,12 @@ from graphvision_nodes.curves.least_squares import (
 # they fit apart. So the arcs of a worn coin join, and two clean arcs a pixel apart do not.
 _ROUGHNESS_FACTOR = 8
 _RING_ROUGHNESS_FACTOR = 18  # for arcs that go most of the way round
-_MAX_LINE_GAP = 16  # pixels of burr or notch between two parts of a line
+_MAX_LINE_GAP = 20  # pixels of burr or notch between two parts of a line
 _SAMPLES = 8  # points that stand for a stretch while circles are sought
 _GROWTH_ROUNDS = 3
 _PARALLEL = 0.85  # the least mean cosine between a stretch's normals and a circle's
+_STRAIGHTER = 6  # an arc's bulge is 3.4 times its RMS distance from its line
+_MAX_SIDES = 0.25  # the share of a rough circle's length that may be straight
 _MIN_SEED_ANGLE = 0.4  # radians; a shorter arc does not say where the rest of its circle is
 
 
@@ -85,16 +87,8 @@ def merge_stretches(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Co
 def _join_lines(contours: Contours, stretches: Stretches, pieces: _Pieces) -> list[Array]:
     """The pairs of consecutive stretches that lie on one line, the closest fit first."""
     straight = pieces.line_rms < np.maximum(pieces.allowed, _ROUGHNESS_FACTOR * pieces.roughness)
-    points = np.flatnonzero(straight[stretches.group])
-    curve = contours["curve"][stretches.rows[points]]
-    # The last point of each curve is followed by its first, which is near only on a ring.
-    following = np.where(
-        np.diff(curve, append=-1), points[np.searchsorted(curve, curve)], np.roll(points, -1)
-    )
-    gap = abs(stretches.place[following] - stretches.place[points])
-    pairs = stretches.group[np.c_[points, following][gap < _MAX_LINE_GAP * stretches.pixel]]
-    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-
+    long = pieces.length > _MAX_LINE_GAP * stretches.pixel  # no part of a burr
+    pairs = np.concatenate([_consecutive(contours, stretches, straight & k) for k in (True, long)])
     joint = _Joint(pieces, np.arange(pairs.size) // 2, pairs.ravel(), len(pairs))
     misfit = np.sqrt((joint.line().residual.reshape(-1, 2, _SAMPLES) ** 2).mean(2)).max(1)
     wavy = np.minimum(_ROUGHNESS_FACTOR * joint.roughness, MAX_WAVINESS * joint.length)
@@ -102,6 +96,19 @@ def _join_lines(contours: Contours, stretches: Stretches, pieces: _Pieces) -> li
     good = misfit < np.maximum(joint.allowed, wavy)
     good &= (facing[:, 0] * facing[:, 1].conj()).real > 0
     return list(pairs[good][np.argsort(misfit[good])])
+
+
+def _consecutive(contours: Contours, stretches: Stretches, chosen: Array) -> Array:
+    """The pairs of chosen stretches that follow each other closely along a curve."""
+    points = np.flatnonzero(chosen[stretches.group])
+    curve = contours["curve"][stretches.rows[points]]
+    # The last point of each curve is followed by its first, which is near only on a ring.
+    following = np.where(
+        np.diff(curve, append=-1), points[np.searchsorted(curve, curve)], np.roll(points, -1)
+    )
+    gap = abs(stretches.place[following] - stretches.place[points])
+    pairs = stretches.group[np.c_[points, following][gap < _MAX_LINE_GAP * stretches.pixel]]
+    return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]])
 
 
 def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> list[Array]:
@@ -129,7 +136,10 @@ def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> lis
 
     share = joint.length / (2 * np.pi * radius.clip(1e-30))
     factor = np.interp(share, [0.5, 0.75], [_ROUGHNESS_FACTOR, _RING_ROUGHNESS_FACTOR])
-    good = rms < np.maximum(joint.allowed, factor * joint.roughness)
+    # A polygon is no rough circle: its sides are much straighter than arcs would be.
+    straight = bulge(radius[seed], pieces.length[member]) > _STRAIGHTER * pieces.line_rms[member]
+    sides = np.bincount(seed, straight * pieces.length[member], len(seeds)) / joint.length
+    good = rms < np.maximum(joint.allowed, factor * joint.roughness * (sides < _MAX_SIDES))
     good &= rms < bulge(radius, joint.length) / BULGE_PER_SCATTER
     members = np.split(member, np.flatnonzero(np.diff(seed)) + 1)
     chosen = np.flatnonzero(good & (np.bincount(seed, minlength=len(seeds)) > 1))

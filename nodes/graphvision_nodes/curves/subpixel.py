@@ -27,7 +27,7 @@ _MIN_BLUR = 0.1
 _MAX_OFFSET = 1.5  # pixels; a fit that ends further from its edge pixel has found something else
 
 
-@node(memory=100)
+@node(memory=130)  # where a third of the pixels are edges
 def locate_edges(
     image: Image,
     edges: Mask,
