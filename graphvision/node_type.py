@@ -113,10 +113,10 @@ def node(
             same ones. Without it, labels downstream are checked only when the pipeline runs.
         check: Raises `ValueError` for parameters or labels that do not go together.
         batch: A form that computes several instances of a sweep at once.
-        samples: A whole-image node that reads its rasters only in small parts, as by `crop`, so
-            that they can stay on disk.
-        memory: The bytes a pixel that a run holds at a whole-image node, where that is much more
-            than its inputs and outputs suggest. A run that would not fit is refused at the start.
+        samples: A node without a halo that reads its rasters only in parts, so that they can stay
+            on disk: by `crop`, `read_blocks`, `label_blocks` or `map_objects`.
+        memory: The bytes a pixel that a node without a halo needs, if that is over four times its
+            inputs and outputs. A run that would not fit is refused at the start.
         explain: Tells the viewer why one pixel came out as it did. It takes any ports and
             parameters by name, and `result`; rasters are cropped to that pixel. Without it, the
             viewer lists the values of the inputs and outputs there.

@@ -9,13 +9,15 @@ from os import PathLike
 from pathlib import Path
 
 from graphvision import registry
+from graphvision.cache.code import loading
 from graphvision.errors import InputError
 
 
 def load_plugin(file: str | PathLike[str]) -> None:
     """Run a file, which registers the nodes that it defines. It can import its neighbours.
 
-    A file that raises is named in a warning and defines nothing.
+    Loading it again takes in any edits, to its neighbours too. A file that raises is named in a
+    warning and defines nothing.
 
     Raises:
         InputError: If there is no such file, or a name in it is taken.
@@ -33,7 +35,8 @@ def load_plugin(file: str | PathLike[str]) -> None:
 
     def run() -> None:
         # From source: cached bytecode misses an edit made within a second of the last.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        with loading(name, path):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
 
     if why := registry.attempt(name, run, str(file)):
         warnings.warn(f"the plug-in {file} failed to load: {why}", stacklevel=2)

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -19,8 +18,6 @@ _BOUNDS = {"exclusiveMinimum": ">", "minimum": "≥", "exclusiveMaximum": "<", "
 # Pydantic leaves a bound under its own name when it follows a validator.
 _STANDARD_KEYS = dict(zip(("gt", "ge", "lt", "le"), _BOUNDS, strict=True))
 _TYPE_WORDS = {"string": "text", "boolean": "true or false", "object": "mapping"}
-_ARGUMENTS = re.compile(r"^Args:\n((?:(?: +.*)?(?:\n|$))+)", re.MULTILINE)
-_OTHER_SECTIONS = re.compile(r"^(?:Raises|Examples?):\n(?:(?: +.*)?(?:\n|$))+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,8 +40,11 @@ class Manual:
 
 
 def manual(node: NodeType) -> Manual:
-    meanings = _argument_meanings(node.description)
-    prose = _OTHER_SECTIONS.sub("", _ARGUMENTS.sub("", node.description)).strip()
+    from docstring_parser import parse  # only help and schemas need it
+
+    parsed = parse(node.description)
+    meanings = {each.arg_name: " ".join((each.description or "").split()) for each in parsed.params}
+    prose = parsed.description or ""
     ports = [
         Key(name, _port_words(port), "" if port.required else "optional", meanings.get(name, ""))
         for name, port in node.ports.items()
@@ -57,12 +57,6 @@ def manual(node: NodeType) -> Manual:
     gives = (f"{n}: {t.__name__}" if n else t.__name__ for n, t in node.outputs.items())
     paragraphs = [" ".join(paragraph.split()) for paragraph in prose.split("\n\n") if paragraph]
     return Manual(paragraphs, ports, parameters, ", ".join(gives), _reads(node))
-
-
-def _argument_meanings(description: str) -> dict[str, str]:
-    section = _ARGUMENTS.search(description)
-    entries = re.split(r"^ {1,4}(\w+):", section[1] if section else "", flags=re.MULTILINE)
-    return {n: " ".join(text.split()) for n, text in zip(entries[1::2], entries[2::2], strict=True)}
 
 
 def _port_words(port: Port) -> str:

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Named = TypeVar("Named")
 
 FILE_PREFIX = "graphvision_plugin_"  # of the module that a plug-in file becomes
+STARTED_NS = time.time_ns()  # no module with nodes was imported before this
 
 _by_name: dict[str, dict[str, "NodeType"]] = {}  # name -> defining module -> node
 _failures: dict[str, str] = {}  # plug-in -> why it did not load
@@ -74,6 +76,16 @@ def discover() -> dict[str, str]:
             children = pkgutil.iter_modules(getattr(sys.modules[name], "__path__", []))
             pending += [f"{name}.{child.name}" for child in children if child.name[0] != "_"]
     return _failures
+
+
+@cache
+def installed_packages() -> frozenset[str]:
+    """The top-level packages that offer nodes through an entry point."""
+    return frozenset(p.module.partition(".")[0] for p in entry_points(group="graphvision.nodes"))
+
+
+def packages_with_nodes() -> set[str]:
+    return {module.partition(".")[0] for by_module in _by_name.values() for module in by_module}
 
 
 @contextmanager

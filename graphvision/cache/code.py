@@ -1,55 +1,144 @@
-"""A hash of the code that a node runs.
+"""A hash of the code that a node runs. Where that is in doubt, the hash matches nothing.
 
-A package counts as a whole, with its data files; a library by its version. In a plug-in file or a
-notebook, only the functions, classes and constants that the node reaches count.
+The user's code counts by the content of its source files, and a library by its version. A node of a
+notebook or script has no such file, and counts by its pickle, which holds the globals that it uses.
 """
 
-import ast
-import contextlib
-import dis
+import io
+import secrets
 import sys
-import sysconfig
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
-from importlib.machinery import PathFinder
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import invalidate_caches
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
+from graphvision import registry
 from graphvision.cache.digests import digest, file_digest
+from graphvision.cache.source_files import (
+    Sources,
+    UnknownSourceError,
+    drop_outdated_bytecode,
+    is_library,
+    origin_of,
+    sources_of,
+    sources_of_file,
+    watching_imports,
+)
 from graphvision.node_type import NodeType
 
-_SOURCES = {".py", ".so", ".pyd", ".json", ".npy", ".npz", ".csv", ".txt", ".toml"}
-_before_own_changes: dict[str, str] = {}
+Stamp: TypeAlias = tuple[int, int, int]  # a file's time of change, time of modification and size
 
 
-def code_digest(node: NodeType) -> str:
-    # A notebook's globals change under a node; a module's are those that it was imported with.
-    if node.function.__module__ != "__main__":
-        return _remembered(node)
-    return _before_own_changes.get(current := _code_digest(node), current)
+class _Snapshot(NamedTuple):
+    digest: str
+    stamps: dict[Path, Stamp]
 
 
-@contextlib.contextmanager
-def running(nodes: Iterable[NodeType]) -> Iterator[None]:
-    """What nodes do to a notebook's globals, such as count their calls, is no change of code."""
-    before = {node: code_digest(node) for node in nodes if node.function.__module__ == "__main__"}
-    yield
-    _before_own_changes.update({_code_digest(node): was for node, was in before.items()})
+_snapshots: dict[str, _Snapshot | None] = {}  # by top-level module; None where in doubt
+_as_loaded: dict[Path, Stamp] = {}  # files that a plug-in's import is known to have read afresh
 
 
-def _code_digest(node: NodeType) -> str:
-    function, home = node.function, node.function.__module__
-    reached = [function, node.halo, node.batch]
-    parts = [_engine_version(), function.__qualname__, *_Walk(home).visit(reached)]
-    if getattr(sys.modules.get(home), "__package__", None):
-        parts.append(_source_digest(home.partition(".")[0]))
-    return digest(parts)
+def code_digests(nodes: Iterable[NodeType]) -> dict[NodeType, str]:
+    """Equal digests mean that the nodes behave alike, in any process."""
+    module_digest, digests = cache(_module_digest), {}
+    for node in nodes:
+        function = node.function
+        try:
+            if function.__module__ == "__main__" or "<locals>" in function.__qualname__:
+                content, modules = _pickled([function, node.batch])
+            else:
+                content, modules = _settings(function.__module__), {function.__module__}
+            tops = sorted({name.partition(".")[0] for name in modules})
+            code = [content, *map(module_digest, tops)]
+        except (UnknownSourceError, OSError):
+            code = [secrets.token_hex()]
+        digests[node] = digest([_engine_version(), node.name, *code])
+    return digests
 
 
-_remembered = cache(_code_digest)
+@contextmanager
+def loading(module: str, file: Path) -> Iterator[None]:
+    """Around the import of a plug-in file: reload its edited helpers, and note its sources."""
+    invalidate_caches()
+    _snapshots[module], is_current = None, False
+    with suppress(UnknownSourceError, OSError):
+        is_current = _unload_if_edited(sources_of_file(file).files - {file})
+    with watching_imports():
+        yield
+    with suppress(UnknownSourceError, OSError):
+        snapshot = _snapshot(sources_of_file(file))
+        for source in snapshot.stamps:  # some are imported only when a node runs
+            drop_outdated_bytecode(source)
+        if is_current:
+            _as_loaded.update(snapshot.stamps)
+            _snapshots[module] = snapshot
+
+
+def _unload_if_edited(files: set[Path]) -> bool:
+    """Make Python import these files again. False if an edited one has to stay as it is."""
+    imported = {
+        name: path
+        for name, module in list(sys.modules.items())
+        if isinstance(place := getattr(module, "__dict__", {}).get("__file__"), str)
+        and (path := Path(place)) in files
+    }
+    if not (imported and any(map(_may_be_edited, files))):
+        return True
+    kept = {"__main__", *registry.installed_packages()}
+    staying = {path for name, path in imported.items() if name.partition(".")[0] in kept}
+    for name in [name for name, path in imported.items() if path not in staying]:
+        del sys.modules[name]
+        _snapshots.pop(name, None)
+        # A folder with no `__init__.py` stays imported, and must not offer the old module.
+        parent, _, child = name.rpartition(".")
+        getattr(sys.modules.get(parent), "__dict__", {}).pop(child, None)
+    return not any(map(_may_be_edited, staying))
+
+
+def _stamp(file: Path) -> Stamp:
+    about = file.stat()
+    return about.st_ctime_ns, about.st_mtime_ns, about.st_size
+
+
+def _may_be_edited(file: Path) -> bool:
+    """Whether this process may hold an older version of the file."""
+    stamp = _stamp(file)
+    is_recent = any(registry.STARTED_NS <= moment <= time.time_ns() for moment in stamp[:2])
+    return stamp != _as_loaded[file] if file in _as_loaded else is_recent
+
+
+def _snapshot(sources: Sources) -> _Snapshot:
+    if sources.unplaced:
+        raise UnknownSourceError(*sources.unplaced)
+    stamps = {file: _stamp(file) for file in sources.files}
+    files = sorted(f"{file.name} {file_digest(file)}" for file in sources.files)
+    return _Snapshot(digest([files, sorted(map(_library_version, sources.libraries))]), stamps)
+
+
+def _module_digest(top: str) -> str:
+    if top not in _snapshots:
+        origin = origin_of(top)
+        if origin and is_library(origin) and top not in registry.packages_with_nodes():
+            return _library_version(origin)
+        found = _snapshot(sources_of(top))
+        _snapshots[top] = None if any(map(_may_be_edited, found.stamps)) else found
+    snapshot = _snapshots[top]
+    if not snapshot or any(_stamp(file) != stamp for file, stamp in snapshot.stamps.items()):
+        raise UnknownSourceError(top)
+    return snapshot.digest
+
+
+@cache
+def _library_version(origin: Path) -> str:
+    """The name of its record, if that is named like the module, and the hash of its top file."""
+    top = origin.parent if origin.stem == "__init__" else origin
+    records = sorted(path.name for path in top.parent.glob(f"{top.stem}-*.dist-info"))
+    return f"{top.stem} {records} {origin.is_file() and file_digest(origin)}"
 
 
 @cache
@@ -57,115 +146,31 @@ def _engine_version() -> str:
     return version("graphvision")
 
 
-class _Walk:
-    """Describes what a value does, following it as far as it is defined in the module `home`."""
-
-    def __init__(self, home: str) -> None:
-        self.home, self.seen = home, dict[int, Any]()
-
-    def visit(self, value: Any) -> Iterator[Any]:
-        value = getattr(value, "__wrapped__", value)  # numba's and functools' decorators
-        if isinstance(value, FunctionType | type | list | dict):
-            if id(value) in self.seen:
-                yield f"again {list(self.seen).index(id(value))}"
-                return
-            self.seen[id(value)] = value
-        match value:
-            case ModuleType():
-                yield _module_digest(value.__name__)
-            case FunctionType() if value.__module__ == self.home:
-                yield from self._function(value)
-            case type() if value.__module__ == self.home:
-                members = {k: v for k, v in vars(value).items() if k[0] != "_" or callable(v)}
-                yield from self.visit([value.__name__, value.__bases__, members])
-            case FunctionType() | type():
-                yield value.__qualname__, _module_digest(value.__module__ or "builtins")
-                for cell in getattr(value, "__closure__", None) or ():
-                    yield from self.visit(_contents(cell))
-            case Path():
-                yield str(value)
-            case partial():
-                yield from self.visit([value.func, value.args, value.keywords])
-            case property():
-                yield from self.visit(value.fget)
-            case Mapping():
-                yield from self.visit(list(value.items()))
-            case list() | tuple():
-                yield len(value)
-                yield from (part for item in value for part in self.visit(item))
-            case _:
-                yield from self.visit(type(value))
-                with contextlib.suppress(Exception):  # a lock, say, has no content
-                    yield digest(value)
-
-    def _function(self, function: FunctionType) -> Iterator[Any]:
-        cells = [_contents(cell) for cell in function.__closure__ or ()]
-        yield from self.visit([function.__defaults__, function.__kwdefaults__, cells])
-        for code in _nested(function.__code__):
-            for step in dis.get_instructions(code):
-                yield step.opname, None if isinstance(step.argval, CodeType) else step.argval
-                if step.opname == "IMPORT_NAME":
-                    yield _module_digest(step.argval or self.home)
-                elif step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
-                    yield from self.visit(function.__globals__[step.argval])
+def _settings(module: str) -> str:
+    """A module's plain globals, which may come from the environment or be set from outside."""
+    names = getattr(sys.modules.get(module), "__dict__", {}).items()
+    return repr([(n, v) for n, v in names if isinstance(v, int | float | str) and n[:2] != "__"])
 
 
-def _contents(cell: Any) -> Any:
-    with contextlib.suppress(ValueError):  # not yet bound
-        return cell.cell_contents
+def _pickled(value: Any) -> tuple[str, set[str]]:
+    """A hash of the value with its code, and the modules that it names or may import."""
+    import cloudpickle
 
+    modules, names = set[str](), set[str]()
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, item: object) -> None:
+            if isinstance(item, ModuleType):
+                modules.add(item.__name__)
+            elif isinstance(item, FunctionType | type):
+                modules.add(item.__module__)
+            elif isinstance(item, CodeType):
+                names.update(item.co_names)
 
-
-def _module_digest(name: str) -> str:
-    """Installed code is known by its version, and the user's own by its files."""
-    top = name.partition(".")[0]
-    if top == "graphvision" or top in sys.stdlib_module_names or not (origin := _origin(top)):
-        return top
-    if any(origin.is_relative_to(sysconfig.get_path(kind)) for kind in ("purelib", "platlib")):
-        with contextlib.suppress(ImportError):
-            return f"{top} {_version(top)}"
-        return top
-    return _source_digest(top)
-
-
-_version = cache(version)
-
-
-def _origin(top: str) -> Path | None:
-    if top in sys.modules:
-        file = getattr(sys.modules[top], "__file__", None)
-    else:
-        spec = PathFinder.find_spec(top) or find_spec(top)
-        file = spec and spec.origin
-    return Path(file) if file else None
-
-
-@cache
-def _source_digest(top: str) -> str:
-    """A package's files, or a module's file and those beside it that it imports."""
-    origin = _origin(top)
-    if origin is None:
-        return top
-    if origin.stem == "__init__":
-        found = origin.parent.rglob("*")
-        files = sorted(f for f in found if f.suffix in _SOURCES and "__pycache__" not in f.parts)
-    else:
-        files = [origin]
-        for file in files:
-            beside = (file.with_name(f"{name}.py") for name in _imports(file))
-            files += sorted({other for other in beside if other.is_file()} - {*files})
-    return digest([file_digest(file) for file in files])
-
-
-def _imports(file: Path) -> Iterator[str]:
-    for statement in ast.walk(ast.parse(file.read_bytes())) if file.suffix == ".py" else ():
-        if isinstance(statement, ast.Import):
-            yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom) and statement.module:
-            yield statement.module
+    try:
+        Pickler(file := io.BytesIO()).dump(value)
+    except Exception as error:  # it uses a lock, say
+        raise UnknownSourceError from error
+    tops = {name.partition(".")[0] for name in modules | names if name}
+    tops -= {"__main__", *sys.stdlib_module_names}
+    return digest(file.getvalue()), {top for top in tops if top in sys.modules or origin_of(top)}

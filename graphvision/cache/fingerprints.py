@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from graphvision.cache.code import code_digest
+from graphvision.cache.code import code_digests
 from graphvision.cache.digests import digest
 from graphvision.graph import Graph, Ref
 
@@ -16,7 +16,7 @@ def fingerprints(graph: Graph, inputs: Mapping[Ref, Any]) -> dict[Ref, str]:
     which is not given is left out.
     """
     found = {ref: digest(value) for ref, value in inputs.items()}
-    codes = {node: code_digest(node) for node in {i.node for i in graph.instances.values()}}
+    codes = code_digests({instance.node for instance in graph.instances.values()})
     for instance in graph.instances.values():
         if not all(ref in found for _, ref in instance.reads()):
             continue

@@ -1,17 +1,17 @@
 """Sending plans to workers, with the code of the plug-ins that they lack."""
 
 import sys
-import sysconfig
 import threading
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
+from graphvision import registry
+from graphvision.cache.source_files import is_library
 from graphvision.graph import Instance
 
 _registering = threading.Lock()
@@ -19,14 +19,12 @@ _registering = threading.Lock()
 
 def plugin_modules(instances: Iterable[Instance]) -> list[ModuleType]:
     """The modules of nodes that no installed package offers, and those loaded from beside them."""
-    offered = {point.module.partition(".")[0] for point in entry_points(group="graphvision.nodes")}
-    libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
     files = {
         name: Path(file)
         for name, module in list(sys.modules.items())
         if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
-        and not file.startswith(tuple(libraries))
-        and name.partition(".")[0] not in {"graphvision", *offered}
+        and not is_library(Path(file))
+        and name.partition(".")[0] not in registry.installed_packages()
         and module.__name__ == name
     }
     homes = {instance.node.function.__module__ for instance in instances} & files.keys()

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import Any, TypeVar
@@ -44,32 +44,54 @@ def map_on_workers(
 ) -> Iterator[tuple[Key, Any]]:
     """Each key with `function(shared, item, options)`, or with the exception, as they finish.
 
-    Everything travels inside tasks, so the scheduler can redo whatever a lost worker held.
+    Everything travels inside tasks, so the scheduler can redo whatever a lost worker held. When a
+    worker dies again and again, dask gives up on all the tasks that it had. Each of those is then
+    tried alone, so that only the one that kills its worker fails.
     """
-    from distributed import as_completed
-
-    client, items, keys = options.client, iter(items), dict[Any, Key]()
+    client = options.client
     common = Parcel((function, shared, for_one_task(options)), modules)
-    held, running = client.submit(_identity, common, pure=False), as_completed(loop=client.loop)
-    most = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 2)
+    held = client.submit(_identity, common, pure=False)
+    parcels = ((key, Parcel(item, modules)) for key, item in items)
+    try:
+        most = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 2)
+        suspects = yield from _submit(held, parcels, most, options)
+        for key, _ in (yield from _submit(held, iter(suspects), 1, options)):
+            yield key, InputError("it killed each worker that took it, perhaps for lack of memory")
+    finally:
+        client.cancel([held])
+
+
+def _submit(
+    held: Any, parcels: Iterator[tuple[Key, Parcel]], most: int, options: RunOptions
+) -> Generator[tuple[Key, Any], None, list[tuple[Key, Parcel]]]:
+    """Yields results, with at most `most` tasks under way. Returns those that dask gave up on."""
+    from distributed import KilledWorker, as_completed
+
+    client, lost = options.client, list[tuple[Key, Parcel]]()
+    submitted, running = dict[Any, tuple[Key, Parcel]](), as_completed(loop=client.loop)
     try:
         while True:
-            for key, item in itertools.islice(items, most - len(keys)):
-                future = client.submit(_task, held, Parcel(item, modules), pure=False)
-                keys[future] = key
+            for key, parcel in itertools.islice(parcels, most - len(submitted)):
+                future = client.submit(_task, held, parcel, pure=False)
+                submitted[future] = key, parcel
                 running.add(future)
-            if not keys:
-                return
+            if not submitted:
+                return lost
             future = next(running)
+            key, parcel = submitted.pop(future)
             try:
                 result, calls = future.result()
+            except KilledWorker:
+                lost.append((key, parcel))
+                continue
             except Exception as error:
                 result, calls = error, []
-            for call in calls if options.observe else ():
-                options.observe(*call)  # type: ignore[misc]
-            yield keys.pop(future), result
+            if options.observe:
+                for call in calls:
+                    options.observe(*call)
+            yield key, result
     finally:
-        client.cancel([*keys, held])
+        client.cancel(list(submitted))
 
 
 def _identity(parcel: Parcel) -> Parcel:

@@ -3,14 +3,18 @@
 import contextlib
 import math
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from graphvision.errors import InputError
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.blocks import is_large
+from graphvision.runtime.evaluator import Take, evaluate
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.stacks import common_stack
@@ -19,22 +23,24 @@ from graphvision.tensors.base import Raster
 from graphvision.tensors.evidence import Evidence, Likelihood, Posterior, Prior
 from graphvision.tensors.maps import Mask
 
+_CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
 _WORKING_FACTOR = 4  # a whole-image node holds about this many times its inputs and outputs
 
 
 @cache
 def machine_memory() -> int:
     """The bytes that this process may use: the least of RAM, its container's and its ulimit."""
-    found = [2**62]
-    with contextlib.suppress(ImportError):  # on Windows
-        import resource
+    if sys.platform == "win32":
+        import psutil
 
-        found.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-        found += [
-            resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
-        ]
-    with contextlib.suppress(OSError, ValueError):  # no container, or "max"
-        found.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        return int(psutil.virtual_memory().total)
+    import resource
+
+    found = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    found += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    for file in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # no container, or "max"
+            found.append(int(Path(file).read_text("ascii")))
     return min(limit for limit in found if limit > 0)
 
 
@@ -77,11 +83,40 @@ def whole_image_steps(graph: Graph, schedule: Schedule) -> list[Step]:
 
 
 def memory_charge(graph: Graph, step: Step, sizes: Mapping[Ref, int]) -> int:
-    """The bytes that a whole-image step is taken to need, given those of each value."""
+    """The bytes that a whole-image step is taken to need, with its inputs and outputs."""
     streamed = max((sizes.get(ref, 0) for ref in {*step.reads} - {*step.needs}), default=0)
     held = streamed + sum(sizes.get(ref, 0) for ref in {*step.needs, *step.outputs})
     pixels = max((sizes.get(ref, 0) // pixel_bytes(graph, ref) for ref in step.reads), default=0)
     return max(_WORKING_FACTOR * held, step.node.memory * pixels)
+
+
+@dataclass(eq=False)
+class _Held:
+    size: int
+
+
+class _Rehearsal:
+    """A placement that computes nothing. It notes what the run would hold at each whole step."""
+
+    def __init__(self, graph: Graph, sizes: Mapping[Ref, int], is_on_disk: bool) -> None:
+        self.graph, self.sizes, self.is_on_disk = graph, sizes, is_on_disk
+        self.charges: dict[Step, int] = {}
+        self._alive: WeakSet[_Held] = WeakSet()
+
+    def step(self, step: Step, take: Take) -> list[Any]:
+        own = {take(ref) for ref in step.reads}
+        if not step.node.samples:
+            others = sum(held.size for held in self._alive if held not in own)
+            self.charges[step] = memory_charge(self.graph, step, self.sizes) + others
+        return self._made(step.outputs, self.is_on_disk and step.node.samples)
+
+    def stage(self, stage: Stage, inputs: Mapping[Ref, Any]) -> list[Any]:
+        return self._made(stage.outputs, self.is_on_disk)
+
+    def _made(self, refs: Sequence[Ref], is_on_disk: bool) -> list[_Held]:
+        made = [_Held(0 if is_on_disk else self.sizes.get(ref, 0)) for ref in refs]
+        self._alive.update(made)
+        return made
 
 
 def check_memory(
@@ -97,12 +132,12 @@ def check_memory(
     if not (is_large(pixels * planes) or memory):
         return
     sizes = value_sizes(graph, inputs)
-    for step in schedule.tasks:
-        if isinstance(step, Stage) or step.node.samples:
-            continue
+    rehearsal = _Rehearsal(graph, sizes, is_on_disk=not holds_results and is_large(pixels))
+    evaluate(schedule, dict.fromkeys(inputs), rehearsal)
+    for step, needed in rehearsal.charges.items():
         what = f"{step.node.name} works on the whole image at once, and so"
         try:
-            check_fits(memory_charge(graph, step, sizes), what, memory, "; crop or bin the image")
+            check_fits(needed, what, memory, "; crop or bin the image")
         except InputError as error:
             raise failure(step.instances[0], error) from None
     if holds_results:

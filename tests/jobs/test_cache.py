@@ -12,16 +12,17 @@ import graphvision
 from graphvision import Image, RunOptions
 from graphvision.cache.digests import digest
 from graphvision.cache.fingerprints import fingerprints
+from graphvision.cache.stores import FolderStore
 from graphvision.graph import Ref
 from jobs.support import PLUGIN, SPOTS, contents, picture, start, status_of
 
 EVERY_NODE = {"level", "residual", "smooth", "bright", "labels", "found"}
 
 
-def computed(pipeline, image=None, **options):
+def computed(pipeline, image=None, cache="cache", **options):
     """The nodes that a cached run calls. Its results must be those of a plain run."""
     image, names = picture(0) if image is None else image, set()
-    cached = RunOptions(cache="cache", observe=lambda made, *_: names.update(made), **options)
+    cached = RunOptions(cache=cache, observe=lambda made, *_: names.update(made), **options)
     expected = pipeline.run(image=image)
     for name, value in pipeline.run(cached, image=image).items():
         assert type(value) is type(expected[name])
@@ -53,44 +54,40 @@ def test_comments_order_and_names_touch_nothing(spots):
     assert computed(graphvision.from_yaml(text)) == set()
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "touched"),
-    [
-        ("SCALE = 1\n", "# A comment.\n\nSCALE = 1\n", set()),
-        ('x[:3], "y": y[:3]', 'x[:2], "y": y[:2]', {"found"}),
-        ("SCALE = 1", "SCALE = 2", {"smooth", "bright", "labels", "found"}),
-        ('"edge"', '"reflect"', EVERY_NODE - {"level"}),
-    ],
-    ids=["comment", "node", "constant", "helper"],
-)
-def test_code(old, new, touched):
-    for source, expected in [(old, EVERY_NODE), (new, touched)]:
-        Path("mine.py").write_text(PLUGIN.read_text().replace(old, source))
+def test_an_edit_to_a_plug_in_spares_the_nodes_before_its_own():
+    text = "inputs: {image: Image}\nnodes:\n  grey: {use: grey_levels, image: image}\n"
+    text += "  level: {use: corner_level, image: grey}\noutputs: {level: level}"
+    for corner, expected in [("4, 4", {"grey", "level"}), ("3, 3", {"level"})]:
+        Path("mine.py").write_text(PLUGIN.read_text().replace("4, 4", corner))
         graphvision.load_plugin("mine.py")
-        assert computed(graphvision.load(SPOTS)) == expected
+        assert computed(graphvision.from_yaml(text)) == expected
 
 
-def test_a_notebooks_globals_count_unless_the_node_itself_changes_them():
-    notebook = {"__name__": "__main__", "node": graphvision.node, "calls": [], "table": {"a": 1}}
-    exec("@node\ndef answer() -> int:\n    calls.append(1)\n    return table['a']", notebook)
-    pipeline = graphvision.from_yaml("version: 1\nnodes: {a: {use: answer}}\noutputs: {a: a}")
-    for value, calls in [(1, 1), (1, 1), (2, 2), (2, 2)]:
-        notebook["table"]["a"] = value
-        assert pipeline.run(RunOptions(cache="cache")) == {"a": value}
-        assert len(notebook["calls"]) == calls
+def test_a_store_in_memory_drops_the_values_unused_for_longest(spots):
+    store = graphvision.MemoryStore(150_000)
+    for seed in range(8):
+        assert computed(spots, picture(seed), store) == EVERY_NODE
+    assert computed(spots.set(cut=6), picture(7), store) == {"bright", "labels", "found"}
+    assert computed(spots, picture(0), store) == EVERY_NODE
 
 
-def test_a_module_beside_the_plug_in_counts_in_a_new_process():
-    Path("mine.py").write_text(
-        "from graphvision import node\n@node\ndef answer() -> int:\n"
-        "    import helper\n    return helper.VALUE\n"
-    )
-    Path("p.yaml").write_text("version: 1\nnodes: {a: {use: answer}}\noutputs: {a: a}\n")
-    words = ["--cache", "cache", "-o", "out", "--overwrite"]
-    for value in (1, 22):
-        Path("helper.py").write_text(f"VALUE = {value}")
-        assert status_of(start(*words, pipeline="p.yaml", plugin="mine.py")) == 0
-        assert Path("out/p/a.csv").read_text().split() == ["value", str(value)]
+def test_entries_that_windows_holds_open_are_left_alone(spots, monkeypatch, recwarn):
+    computed(spots)
+    store, entry = FolderStore(Path("cache"), 1), next(Path("cache").glob("*.npz"))
+
+    def refusing(method):
+        def refuse(path, *target, **options):
+            if entry in (path, *target):
+                raise PermissionError(13, "The file is being used by another process")
+            return method(path, *target, **options)
+
+        return refuse
+
+    monkeypatch.setattr(Path, "replace", refusing(Path.replace))
+    monkeypatch.setattr(Path, "unlink", refusing(Path.unlink))
+    store.put(entry.stem, store.get(entry.stem))
+    store.put("0" * 64, 1)
+    assert (list(Path("cache").iterdir()), recwarn.list) == ([entry], [])
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "empty"])

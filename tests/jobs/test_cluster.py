@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 
 import graphvision
 from graphvision import NodeError, RunOptions
-from jobs.support import contents, picture
+from jobs.support import PLUGIN, SPOTS, contents, picture
 from scenes import disc, noisy
 
 pytestmark = pytest.mark.filterwarnings("ignore:saturated")
@@ -27,6 +27,7 @@ def client(trap):
     workers = {"n_workers": 2, "threads_per_worker": 1, "worker_dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set({"temporary-directory": str(trap.parent)}),
+        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),  # to a killed worker
         LocalCluster(**loopback, **workers, env={"TRAP": str(trap)}) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -56,6 +57,23 @@ def test_files_while_a_worker_is_killed(command, plate, client, trap):
     command("plate", "-o", "clean")
     assert contents("out") == contents("clean")
     assert not any(Path("out").glob(".*"))
+
+
+def test_a_file_that_always_kills_its_worker_fails_alone(plate, client, monkeypatch):
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)  # fewer restarts
+    Path("mine.py").write_text(
+        PLUGIN.read_text().replace("        trip()", "        os.kill(os.getpid(), signal.SIGKILL)")
+    )
+    graphvision.load_plugin("mine.py")
+    client.wait_for_workers(2)
+    files = [plate[3], *plate[:3], *plate[4:]]
+    summary = graphvision.run_files(
+        graphvision.load(SPOTS), files, "out", RunOptions(client=client)
+    )
+    monkeypatch.undo()
+    client.wait_for_workers(2)
+    assert len(summary.done) == 5
+    assert ["3.png: it killed each worker" in failure for failure in summary.failures] == [True]
 
 
 def test_workers_that_cannot_see_the_folder_get_blocks(command, plate, client, monkeypatch):

@@ -101,7 +101,7 @@ def test_more_threads_get_smaller_tiles(threads):
 def test_a_whole_image_node_that_cannot_fit_says_so_first(spots):
     calls, pixels = [], picture(0, (200, 300))
     options = RunOptions(memory=400_000, observe=lambda *call: calls.append(call))
-    with pytest.raises(NodeError, match=r"labels \(.*\): ranked .* 1\.2 MB .* 0\.4 MB"):
+    with pytest.raises(NodeError, match=r"labels \(.*\): ranked .* 1\.44 MB .* 0\.4 MB"):
         spots.run(options, image=pixels)
     assert not calls
     assert spots.select("smooth").run(options, image=pixels)
