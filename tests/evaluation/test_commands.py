@@ -93,6 +93,17 @@ def test_a_plug_in_that_makes_regions_is_scored_by_their_borders():
     )
     call(f"evaluate mine.yaml --plugin mine.py {SMALL} --noise 2 -o out")
     assert float(rows("out/scores.csv")[0]["f_measure"]) > 0.98
+    (objects,) = rows("out/objects.csv")
+    assert (objects["wanted"], objects["f_measure"], objects["merges"]) == ("2", "1.0", "0")
+
+
+def test_each_camera_gets_its_rows():
+    call(f"evaluate sobel {SMALL} --camera jpeg,impulses --colour -o out")
+    jpeg, impulses = rows("out/scores.csv")
+    made = scene(kind="two-circles", size=64, camera="impulses", colour=True)
+    expected = Truth(made.boundary).score(graphvision.load("sobel").run(image=made.image)["edges"])
+    assert (jpeg["camera"], impulses["camera"]) == ("jpeg", "impulses")
+    assert float(jpeg["error_rate"]) < float(impulses["error_rate"]) == expected.error_rate
 
 
 def test_earlier_results_are_replaced_only_when_asked():
@@ -111,6 +122,7 @@ def test_earlier_results_are_replaced_only_when_asked():
     [
         ("coin", "needs one input"),
         ("sobel --scenes circle", "choose from two-circles"),
+        ("sobel --camera jpg", "unknown camera 'jpg'; choose from white"),
         ("sobel --noise 4,high", "--noise takes numbers"),
         ("sobel --slope inf", "--slope takes numbers"),
         ("sobel --set canny:high=9", "'canny' is not one of sobel"),

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from scipy import io, ndimage
 
@@ -118,3 +119,63 @@ def test_unusable_truth_is_named(tmp_path):
 def test_transparent_pixels_are_not_scored(tmp_path):
     image = saved(tmp_path / "a.png", coloured(INSIDE, [9, 9, 9, 255], [9, 9, 9, 0]))
     np.testing.assert_array_equal(read_pair(image, saved(tmp_path / "t.png")).truth.scored, INSIDE)
+
+
+def two_discs():
+    labels = np.hstack([INSIDE * 7, INSIDE * 300]).astype(np.uint16)
+    return labels, np.hstack([INSIDE * 1, INSIDE * 2])
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        lambda labels: labels,
+        lambda labels: labels > 0,
+        lambda labels: labels == 0,
+        lambda labels: coloured(labels > 0, [255, 0, 0], [255, 255, 255]),
+        lambda labels: coloured(labels > 0, [0, 90, 0, 255], [0, 0, 0, 0]),
+    ],
+    ids=["numbers", "mask", "black on white", "red on white", "on a transparent layer"],
+)
+def test_objects_are_numbered_however_drawn(tmp_path, drawn):
+    labels, expected = two_discs()
+    pair = saved(tmp_path / "a.png", labels), saved(tmp_path / "t.png", drawn(labels))
+    np.testing.assert_array_equal(read_pair(*pair).truth.regions, expected)
+
+
+def test_black_is_the_background_even_where_objects_crowd_it_out(tmp_path):
+    cells = np.kron(np.arange(16).reshape(4, 4), np.ones((16, 16))).astype(np.uint8)
+    cells[:15, :16] = 1
+    pair = saved(tmp_path / "a.png"), saved(tmp_path / "t.png", cells)
+    np.testing.assert_array_equal(read_pair(*pair).truth.regions, cells)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("images/a.tif", "labels/a.png", "labelled/a.png"),
+        ("a.b.png", "a.b_truth.png", "a.b_labelled.tif"),
+    ],
+)
+def test_a_mask_says_which_pixels_were_labelled(tmp_path, names):
+    known = np.zeros_like(INSIDE)
+    known[25:40, :32] = True
+    for name, pixels in zip(names, [INSIDE, INSIDE & known, known], strict=True):
+        saved(tmp_path / name, pixels)
+    (labelled,) = read_labelled(find_pairs(tmp_path))
+    np.testing.assert_array_equal(labelled.truth.scored, known)
+    np.testing.assert_array_equal(labelled.truth.regions, INSIDE & known)
+    assert abs(DISTANCE[labelled.truth.boundaries[0]]).max() < 1  # the mask's rim is no boundary
+
+    saved(tmp_path / names[2], known[:9])
+    with pytest.raises(InputError, match="mask of labelled pixels"):
+        read_pair(*find_pairs(tmp_path)[0])
+
+
+def test_a_z_stack_has_objects_in_three_dimensions(tmp_path):
+    labels = np.stack([two_discs()[0] * (z in (1, 2)) for z in range(5)])
+    for name in ("a.tif", "a_labels.tif"):
+        tifffile.imwrite(tmp_path / name, labels, metadata={"axes": "ZYX"})
+    (labelled,) = read_labelled(find_pairs(tmp_path))
+    assert np.bincount(labelled.truth.regions.ravel())[1:].tolist() == [2 * INSIDE.sum()] * 2
+    assert labelled.truth.score(labelled.truth.boundaries[0]).f_measure == 1

@@ -2,10 +2,10 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar, cast, get_args
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
 import typer
 
@@ -14,6 +14,7 @@ from graphvision_nodes.evaluation import figures, reporting
 from graphvision_nodes.evaluation import studies as dissertation
 from graphvision_nodes.evaluation.comparison import Contender, Score, labelled_scene, pool
 from graphvision_nodes.evaluation.labelled import Labelled, TruthKind, find_pairs, read_pair
+from graphvision_nodes.scenes.cameras import CameraName
 from graphvision_nodes.scenes.scene import (
     CLUTTERED_SCENES,
     LARGEST_BLUR,
@@ -32,20 +33,37 @@ Seed = Annotated[int, typer.Option(min=0, help="The first scene's seed.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="All the cores unless stated.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 
-_SCENE_OPTIONS = ("scenes", "noise", "blur", "slope", "size", "count", "seed")
+_SCENE_OPTIONS = ("scenes", "noise", "blur", "slope", "camera", "colour", "size", "count", "seed")
 _HEADINGS = {
     "false_positive_rate": "false pos.",
     "false_negative_rate": "false neg.",
     "error_rate": "errors",
     "f_measure": "F",
     "calibration_error": "calibration",
+    "wanted": "true objects",
+    "count_error": "count error",
 }
+_FILES = (
+    "scores.csv",
+    "per-image.csv",
+    "objects.csv",
+    "objects-per-image.csv",
+    "scores.png",
+    "reliability.png",
+)
 
 
 class _Case(NamedTuple):
+    """An image to score. Only a scene has a noise level, and a camera if any was chosen."""
+
     name: str
-    noise: float | None
     read: Callable[[], Labelled]
+    noise: float | None = None
+    camera: str | None = None
+
+    def conditions(self) -> dict[str, str]:
+        stated = {"camera": self.camera, "noise": None if self.noise is None else f"{self.noise:g}"}
+        return {column: value for column, value in stated.items() if value is not None}
 
 
 def _progress(items: Sequence[Item]) -> Iterable[Item]:
@@ -82,19 +100,31 @@ def _amount(text: str | float, option: str) -> float:
     raise InputError(f"--{option} takes numbers from 0 to {LARGEST_SPREAD}, not {text!r}")
 
 
-def _scene_cases(kinds: str, noise: str, seeds: range, size: int, **looks: float) -> list[_Case]:
-    names = dict.fromkeys(kind.strip() for kind in kinds.split(","))
-    for name in names.keys() - (known := get_args(SceneKind)):
-        raise InputError(f"unknown scene {name!r}; choose from {', '.join(known)}")
-    levels = dict.fromkeys(_amount(level, "noise") for level in noise.split(","))
-    looks = {option: _amount(value, option) for option, value in looks.items()}
+def _choices(text: str, known: Sequence[str], what: str) -> list[Any]:
+    names = list(known if text == "all" else dict.fromkeys(map(str.strip, text.split(","))))
+    for name in names:
+        if name not in known:
+            raise InputError(f"unknown {what} {name!r}; choose from {', '.join(known)}")
+    return names
+
+
+def _scene_cases(
+    kinds: str, noise: str, cameras: str, seeds: range, looks: Mapping[str, object]
+) -> list[_Case]:
+    combinations = itertools.product(
+        _choices(cameras, get_args(CameraName), "camera"),
+        dict.fromkeys(_amount(level, "noise") for level in noise.split(",")),
+        _choices(kinds, get_args(SceneKind), "scene"),
+        seeds,
+    )
     return [
         _Case(
             f"{kind}-{seed}",
+            partial(labelled_scene, kind, seed, noise=level, camera=camera, **looks),
             level,
-            partial(labelled_scene, cast(SceneKind, kind), seed, size=size, noise=level, **looks),
+            None if cameras == "white" else camera,
         )
-        for level, kind, seed in itertools.product(levels, names, seeds)
+        for camera, level, kind, seed in combinations
     ]
 
 
@@ -118,6 +148,36 @@ def _score_cases(
     return scored
 
 
+def _charts(scored: Mapping[_Case, Mapping[str, Score]]) -> tuple[bytes, bytes | None]:
+    """Several cameras are compared by bars, each for all the noise levels together."""
+    by_noise = {
+        level: pool(scores for case, scores in scored.items() if case.noise == level)
+        for level in dict.fromkeys(case.noise for case in scored)
+    }
+    by_camera = pool(
+        {f"{name}, {case.camera}": score for name, score in scores.items()}
+        for case, scores in scored.items()
+    )
+    several = len({case.camera for case in scored}) > 1
+    chart = reporting.score_chart({None: by_camera} if several else by_noise)
+    return chart, reporting.reliability_chart(by_noise)
+
+
+def _report(scored: Mapping[_Case, Mapping[str, Score]], out: Path | None) -> None:
+    groups = itertools.groupby(scored, _Case.conditions)
+    totals = [(pool(scored[case] for case in group), columns) for columns, group in groups]
+    images = [(scored[case], {**case.conditions(), "image": case.name}) for case in scored]
+    tables = [
+        [row for scores, columns in results for row in rows_of(scores, **columns)]
+        for rows_of in (reporting.score_rows, reporting.object_rows)
+        for results in (totals, images)
+    ]
+    print(*(reporting.aligned(rows, _HEADINGS) for rows in tables[::2] if rows), sep="\n\n")
+    if out:
+        contents = *(reporting.table(rows) if rows else None for rows in tables), *_charts(scored)
+        reporting.write_files(out, dict(zip(_FILES, contents, strict=True)))
+
+
 def evaluate(
     context: typer.Context,
     pipelines: Annotated[
@@ -128,10 +188,16 @@ def evaluate(
     ] = None,
     truth: Annotated[Path | None, typer.Option(help="Their truth's folder, if elsewhere.")] = None,
     truth_kind: Annotated[TruthKind, typer.Option(help="What truth images show.")] = TruthKind.AUTO,
-    scenes: Annotated[str, typer.Option(help="Also two-circles.")] = ",".join(CLUTTERED_SCENES),
+    scenes: Annotated[str, typer.Option(help="Also two-circles and varied.")] = ",".join(
+        CLUTTERED_SCENES
+    ),
     noise: Annotated[str, typer.Option(help="Standard deviations in grey levels.")] = "4,12,24",
     blur: Annotated[float, typer.Option(min=0, max=LARGEST_BLUR, help="In pixels.")] = 0.0,
     slope: Annotated[float, typer.Option(min=0, help="Shading, in grey levels a pixel.")] = 0.0,
+    camera: Annotated[
+        str, typer.Option(help=f"Some of {', '.join(get_args(CameraName))}; or all.")
+    ] = "white",
+    colour: Annotated[bool, typer.Option("--colour", help="Draw the scenes in colour.")] = False,
     size: Size = 256,
     count: Count = 4,
     seed: Seed = 0,
@@ -158,27 +224,16 @@ def evaluate(
         pairs = find_pairs(images, truth)
         if out and out.exists() and any(out.samefile(path.parent) for path in pairs[0]):
             raise InputError(f"{out} holds the labelled images; put the results in another folder")
-        cases = [_Case(pair[0].name, None, partial(read_pair, *pair, truth_kind)) for pair in pairs]
+        cases = [_Case(pair[0].name, partial(read_pair, *pair, truth_kind)) for pair in pairs]
     else:
         _refuse_unused(context, ("truth", "truth_kind"), "needs --images")
-        cases = _scene_cases(scenes, noise, range(seed, seed + count), size, blur=blur, slope=slope)
-    names = ("scores.csv", "per-image.csv", "scores.png", "reliability.png")
+        looks = {"size": size, "colour": colour, "blur": blur, "slope": _amount(slope, "slope")}
+        cases = _scene_cases(scenes, noise, camera, range(seed, seed + count), looks)
     if out:
-        reporting.prepare(out, names, overwrite)
-
+        reporting.prepare(out, _FILES, overwrite)
     scored = _score_cases(cases, contenders, tolerance, _options(threads))
-    totals = {
-        level: pool(scored[case] for case in group)
-        for level, group in itertools.groupby(scored, lambda case: case.noise)
-    }
-    rows = [row for level in totals for row in reporting.score_rows(totals[level], level)]
-    if rows:
-        print(reporting.aligned(rows, _HEADINGS))
-    if rows and out:
-        each = [r for c in scored for r in reporting.score_rows(scored[c], c.noise, image=c.name)]
-        charts = reporting.score_chart(totals), reporting.reliability_chart(totals)
-        contents = reporting.table(rows), reporting.table(each), *charts
-        reporting.write_files(out, dict(zip(names, contents, strict=True)))
+    if scored:
+        _report(scored, out)
     if len(scored) < len(cases):
         print(f"{len(cases) - len(scored)} of {len(cases)} images are left out", file=sys.stderr)
         raise typer.Exit(1)

@@ -2,27 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from graphvision import Array, Image, InputError, read_image
+from graphvision import Array, Image, InputError
 from graphvision_nodes.evaluation.scores import Truth
+from graphvision_nodes.evaluation.truth_files import (
+    LOSSLESS,
+    is_blank,
+    read_marks,
+    read_plane_or_volume,
+    read_values,
+)
+from graphvision_nodes.evaluation.truth_files import TruthKind as TruthKind
 
-_LOSSLESS = {".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".pbm", ".gif"}
-_PICTURES = _LOSSLESS | {".jpg", ".jpeg", ".webp"}
+_PICTURES = {*LOSSLESS, ".jpg", ".jpeg", ".webp"}
+_KNOWN = "labelled", "labeled"
 _TRUTH_WORD = r"(ground[-_ ]?truth|truth|gt|labels?|masks?|boundaries|boundary|edges)"
 _TRUTH_ENDING = re.compile(rf"[-_. ]{_TRUTH_WORD}$", re.IGNORECASE)
-
-
-class TruthKind(StrEnum):
-    """What a truth image shows."""
-
-    AUTO = "auto"
-    BOUNDARIES = "boundaries"
-    REGIONS = "regions"
 
 
 class Labelled(NamedTuple):
@@ -63,6 +62,8 @@ def find_pairs(folder: Path, truth_folder: Path | None = None) -> list[tuple[Pat
     truth_folder = truth_folder or _subfolder(folder, _TRUTH_WORD) or image_folder
     images, truths = _files(image_folder, _PICTURES), _files(truth_folder, _PICTURES | {".mat"})
     if truth_folder.samefile(image_folder):
+        masks = {f"{path.stem}_{word}" for path in images for word in _KNOWN}
+        images = [path for path in images if path.stem not in masks]
         images = [path for path in images if not _named_as_truth(path)]
         truths = [path for path in truths if _named_as_truth(path)]
     if not images:
@@ -83,82 +84,30 @@ def find_pairs(folder: Path, truth_folder: Path | None = None) -> list[tuple[Pat
     return [(path, by_stem[path.stem][0]) for path in images]
 
 
-def _read_bsds(path: Path) -> Array:
-    from scipy import io
-
-    try:
-        people = io.loadmat(path)["groundTruth"].ravel()
-        return np.stack([person["Boundaries"][0, 0] > 0 for person in people])
-    except Exception as error:  # SciPy's reader fails in many types
-        raise InputError(f"{path} is not a BSDS file with groundTruth{{i}}.Boundaries") from error
-
-
-def _read_plane(path: Path) -> Image:
-    image = read_image(path)
-    if image.stack_shape:
-        raise InputError(f"{path} is a stack of shape {image.stack_shape}; save single planes")
-    return image
-
-
-def _read_labels(path: Path) -> Array:
-    """A number for each distinct value or colour, with 0 for the commonest."""
-    if path.suffix.lower() not in _LOSSLESS:
-        raise InputError(f"{path}: compression blurs labels; save the truth as PNG or TIFF")
-    channels = _read_plane(path).floats(np.float64)  # transparent pixels make one more value, NaN
-    labels = np.zeros(channels.shape[1:], np.int64)
-    for channel in channels:
-        values, codes = np.unique(channel, return_inverse=True)
-        _, labels = np.unique(labels * len(values) + codes, return_inverse=True)
-    commonest = np.bincount(labels.ravel()).argmax()
-    return np.where(labels == commonest, 0, labels + 1)
-
-
-def _guess_kind(labels: Array, path: Path) -> TruthKind:
-    """Regions are compact. Lines are long, at most four pixels wide, and of one colour."""
-    from scipy import ndimage
-
-    marked = labels > 0
-    if not marked.any():
-        return TruthKind.REGIONS
-    depth = ndimage.distance_transform_edt(marked)[marked].mean()
-    pieces = ndimage.label(marked, np.ones((3, 3)))[1]
-    elongation = marked.sum() / pieces / depth**2  # from 11 for a speck to 28 for a large disc
-    is_thin = depth < 1.6
-    if elongation < (25 if is_thin else 80):
-        return TruthKind.REGIONS
-    if is_thin and np.ptp(labels[marked]) == 0:
-        return TruthKind.BOUNDARIES
-    raise InputError(f"{path} could show lines or regions; say --truth-kind boundaries or regions")
-
-
-def region_boundaries(labels: Array) -> Array:
-    """The pixels on both sides of each change of label."""
-    from skimage.segmentation import find_boundaries
-
-    return np.asarray(find_boundaries(labels))
-
-
 def read_boundaries(path: Path, kind: TruthKind = TruthKind.AUTO) -> Array:
-    """A truth file as boundary masks, (labellers, H, W).
+    """A truth file as boundary masks, (labellers, H, W)."""
+    return read_marks(path, kind).boundaries
 
-    Lines are whatever differs from the commonest value.
-    """
-    if path.suffix.lower() == ".mat":
-        return _read_bsds(path)
-    labels = _read_labels(path)
-    kind = _guess_kind(labels, path) if kind == TruthKind.AUTO else kind
-    mask: Array = region_boundaries(labels) if kind == TruthKind.REGIONS else labels > 0
-    return mask[None]
+
+def _find_known(image_path: Path, truth_path: Path) -> Path | None:
+    """The mask of the pixels that were labelled, if the image has one."""
+    folder, stem = truth_path.parent, image_path.stem
+    is_subfolder = re.fullmatch(_TRUTH_WORD, folder.name, re.IGNORECASE)
+    root = folder.parent if is_subfolder else folder
+    names = [name for word in _KNOWN for name in (root / word / stem, folder / f"{stem}_{word}")]
+    paths = (Path(f"{name}{end}") for name in names for s in LOSSLESS for end in (s, s.upper()))
+    return next((p for p in paths if p.is_file() and not p.samefile(image_path)), None)
 
 
 def read_pair(image_path: Path, truth_path: Path, kind: TruthKind = TruthKind.AUTO) -> Labelled:
-    """An image and its truth. Unobserved pixels are not scored."""
-    image, boundaries = _read_plane(image_path), read_boundaries(truth_path, kind)
-    if boundaries.shape[1:] != image.extent:
-        raise InputError(
-            f"{image_path} has shape {image.extent} but {truth_path} {boundaries.shape[1:]}"
-        )
-    return Labelled(image_path.name, image, Truth(boundaries, np.isfinite(image.grey())))
+    """An image and its truth. Pixels that are unobserved or were not labelled are not scored."""
+    image, known_path = read_plane_or_volume(image_path), _find_known(image_path, truth_path)
+    known = None if known_path is None else ~is_blank(read_values(known_path))
+    boundaries, regions = read_marks(truth_path, kind, known)
+    if boundaries.shape[1:] != (shape := (*image.stack_shape, *image.extent)):
+        raise InputError(f"{image_path} has shape {shape} but {truth_path} {boundaries.shape[1:]}")
+    scored = np.asarray(np.isfinite(image.floats()).all(-3) & (True if known is None else known))
+    return Labelled(image_path.name, image, Truth(boundaries, scored, regions))
 
 
 def read_labelled(

@@ -25,6 +25,8 @@ def aligned(rows: Sequence[Row], headings: Mapping[str, str] | None = None) -> s
     def cell(value: str | float) -> str:
         if isinstance(value, str):
             return "".join(letter if letter.isprintable() else "?" for letter in value)
+        if isinstance(value, int):
+            return str(value)
         return "-" if math.isnan(value) else f"{value:.4f}"
 
     lines = [[(headings or {}).get(name, name) for name in rows[0]]]
@@ -35,10 +37,16 @@ def aligned(rows: Sequence[Row], headings: Mapping[str, str] | None = None) -> s
     )
 
 
-def score_rows(scores: Mapping[str, Score], noise: float | None, **columns: str) -> list[Row]:
-    level = {} if noise is None else {"noise": f"{noise:g}"}
+def score_rows(scores: Mapping[str, Score], **columns: str) -> list[Row]:
+    return [{"pipeline": name, **columns, **score.measures()} for name, score in scores.items()]
+
+
+def object_rows(scores: Mapping[str, Score], **columns: str) -> list[Row]:
+    """For the pipelines that give objects, where the truth shows objects too."""
     return [
-        {"pipeline": name, **level, **columns, **score.measures()} for name, score in scores.items()
+        {"pipeline": name, **columns, **score.object_measures()}
+        for name, score in scores.items()
+        if score.objects.images
     ]
 
 

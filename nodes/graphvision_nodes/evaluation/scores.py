@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -14,12 +15,20 @@ _THINNING_PASSES = 16  # what is wider than twice this is no line, and counts by
 _VERTICAL, _HORIZONTAL = 0, 2  # 1 and 3 are the diagonals of Fig. 16
 
 
-def _ratio(part: float, whole: float) -> float:
+def ratio(part: float, whole: float) -> float:
     return part / whole if whole else float("nan")
 
 
 @dataclass(frozen=True)
-class Counts:
+class Tally:
+    """Counts that add up field by field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass(frozen=True)
+class Counts(Tally):
     """How a decision compares with the truth. A rate of nothing out of nothing is NaN.
 
     The first four count pixels under the rule of §3.5.1, and the others count thinned pixels.
@@ -34,34 +43,31 @@ class Counts:
     recalled: int = 0
     wanted: int = 0
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*map(sum, zip(astuple(self), astuple(other), strict=True)))
-
     @property
     def false_positive_rate(self) -> float:
-        return _ratio(self.false_positives, self.pixels - self.boundary_pixels)
+        return ratio(self.false_positives, self.pixels - self.boundary_pixels)
 
     @property
     def false_negative_rate(self) -> float:
-        return _ratio(self.false_negatives, self.boundary_pixels)
+        return ratio(self.false_negatives, self.boundary_pixels)
 
     @property
     def error_rate(self) -> float:
-        return _ratio(self.false_positives + self.false_negatives, self.pixels)
+        return ratio(self.false_positives + self.false_negatives, self.pixels)
 
     @property
     def precision(self) -> float:
-        return _ratio(self.confirmed, self.reported)
+        return ratio(self.confirmed, self.reported)
 
     @property
     def recall(self) -> float:
-        return _ratio(self.recalled, self.wanted)
+        return ratio(self.recalled, self.wanted)
 
     @property
     def f_measure(self) -> float:
         if self.confirmed and self.recalled:
             return 2 / (1 / self.precision + 1 / self.recall)
-        return _ratio(0, self.reported + self.wanted)
+        return ratio(0, self.reported + self.wanted)
 
 
 def _empty_bins() -> Array:
@@ -89,7 +95,7 @@ class Reliability:
     def calibration_error(self) -> float:
         """The mean gap along `curve`. Bins count equally, or the easy zeros would hide it."""
         stated, observed = self.curve()
-        return _ratio(float(abs(stated - observed).sum()), len(stated))
+        return ratio(float(abs(stated - observed).sum()), len(stated))
 
 
 def _thin(mask: Array) -> Array:
@@ -114,14 +120,19 @@ def _orientations(mask: Array) -> Array:
 
 
 class Truth:
-    """An image's true boundaries, to score any number of results against.
+    """An image's true boundaries and objects, to score any number of results against.
 
     Args:
-        boundaries: A mask, (H, W), or one for each person who labelled the image.
+        boundaries: A mask, (H, W), or one for each person who labelled the image. A volume's are
+            (people, Z, H, W).
         scored: The pixels that count; all of them unless stated.
+        regions: 0 for the background and a number for each object, where those are known.
     """
 
-    def __init__(self, boundaries: ArrayLike, scored: Array | None = None) -> None:
+    def __init__(
+        self, boundaries: ArrayLike, scored: Array | None = None, regions: Array | None = None
+    ) -> None:
+        self.regions = regions
         self.boundaries: Array = np.array(boundaries, bool, ndmin=3)
         self.shape = self.boundaries.shape[1:]
         self.scored = np.ones(self.shape, bool) if scored is None else scored
@@ -144,7 +155,11 @@ class Truth:
         return int(np.count_nonzero(pixels & self.scored))
 
     def score(self, edges: ArrayLike, tolerance: int = 1) -> Counts:
-        """Both `errors` and `matches`."""
+        """Both `errors` and `matches`. A volume is scored plane by plane."""
+        if len(self.shape) > 2:
+            found, planes = self._fitting(edges), range(self.shape[0])
+            truths = (Truth(self.boundaries[:, z], self.scored[z]) for z in planes)
+            return sum(map(Truth.score, truths, found, repeat(tolerance)), Counts())
         return self.errors(edges) + self.matches(edges, tolerance)
 
     def errors(self, edges: ArrayLike) -> Counts:

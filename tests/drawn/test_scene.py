@@ -62,3 +62,8 @@ def test_the_seed_decides_the_scene():
     first, again, other = (np.asarray(scene(size=32, seed=seed).image) for seed in (1, 1, 2))
     assert (first == again).all()
     assert (first != other).mean() > 0.9
+
+
+def test_a_seed_gives_the_picture_of_version_0_1():
+    image = np.asarray(scene(size=64, radius=9, blur=0.7, slope=0.4, seed=3).image)
+    assert (int(image.sum()), image[20, 30:34].tolist()) == (484281, [33, 47, 7, 49])
