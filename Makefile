@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test setup
+.PHONY: demo test test-lowest setup
 
 demo: setup
 	$(BIN)/python examples/demo.py out/demo.png
@@ -12,6 +12,15 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+# The tests, with each `>=` of pyproject.toml taken as `==`. It leaves out the large extra `fit`.
+LOWEST := build/lowest
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -E 's/\[[a-z,]+\]>=/>=/g' pyproject.toml | grep -oE '[A-Za-z0-9_-]+>=[0-9.]+' \
+		| sed 's/>=/==/' > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n auto
 
 setup: .venv/installed .venv/kernels
 	$(BIN)/python -m compileall -q graphvision nodes
