@@ -18,7 +18,7 @@ from graphvision_nodes.calibration.curve import Calibration
 from graphvision_nodes.labels import NONE, boundary_labels
 
 
-@node
+@node(memory=82)
 def fit_calibration(strength: Sequence[Map], truth: Sequence[Mask]) -> Calibration:
     """How the probability of a label rises or falls with a strength, by isotonic regression.
 

@@ -31,7 +31,7 @@ def _ratio_and_null(evidence: Evidence, label: str) -> tuple[Array, Array]:
     return present / absent / prior_odds, absent / (present + absent)
 
 
-@node(check=_split)
+@node(check=_split, memory=154)
 def likelihood_ratio_test(
     evidence: Evidence,
     blank: Evidence | None = None,

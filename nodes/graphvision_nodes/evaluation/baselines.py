@@ -34,7 +34,7 @@ def _check_thresholds(low: float, high: float) -> None:
         raise InputError(f"the low threshold, {low:g}, is above the high one, {high:g}")
 
 
-@node(check=_check_thresholds)
+@node(check=_check_thresholds, memory=40)
 def canny_edges(
     image: Image,
     *,

@@ -7,7 +7,7 @@ from graphvision_nodes.preprocess.noise import estimate_noise
 from graphvision_nodes.preprocess.standardise import standardise
 
 
-@node
+@node(memory=42)
 def standard_grey(image: Image) -> Image:
     """The mean of the channels, scaled so that its noise has variance 1.
 
