@@ -1,4 +1,4 @@
-"""What can go wrong, and how it is told."""
+"""Errors, and the positions in a pipeline that their messages point to."""
 
 import difflib
 from collections.abc import Iterable

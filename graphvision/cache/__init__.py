@@ -1,1 +1,1 @@
-"""Knowing when a value would come out the same, and keeping it on disk."""
+"""Fingerprints of values, and stores that keep values by fingerprint."""

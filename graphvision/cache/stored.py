@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from graphvision.cache.fingerprints import fingerprints
 from graphvision.cache.stores import store_of
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.memory import machine_memory, value_sizes
-from graphvision.runtime.options import RunOptions
+from graphvision.runtime.options import RunOptions, with_scratch_only
 from graphvision.runtime.plan import Schedule, Stage, plan
 from graphvision.runtime.run import OnThreads, cropped, run, run_block, stage_extent
 from graphvision.tensors.base import Raster, Region
@@ -34,7 +33,7 @@ class StoredValues:
     ) -> None:
         self.graph, self.inputs, self.placement = graph, inputs, placement
         self.store, self.room = store_of(options), _room(options)
-        self.options = replace(options, allocate=None)
+        self.options = with_scratch_only(options)
         self.keys = fingerprints(graph, inputs)
         self._sizes = value_sizes(graph, inputs)
 

@@ -46,7 +46,7 @@ def _grid(extent: Sequence[int], tall: int, wide: int) -> list[Region]:
 
 
 def with_low_memory_tiles(options: RunOptions, block: Region, halo: int) -> RunOptions:
-    """With smaller tiles, if those of all the threads together would take too much memory."""
+    """Shrink the tiles if those of all the threads together would take too much memory."""
     tile = cut((block.height, block.width), halo, options)[0]
     share = _PIXELS_IN_WORK // options.threads
     if options.tile or (tile.height + 2 * halo) * (tile.width + 2 * halo) <= share:

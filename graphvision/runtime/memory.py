@@ -1,4 +1,4 @@
-"""Saying, before a run starts, that it cannot fit in memory."""
+"""Estimating a run's memory, so that one that cannot fit is refused before it starts."""
 
 import contextlib
 import math
@@ -56,7 +56,7 @@ def check_fits(size: int, what: str, memory: int | None = None, advice: str = ""
 
 
 def value_sizes(graph: Graph, inputs: Mapping[Ref, Any]) -> dict[Ref, int]:
-    """The bytes of one plane of each value, if it is as large as the largest that it comes from."""
+    """The bytes of one plane of each value, taking a node's rasters to match its largest input."""
     rasters = {ref: value for ref, value in inputs.items() if isinstance(value, Raster)}
     pixels = {ref: math.prod(value.extent or [0]) for ref, value in rasters.items()}
     for instance in graph.instances.values():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -59,3 +59,9 @@ class RunOptions:
     def __post_init__(self) -> None:
         if self.threads < 1 or (self.tile is not None and self.tile < 1):
             raise InputError("threads and tile must be at least 1")
+
+
+def with_scratch_only(options: RunOptions) -> RunOptions:
+    """Large values still go to disk, but none straight into an output's own file."""
+    allocate = options.allocate
+    return replace(options, allocate=allocate and (lambda _, *rest: allocate(None, *rest)))

@@ -11,7 +11,7 @@ import numpy as np
 from graphvision.errors import InputError
 from graphvision.graph import Ref
 from graphvision.runtime.blocks import is_large, paste_plane
-from graphvision.runtime.options import Allocate, RunOptions
+from graphvision.runtime.options import Allocate, RunOptions, with_scratch_only
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Raster, Stack, Tensor
@@ -22,7 +22,7 @@ from graphvision.tensors.lazy import Index, loaded
 from graphvision.tensors.maps import Map
 from graphvision.tensors.table import Table
 
-_SMALL_PIXELS = 1 << 20  # up to here a thread to each plane beats all threads on each
+_SMALL_PIXELS = 1 << 20  # planes up to this size run side by side, one on each thread
 
 
 def stack_shape(value: object) -> Index:
@@ -70,12 +70,8 @@ def run_stack(
     piles = [_Pile(ref, shape, allocate or in_memory) for ref in outputs]
     pixels = max(math.prod(v.extent) for v in inputs.values() if isinstance(v, Raster))
     spread = pixels <= _SMALL_PIXELS and len(indices) >= options.threads
-    each = replace(
-        options,
-        threads=1 if spread else options.threads,
-        allocate=allocate and (lambda _, *rest: allocate(None, *rest)),
-        progress=None,
-    )
+    threads = 1 if spread else options.threads
+    each = replace(with_scratch_only(options), threads=threads, progress=None)
     finished: list[Index] = []
 
     def advance(fraction: float) -> None:
@@ -117,7 +113,7 @@ class _Pile:
         self.lock = threading.Lock()
 
     def add(self, index: Index, value: Any) -> None:
-        if not (isinstance(value, Raster) and value.extent and _stacks_plainly(type(value))):
+        if not (isinstance(value, Raster) and value.extent and _uses_default_stack(type(value))):
             self.planes[index] = value
             return
         with self.lock:
@@ -138,5 +134,5 @@ def stacked(planes: Sequence[Any], shape: Index) -> Tensor:
     return (type(planes[0]) if isinstance(planes[0], Tensor) else Stack).stack(planes, shape)
 
 
-def _stacks_plainly(kind: type[Raster]) -> bool:
+def _uses_default_stack(kind: type[Raster]) -> bool:
     return next(base for base in kind.__mro__ if "stack" in vars(base)) is Raster

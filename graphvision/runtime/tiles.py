@@ -11,7 +11,7 @@ from graphvision.runtime.options import RunOptions
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.lazy import Index
 
-_TILE_PIXELS = 250_000  # enough that Python's share, during which threads wait, is small
+_TILE_PIXELS = 250_000  # large enough that little time is spent holding the GIL
 _SMALLEST_SHARE = 16_000  # below this, waking another thread costs more than it saves
 _NARROWEST = 1024  # long rows suit the kernels and the prefetcher
 
@@ -25,7 +25,7 @@ def cut(extent: Sequence[int], halo: int, options: RunOptions) -> list[Region]:
         shortest = 16 * max(halo, 4)  # keeps the halo's share small
         columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST, shortest))
         rows = math.ceil(height / max(_TILE_PIXELS * columns / width, shortest))
-        if rows * columns < 4 * options.threads:  # give each thread as many
+        if rows * columns < 4 * options.threads:  # give each thread the same number of tiles
             shares = min(options.threads, max(height * width // _SMALLEST_SHARE, 1))
             step = shares // math.gcd(shares, columns)
             rows = min(math.ceil(rows / step) * step, height)

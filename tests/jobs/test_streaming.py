@@ -68,6 +68,17 @@ def test_a_shipped_pipeline_and_its_likelihood(small_blocks):
     )
 
 
+def test_a_streamed_run_can_use_the_cache(spots, small_blocks):
+    np.save("a.npy", picture(0, (70, 150)))
+    calls = []
+    options = RunOptions(cache="cache", observe=lambda *call: calls.append(call))
+    for out, used in [("plain", None), ("first", options), ("second", options)]:
+        calls.clear()
+        assert run_files(spots, "a.npy", out, used).done
+    assert contents("plain") == contents("first") == contents("second")
+    assert not calls
+
+
 def test_large_files_of_a_batch_wait_their_turn(command, plate, monkeypatch):
     put("plate/large.png", picture(9, (90, 90)))
     command("plate", "-o", "clean")
