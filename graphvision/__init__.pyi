@@ -8,8 +8,10 @@ from .files.read import open_image, read_image
 from .files.tables import table_csv
 from .files.tensor_file import read_tensor
 from .files.write import save
+from .fittable import Fittable
 from .language.overrides import read_setting
-from .node_type import Batch, node
+from .language.weights_file import FittedNode, WeightsFile, shipped_weights
+from .node_type import Batch, Fit, node
 from .parameters import (
     Names,
     NonNegativeFloat,
@@ -50,6 +52,9 @@ __all__ = [
     "Channels",
     "Evidence",
     "Explanation",
+    "Fit",
+    "Fittable",
+    "FittedNode",
     "GraphvisionError",
     "Image",
     "InputError",
@@ -80,6 +85,7 @@ __all__ = [
     "Tensor",
     "Tile",
     "Weights",
+    "WeightsFile",
     "from_yaml",
     "join_blocks",
     "label_blocks",
@@ -96,6 +102,7 @@ __all__ = [
     "read_tensor",
     "run_files",
     "save",
+    "shipped_weights",
     "table_csv",
     "write_atomically",
     "write_result",

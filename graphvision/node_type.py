@@ -1,6 +1,7 @@
 """The `@node` decorator, which makes a typed function available to pipelines."""
 
 import inspect
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar, overload
@@ -32,6 +33,29 @@ class Batch(NamedTuple):
     folds_into: str | None = None
 
 
+class Fit(NamedTuple):
+    """What `graphvision fit` can fit in a node. A function may be named, as "package.module:name",
+    so that it is imported only when needed.
+
+    Attributes:
+        parameters: Those that a weights file fills. One with no default must be fitted or stated.
+        fitter: Takes a `graphvision_nodes.fitting.Job`, and yields ever better values by parameter.
+            Without it, the parameters are numbers that are tuned on the pipeline's outputs.
+        effort: The node's share of the time, relative to other nodes.
+        older: Reads a path in an earlier format of the node's own as a `WeightsFile`.
+    """
+
+    parameters: tuple[str, ...]
+    fitter: str | Callable[..., Any] | None = None
+    effort: float = 1.0
+    older: str | Callable[..., Any] | None = None
+
+
+def resolve(named: str | Callable[..., Any]) -> Callable[..., Any]:
+    function: Callable[..., Any] = pkgutil.resolve_name(named) if isinstance(named, str) else named
+    return function
+
+
 @dataclass(frozen=True, eq=False)
 class NodeType:
     """All that the engine knows of a node."""
@@ -47,6 +71,7 @@ class NodeType:
     samples: bool
     memory: int
     explain: ExplainRule | None = None
+    fit: Fit | None = None
 
     @property
     def name(self) -> str:
@@ -87,6 +112,7 @@ def node(
     samples: bool = False,
     memory: int = 0,
     explain: ExplainRule | None = None,
+    fit: Fit | None = None,
 ) -> Callable[[Function], Function]: ...
 def node(
     function: Callable[..., Any] | None = None,
@@ -99,6 +125,7 @@ def node(
     samples: bool = False,
     memory: int = 0,
     explain: ExplainRule | None = None,
+    fit: Fit | None = None,
 ) -> Any:
     """Make a typed function a node, named after it. The function itself is returned unchanged.
 
@@ -120,6 +147,7 @@ def node(
         explain: Tells the viewer why one pixel came out as it did. It takes any ports and
             parameters by name, and `result`; rasters are cropped to that pixel. Without it, the
             viewer lists the values of the inputs and outputs there.
+        fit: The parameters that `graphvision fit` fits, and how.
     """
 
     def declare(function: Function) -> Function:
@@ -133,6 +161,7 @@ def node(
             samples,
             memory,
             explain,
+            fit,
         )
         _check_rules(declared)
         registry.add(declared)
@@ -148,6 +177,8 @@ def _check_rules(node: NodeType) -> None:
     for rule, allowed in named:
         if callable(rule) and (strangers := set(argument_names(rule)) - allowed):
             raise TypeError(f"{node.name}: a rule takes {sorted(strangers)}, which it cannot have")
+    if node.fit and (strangers := set(node.fit.parameters) - node.parameters.keys()):
+        raise TypeError(f"{node.name}: `fit` names {sorted(strangers)}, which are no parameters")
     if isinstance(node.labels, str) and node.labels not in node.ports:
         raise TypeError(f"{node.name}: `labels` names {node.labels!r}, which is no port")
     if node.is_local and not all(issubclass(kind, Raster) for kind in node.outputs.values()):

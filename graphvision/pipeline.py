@@ -15,6 +15,7 @@ from graphvision.graph import Graph, Ref
 from graphvision.language import sources
 from graphvision.language.check import check
 from graphvision.language.expand import expand
+from graphvision.language.fitted import fill_weights, require_fitted
 from graphvision.language.overrides import override
 from graphvision.language.parse import Document, parse
 from graphvision.language.syntax import Entries, Syntax
@@ -52,7 +53,8 @@ def _compile(
     name: str, syntax: Syntax, params: Mapping[str, Any], problems: list[Problem]
 ) -> "Pipeline":
     document = parse(override(syntax, params, problems), problems)
-    return Pipeline(name, document, check(expand(document, problems), problems))
+    expansion = require_fitted(fill_weights(expand(document, problems), problems), problems)
+    return Pipeline(name, document, check(expansion, problems))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -72,10 +72,11 @@ def _node_schema(node: NodeType) -> Schema:
     for key in [*page.ports, *page.parameters]:
         (ports | parameters)[key.name]["description"] = f"{key.meaning} ({key.takes})".strip()
     required = [key.name for key in page.ports if not key.default]
+    fitted = node.fit.parameters if node.fit else ()
     swept_or_set = [
         {"anyOf": [{"required": [key.name]}, {"required": ["for"], "properties": {"for": axis}}]}
         for key in page.parameters
-        if not key.default and (axis := {"required": [key.name]})
+        if not key.default and key.name not in fitted and (axis := {"required": [key.name]})
     ]
     schema = _keys(node.summary, ports, parameters, required)
     return schema | {"allOf": swept_or_set} if swept_or_set else schema
@@ -83,7 +84,7 @@ def _node_schema(node: NodeType) -> Schema:
 
 def _nested_schema(document: Document) -> Schema:
     ports = dict.fromkeys(document.inputs, _WIRE)
-    params: dict[str, Schema] = {name: {} for name in document.params}
+    params: dict[str, Schema] = {name: {} for name in [*document.params, "weights"]}
     return _keys(document.description, ports, params, list(ports))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from graphvision.errors import Problem, unknown
 from graphvision.language import limits
-from graphvision.language.drafts import Wire
+from graphvision.language.drafts import WEIGHTS, Wire
 from graphvision.language.parse import Declaration, Document
 from graphvision.language.sweeps import (
     Axes,
@@ -29,6 +29,7 @@ from graphvision.language.syntax import (
     axis_label,
     from_python,
     listed,
+    mentions,
 )
 from graphvision.node_type import NodeType
 from graphvision.parameters import Supplied
@@ -67,9 +68,13 @@ class Interface:
     @classmethod
     def of(cls, target: NodeType | Document) -> "Interface":
         if isinstance(target, NodeType):
-            return cls(target.ports, {n: p for n, p in target.parameters.items() if p.settable})
+            settable = {n: p for n, p in target.parameters.items() if p.settable}
+            for name in target.fit.parameters if target.fit else ():  # a file may supply these
+                settable[name] = replace(settable[name], default=None)
+            return cls(target.ports, settable)
         ports = {name: Port(name, (), name not in target.optional) for name in target.inputs}
         kinds = {name: str if _is_text(e.value) else float for name, e in target.params.items()}
+        kinds.setdefault(WEIGHTS, str)
         return cls(ports, {name: Parameter(name, kind, None) for name, kind in kinds.items()})
 
     def wires_in(self, declaration: Declaration, scope: Scope) -> Iterator[tuple[str, Syntax]]:
@@ -110,15 +115,6 @@ def substitute(value: Syntax, variables: Mapping[str, Syntax], strict: bool = Tr
     return value
 
 
-def _mentions(value: Syntax, variable: str) -> bool:
-    match value:
-        case Items(items):
-            return any(_mentions(item, variable) for item in items)
-        case Entries(entries):
-            return any(_mentions(entry.value, variable) for entry in entries.values())
-    return value.text == f"${variable}"
-
-
 class Arguments:
     """Resolves a declaration. Faults that spoil only one key are reported, and the rest goes on."""
 
@@ -143,7 +139,7 @@ class Arguments:
         mistakes = [e for key, e in declaration.arguments.items() if key not in keys]
         for axis, entry in declaration.sweeps.items():
             values = [argument.value for argument in declaration.arguments.values()]
-            if any(_mentions(value, axis) for value in values):
+            if any(mentions(value, axis) for value in values):
                 continue
             if axis not in self.interface.parameters:
                 mistakes.append(entry)

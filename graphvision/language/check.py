@@ -78,6 +78,14 @@ class _Checker:
                 parameters[name] = value.ref
             else:
                 parameters |= self._converted(node.parameters[name], value)
+        for name, (fitted, position) in draft.fitted.items():
+            try:
+                parameters[name] = node.parameters[name].validate(fitted)
+                if isinstance(parameters[name], Path):
+                    self.problems.append(Problem(position, "weights: these may not name a file"))
+            except ValidationError as error:
+                message = f"weights: the {name} of {draft.name!r} {explain(error)}"
+                self.problems.append(Problem(position, message))
         facts = {name: value for name, value in parameters.items() if not isinstance(value, Ref)}
         for name, wires in draft.ports.items():
             port = node.ports[name]

@@ -1,8 +1,8 @@
 """What expansion hands to checking: instances whose arguments are still text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from graphvision.errors import Position
 from graphvision.graph import Ref
@@ -10,12 +10,29 @@ from graphvision.language.sweeps import Point
 from graphvision.language.syntax import Scalar, Syntax
 from graphvision.node_type import NodeType
 
+WEIGHTS = "weights"  # the param that every pipeline has
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Wire(Scalar):
     """A reference in the text, with the value that it turned out to mean."""
 
     ref: Ref
+
+
+class Fitted(NamedTuple):
+    """A value from a weights file, and where that file was named."""
+
+    value: Any
+    position: Position
+
+
+class NamedWeights(NamedTuple):
+    """The `weights` param of a pipeline, whose nodes' names start with `prefix`."""
+
+    value: Syntax
+    prefix: str
+    depth: int  # how deeply the pipeline is nested
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,7 @@ class Draft:
     node: NodeType
     ports: Mapping[str, Sequence[Wire]]
     arguments: Mapping[str, Syntax]  # a `Wire` where a parameter is wired
+    fitted: Mapping[str, Fitted] = field(default_factory=dict)  # these override `arguments`
 
 
 class NestedInput(NamedTuple):
@@ -44,3 +62,4 @@ class Expansion:
     nested_inputs: Sequence[NestedInput]
     outputs: Mapping[str, Ref]
     optional: frozenset[str]  # the inputs that may be left out
+    weights: Sequence[NamedWeights] = ()  # outer pipelines first

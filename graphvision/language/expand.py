@@ -9,7 +9,7 @@ from graphvision.errors import PipelineError, Position, Problem, unknown
 from graphvision.graph import Ref
 from graphvision.language import limits, sources
 from graphvision.language.arguments import Arguments, Interface, Scope
-from graphvision.language.drafts import Draft, Expansion, NestedInput, Wire
+from graphvision.language.drafts import WEIGHTS, Draft, Expansion, NamedWeights, NestedInput, Wire
 from graphvision.language.parse import Declaration, Document, parse
 from graphvision.language.sweeps import (
     Axes,
@@ -48,7 +48,8 @@ def expand(document: Document, problems: list[Problem]) -> Expansion:
     }
     types = {name: entry.value for name, entry in document.inputs.items()}
     drafts, nested_inputs = tuple(expander.drafts), tuple(expander.nested_inputs)
-    return Expansion(types, drafts, nested_inputs, outputs, document.optional)
+    weights = tuple(expander.weights)
+    return Expansion(types, drafts, nested_inputs, outputs, document.optional, weights)
 
 
 class _Expander:
@@ -56,6 +57,7 @@ class _Expander:
         self.problems = problems
         self.drafts: list[Draft] = []
         self.nested_inputs: list[NestedInput] = []
+        self.weights: list[NamedWeights] = []
         self.files: dict[Path, Document] = {}
         self.instance_count = self.wire_count = 0
 
@@ -68,6 +70,8 @@ class _Expander:
     ) -> dict[str, Bundle]:
         """Write out one pipeline, and return its outputs."""
         params = {name: entry.value for name, entry in document.params.items()} | dict(overrides)
+        if WEIGHTS in params and not document.reads_param(WEIGHTS):
+            self.weights.append(NamedWeights(params[WEIGHTS], place.prefix, len(place.path)))
         made: dict[str, Mapping[str, Bundle]] = {name: {"": ref} for name, ref in inputs.items()}
         names = frozenset([*document.inputs, *document.nodes])
         scope = Scope(params, names, made, absent=document.optional - inputs.keys())

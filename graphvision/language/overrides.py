@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from graphvision.errors import PipelineError, Position, Problem, unknown
+from graphvision.language.drafts import WEIGHTS
 from graphvision.language.syntax import Entries, Entry, Items, Scalar, Syntax, from_python
 from graphvision.language.yaml_text import read_yaml
 
@@ -48,7 +49,7 @@ def override(syntax: Syntax, values: Mapping[str, Any], problems: list[Problem])
         if not isinstance(section, Entries):
             section = Entries({}, syntax.position)
         current = section.get(key)
-        if current is None:
+        if current is None and name != WEIGHTS:
             kind = "node" if dot else "parameter"
             problems.append(Problem(value.position, unknown(kind, key, section.entries)))
         elif not dot:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from graphvision.errors import PipelineError, Position, Problem, unknown
-from graphvision.language.syntax import Entries, Entry, Scalar, Syntax, number_label
+from graphvision.language.syntax import Entries, Entry, Scalar, Syntax, mentions, number_label
 from graphvision.signature import RESERVED_KEYS
 
 VERSION = 1
@@ -35,6 +35,10 @@ class Document:
     nodes: Mapping[str, Declaration]
     outputs: Mapping[str, Entry]
     optional: frozenset[str]  # the inputs that may be left out
+
+    def reads_param(self, name: str) -> bool:
+        """Whether any node says `$name`."""
+        return mentions(self.syntax.get("nodes") or Entries({}, self.syntax.position), name)
 
 
 def parse(syntax: Syntax, problems: list[Problem]) -> Document:

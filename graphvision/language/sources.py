@@ -9,10 +9,13 @@ from graphvision.language.syntax import Syntax
 from graphvision.language.yaml_text import read_yaml
 
 
-def shipped_pipelines() -> dict[str, Path]:
+def shipped_folder() -> Path:
     spec = find_spec("graphvision_pipelines")
-    folder = Path(str(spec and spec.origin)).parent
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return Path(str(spec and spec.origin)).parent
+
+
+def shipped_pipelines() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped_folder().glob("*.yaml"))}
 
 
 def looks_like_path(name: str) -> bool:

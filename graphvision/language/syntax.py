@@ -67,6 +67,16 @@ def listed(value: Syntax) -> tuple[Syntax, ...]:
     return () if isinstance(value, Scalar) and value.is_null else (value,)
 
 
+def mentions(value: Syntax, variable: str) -> bool:
+    """Whether `$variable` stands anywhere in the value."""
+    match value:
+        case Items(items):
+            return any(mentions(item, variable) for item in items)
+        case Entries(entries):
+            return any(mentions(entry.value, variable) for entry in entries.values())
+    return value.text == f"${variable}"
+
+
 def plain(value: Syntax) -> Any:
     """As lists, dicts, text and None, for the declared type to convert."""
     match value:
@@ -87,6 +97,8 @@ def from_python(value: Any, position: Position) -> Syntax:
             return Scalar("null", position)
         case bool():
             return Scalar(str(value).lower(), position)
+        case bytes():
+            return Scalar(f"{len(value):,} bytes", position)
         case str() | PurePath():
             return Scalar(str(value), position, quoted=Scalar(str(value), position).is_null)
         case Mapping():

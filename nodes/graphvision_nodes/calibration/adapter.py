@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from graphvision import (
+    Fit,
     InputError,
     LabelRatios,
     Labels,
     Map,
     Mask,
     Prior,
+    Probability,
     node,
 )
 from graphvision_nodes.calibration.curve import Calibration
@@ -61,3 +63,36 @@ def calibrate(strength: Map, calibration: Calibration, prior: Prior | None = Non
     absent, present = (1 - probability) / (1 - rate), probability / rate
     ratios = np.stack([absent if label == NONE else present for label in prior.labels])
     return LabelRatios(ratios.astype(np.float32), prior)
+
+
+def _check_knots(strengths: list[float], probabilities: list[float]) -> None:
+    if not 0 < len(strengths) == len(probabilities) or sorted(strengths) != strengths:
+        raise InputError("needs rising `strengths`, with one of the `probabilities` for each")
+
+
+@node(
+    halo=0,
+    labels=boundary_labels(0),
+    check=_check_knots,
+    fit=Fit(
+        ("strengths", "probabilities", "base_rate"),
+        "graphvision_nodes.fitting.calibrations:fit_curve",
+    ),
+)
+def calibrate_strength(
+    strength: Map,
+    *,
+    strengths: list[float],
+    probabilities: list[Probability],
+    base_rate: Probability,
+) -> LabelRatios:
+    """As `calibrate`, with a curve that `graphvision fit` fits and keeps in the weights file.
+
+    Args:
+        strength: Any detector's output. NaN is no evidence.
+        strengths: The curve's knots, between which the log odds are linear.
+        probabilities: Of a boundary, at each knot.
+        base_rate: How common boundaries were among the examples.
+    """
+    knots = {"strength": np.array(strengths), "probability": np.array(probabilities)}
+    return calibrate(strength, Calibration(knots, base_rate))

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphvision import (
     Explanation,
+    Fit,
     InputError,
     Likelihood,
     Names,
@@ -38,7 +39,7 @@ def _explain_mixture(models: Sequence[Likelihood], weights: Weights) -> Explanat
     return Explanation(text, {"share": shares}, rows_of="models", bar="share")
 
 
-@node(halo=0, labels=joint_labels, explain=_explain_mixture)
+@node(halo=0, labels=joint_labels, explain=_explain_mixture, fit=Fit(("weights",)))
 def combine(models: Iterable[Likelihood], *, weights: Weights = None) -> Likelihood:
     """The likelihood that one of several disjoint models holds (eq. 27 and 29).
 

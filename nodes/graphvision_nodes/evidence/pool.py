@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphvision import Evidence, Explanation, InputError, LabelRatios, Labels, Weights, node
+from graphvision import Evidence, Explanation, Fit, InputError, LabelRatios, Labels, Weights, node
 
 _SMALLEST = 2.0**-100
 
@@ -32,7 +32,7 @@ def _explain_product(
     )
 
 
-@node(halo=0, labels=_shared_labels, explain=_explain_product)
+@node(halo=0, labels=_shared_labels, explain=_explain_product, fit=Fit(("powers",)))
 def pool_evidence(witnesses: list[Evidence], *, powers: Weights = None) -> LabelRatios:
     """The product of several witnesses' label ratios, each raised to a power.
 

@@ -8,7 +8,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 import pydantic
 
-from graphvision import Array, Evidence, InputError, Labels, Prior, label_indices, node
+from graphvision import Array, Evidence, Fit, InputError, Labels, Prior, label_indices, node
 from graphvision_nodes.labels import NONE, angle_of, family
 
 # (dy, dx) to each neighbour: right, left, below, above, then the diagonals. Opposites are paired.
@@ -74,7 +74,12 @@ def _stated_factors(
     return factors.astype(np.float32).ravel()
 
 
-@node(halo=0, labels="model", check=_stated_factors)
+@node(
+    halo=0,
+    labels="model",
+    check=_stated_factors,
+    fit=Fit(("same", "pairs", "rightward", "downward", "evidence_weight")),
+)
 def label_field(
     model: Prior | Evidence,
     *,
@@ -139,7 +144,12 @@ def _curve_factors(
     return factors.clip(1 / _LIMIT, _LIMIT).ravel()
 
 
-@node(halo=0, labels="model", check=_curve_labels)
+@node(
+    halo=0,
+    labels="model",
+    check=_curve_labels,
+    fit=Fit(("continuity", "thinness", "stiffness", "evidence_weight")),
+)
 def curve_field(
     model: Prior | Evidence,
     *,

@@ -1,1 +1,5 @@
-"""Fitting a pipeline to labelled images."""
+"""Fitting the nodes of any pipeline to labelled examples."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

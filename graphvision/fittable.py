@@ -1,0 +1,173 @@
+"""What fitting needs of a pipeline: to try other values, and to run it in parts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from graphvision.errors import InputError, PipelineError, Position, Problem
+from graphvision.graph import Graph, Ref
+from graphvision.language import sources
+from graphvision.language.check import check, explain
+from graphvision.language.drafts import WEIGHTS, Draft, Wire
+from graphvision.language.expand import expand
+from graphvision.language.fitted import fill_weights, gathered_sources, read_weights
+from graphvision.language.overrides import override
+from graphvision.language.parse import parse
+from graphvision.language.syntax import axis_label
+from graphvision.language.weights_file import FittedNode, WeightsFile
+from graphvision.node_type import Fit, resolve
+from graphvision.parameters import Supplied
+from graphvision.pipeline import Pipeline
+from graphvision.runtime.options import RunOptions
+from graphvision.runtime.plan import plan
+from graphvision.runtime.run import run
+from graphvision.tensors.evidence import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Fittable:
+    """A pipeline whose fitted values are being chosen. Nodes are named as in `graph.instances`.
+
+    Attributes:
+        start: The weights file that the pipeline names, if any.
+        values: What has been fitted since, by node and parameter.
+    """
+
+    name: str
+    graph: Graph
+    drafts: Mapping[str, Draft]
+    start: WeightsFile | None
+    options: RunOptions = field(default_factory=RunOptions)
+    values: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, source: str | PathLike[str] | Pipeline, /, **params: Any) -> Self:
+        """As `graphvision.load`, but a parameter that is still to be fitted may have no value."""
+        problems: list[Problem] = []
+        if isinstance(source, Pipeline):
+            name, syntax = source.name, override(source.document.syntax, params, problems)
+        else:
+            path = sources.locate(fspath(source), Position("graphvision", Path()))
+            name, syntax = path.stem, override(sources.read_file(path, problems), params, problems)
+        document = parse(syntax, problems)
+        if document.reads_param(WEIGHTS):
+            message = "`$weights` hides the param that names a weights file; rename it"
+            raise PipelineError([*problems, Problem(syntax.position, message)])
+        expansion = fill_weights(expand(document, problems), problems)
+        graph = check(expansion, problems)
+        own = [read_weights(each, expansion.drafts) for each in expansion.weights if not each.depth]
+        return cls(name, graph, {d.name: d for d in expansion.drafts}, next(iter(own), None))
+
+    @property
+    def nodes(self) -> dict[str, Fit]:
+        """The nodes that have something to fit and that an output needs, in dependency order."""
+        return {
+            name: instance.node.fit
+            for name, instance in self.graph.instances.items()
+            if instance.node.fit and self.free(name) and self.outputs_after(name)
+        }
+
+    def fitter(self, node: str) -> Callable[..., Any] | None:
+        named = self.nodes[node].fitter
+        return resolve(named) if named else None
+
+    def free(self, node: str) -> dict[str, Any]:
+        """The present value of each parameter that can be fitted; None where there is none yet."""
+        instance, draft = self.graph.instances[node], self.drafts[node]
+        found = {}
+        for name in instance.node.fit.parameters if instance.node.fit else ():
+            if not isinstance(draft.arguments.get(name), Wire) and name not in instance.coordinates:
+                found[name] = instance.parameters.get(name)
+                if instance.node.parameters[name].supplied is Supplied.WEIGHTS:
+                    found[name] = found[name] or [1.0] * len(gathered_sources(draft))
+        return found
+
+    def labels(self, node: str) -> Labels | None:
+        """The labels of the node's result, if it has any."""
+        return self.graph.labels.get(self.graph.instances[node].outputs[0])
+
+    def updated(self, node: str, values: Mapping[str, Any]) -> Self:
+        """With other values at one node. Raises `InputError` if one does not suit its type."""
+        instance, parameters = self.graph.instances[node], {}
+        for name, value in values.items():
+            try:
+                parameters[name] = instance.node.parameters[name].validate(value)
+            except ValidationError as error:
+                raise InputError(f"{node}: the fitted {name} {explain(error)}") from None
+        changed = replace(instance, parameters={**instance.parameters, **parameters})
+        graph = replace(self.graph, instances={**self.graph.instances, node: changed})
+        merged = {**self.values, node: {**self.values.get(node, {}), **values}}
+        return replace(self, graph=graph, values=merged)
+
+    def _after(self, node: str) -> set[str]:
+        """The node, and all that depend on it."""
+        after = {node}
+        for name, instance in self.graph.instances.items():
+            if any(ref.source in after for _, ref in instance.reads()):
+                after.add(name)
+        return after
+
+    def outputs_after(self, node: str) -> list[str]:
+        """The pipeline's outputs that depend on the node."""
+        after = self._after(node)
+        return [name for name, ref in self.graph.outputs.items() if ref.source in after]
+
+    def bind(self, **inputs: Any) -> dict[Ref, Any]:
+        """The pipeline's inputs, as the `known` values that the methods below start from."""
+        given = {name: self.graph.inputs[name].convert(value) for name, value in inputs.items()}
+        return {Ref(name): v for name, v in (dict.fromkeys(self.graph.optional) | given).items()}
+
+    def _computed(self, wanted: Sequence[Ref], known: Mapping[Ref, Any]) -> list[Any]:
+        schedule = plan(self.graph, wanted, known)
+        for name in self.graph.inputs:
+            if Ref(name) in schedule.readers and Ref(name) not in known:
+                raise InputError(f"{self.name} needs the input {name!r}, which examples lack")
+        return run(schedule, known, self.options)
+
+    def arguments(self, node: str, known: Mapping[Ref, Any]) -> dict[str, Any]:
+        """What the node's function would be called with: ports and parameters by name."""
+        instance = self.graph.instances[node]
+        refs = [ref for _, ref in instance.reads()]
+        value = dict(zip(refs, self._computed(refs, known), strict=True))
+        found = {k: value[v] if isinstance(v, Ref) else v for k, v in instance.parameters.items()}
+        for name, wires in instance.ports.items():
+            gathers = instance.node.ports[name].gathers
+            found[name] = [value[ref] for ref in wires] if gathers else value[wires[0]]
+        return found
+
+    def before(self, node: str, known: Mapping[Ref, Any]) -> dict[Ref, Any]:
+        """The values that the node cannot change and that are needed after it, to reuse."""
+        after = self._after(node)
+        reads = (ref for name in after for _, ref in self.graph.instances[name].reads())
+        refs = sorted({ref for ref in reads if ref.source not in after})
+        refs = [ref for ref in refs if ref.source in self.graph.instances or ref in known]
+        return dict(zip(refs, self._computed(refs, known), strict=True))
+
+    def outputs(self, names: Sequence[str], known: Mapping[Ref, Any]) -> dict[str, Any]:
+        refs = [self.graph.outputs[name] for name in names]
+        return dict(zip(names, self._computed(refs, known), strict=True))
+
+    def weights(self, record: Mapping[str, Any]) -> WeightsFile:
+        """The starting file's values, overlaid with those fitted since.
+
+        Args:
+            record: What this fit was done on, in values that JSON can hold.
+        """
+        start = self.start or WeightsFile(self.name, {})
+        uses = {(n, d.node.name) for d in self.drafts.values() for n in (d.name, "/".join(d.path))}
+        nodes = {name: entry for name, entry in start.nodes.items() if (name, entry.use) in uses}
+        for node, values in self.values.items():
+            draft = self.drafts[node]
+            old = nodes.get(node, FittedNode(draft.node.name, {}))
+            stored, replaces = {**old.values, **values}, dict(old.replaces)
+            for name, value in values.items():
+                if draft.node.parameters[name].supplied is Supplied.WEIGHTS:
+                    stored[name] = dict(zip(gathered_sources(draft), value, strict=True))
+                if name in draft.arguments:
+                    replaces[name] = axis_label(draft.arguments[name])
+            nodes[node] = FittedNode(old.use, stored, replaces)
+        return WeightsFile(self.name, nodes, (*start.fitted_on, record))

@@ -1,0 +1,118 @@
+"""A convolutional network as a detector."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import (
+    Array,
+    Fit,
+    Image,
+    InputError,
+    LabelRatios,
+    Labels,
+    PositiveFloat,
+    Prior,
+    Region,
+    Tile,
+    node,
+)
+from graphvision_nodes.ops.inference import FILL, filled, logits_of, softmax
+
+Halvings: TypeAlias = Annotated[int, Field(ge=0, le=5)]
+Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
+
+
+def _halo(reach: int, halvings: int) -> int:
+    return FILL + ((reach + 4) << halvings) - 4  # the pyramid reaches 4 pixels a level
+
+
+def _check_prior(labels: Labels, prior: list[float] | None) -> None:
+    if len(labels) < 2 or len(set(labels)) < len(labels):
+        raise InputError("needs at least two labels, each named once")
+    if prior is not None and len(prior) != len(labels):
+        raise InputError(f"has {len(labels)} labels, but a `prior` or weights for {len(prior)}")
+
+
+def pyramid(image: Array, halvings: int) -> list[Array]:
+    """The channels, with no NaN, and then each halving of them. A network sees the last."""
+    levels = [filled(image)]
+    for _ in range(halvings):
+        from graphvision_nodes.ops.filters import halved
+
+        levels.append(halved(levels[-1], image.ndim - 1))
+    return levels
+
+
+def predict(model: Path | bytes, image: Array, stride: int) -> Array:
+    """The logits for channels of any size, which are mirrored up to a multiple of `stride`."""
+    sides = image.shape[1:]
+    if any(side % stride for side in sides):
+        image = np.pad(image, [(0, 0), *((0, -side % stride) for side in sides)], "symmetric")
+    return logits_of(model, image)[:, *map(slice, sides)]
+
+
+@node(
+    halo=_halo,
+    labels=lambda labels: labels,
+    check=_check_prior,
+    fit=Fit(
+        ("model", "reach", "stride", "prior"),
+        "graphvision_nodes.fitting.networks:fit_network",
+        effort=15,
+    ),
+)
+def network(
+    image: Image,
+    *,
+    labels: tuple[str, ...],
+    model: Path | bytes,
+    reach: Pixels = 96,
+    stride: Pixels = 32,
+    prior: list[PositiveFloat] | None = None,
+    halvings: Halvings = 0,
+    architecture: str = "unet",
+    tile: Tile = None,
+) -> LabelRatios:
+    """Label ratios from a convolutional network, run by ONNX Runtime.
+
+    The network maps float32 (1, channels, H, W), of any height and width, to logits
+    (1, labels, H, W). With two labels it may give just the second one's log odds. Unobserved pixels
+    give no evidence.
+
+    Args:
+        image: Scaled as the network expects, for example by `normalise`. Grey is repeated for a
+            colour network, and colour is averaged for a grey one.
+        labels: A name for each of the network's outputs.
+        model: An ONNX file of your own. Without it, the network that `graphvision fit` trained.
+        reach: How many pixels around each one the network sees. If it sees further, results
+            depend on the tile size.
+        stride: What the network needs its input's sides to be multiples of.
+        prior: How common each label was in training; equally, unless stated.
+        halvings: How often the image is halved before the network sees it.
+        architecture: What `graphvision fit` trains.
+    """
+    from graphvision_nodes.ops.filters import doubled
+
+    _check_prior(labels, prior)
+    samples = image.floats()
+    # Pad back to the whole image's grid, so that tiles are subsampled as the image would be.
+    tile, cell = tile or Region.whole(image.extent), stride * 2**halvings
+    top, left = tile.top % cell, tile.left % cell
+    aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
+    levels = pyramid(aligned, halvings)
+    logits = predict(model, levels.pop(), stride)
+    if len(logits) == 1 and len(labels) == 2:
+        logits = np.concatenate([np.zeros_like(logits), logits])
+    if len(logits) != len(labels):
+        raise InputError(f"the model gives {len(logits)} outputs for {len(labels)} labels")
+    for level in reversed(levels):
+        logits = doubled(logits, level.shape[1:])
+    shares = np.array(prior or [1.0] * len(labels))
+    shares /= shares.sum()
+    ratios = softmax(logits[:, top:, left:] - np.log(shares, dtype=np.float32)[:, None, None])
+    if np.isnan(samples.min()):
+        ratios[:, np.isnan(samples).any(0)] = 1 / len(labels)
+    return LabelRatios(ratios, Prior(labels, shares))

@@ -1,0 +1,172 @@
+"""Labelled examples: read from a folder or drawn, and divided for training and holding out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+import numpy as np
+
+from graphvision import Array, Image, InputError, Region
+from graphvision_nodes.evaluation.labelled import TruthKind, find_pairs, read_pair
+from graphvision_nodes.evaluation.truth_files import region_boundaries
+
+Item = TypeVar("Item")
+
+# The kinds of drawn scene. Each function makes an `Example` from a seed.
+SCENES = {
+    "objects": "graphvision_nodes.fitting.examples:_object_field",
+    "varied": "graphvision_nodes.fitting.examples:_varied_scene",
+}
+_KEPT = 2048  # how many of a lazy sequence's items stay in memory
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 32
+_FEWEST_WHOLE = 5  # of fewer images than this, a strip of each is held out instead
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """An image and what is known of it. All arrays are (H, W).
+
+    Attributes:
+        regions: The number of the object at each pixel, with 0 for the background.
+        boundaries: The share of the labellers who mark a boundary at each pixel.
+        direction: Of each boundary in degrees, where it is known.
+        labelled: False where nothing is known.
+    """
+
+    name: str
+    image: Image
+    regions: Array | None = None
+    boundaries: Array | None = None
+    direction: Array | None = None
+    labelled: Array | None = None
+
+    def __post_init__(self) -> None:
+        for name, array in self._arrays().items():
+            if array.shape != self.image.extent:
+                raise InputError(
+                    f"{self.name} has shape {self.image.extent}, but its {name} {array.shape}"
+                )
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+
+    @property
+    def known(self) -> Array:
+        """The pixels that are both observed and labelled."""
+        observed: Array = np.isfinite(self.image.grey())
+        return observed if self.labelled is None else observed & self.labelled
+
+    def objects(self) -> Array:
+        if self.regions is None:
+            raise InputError(f"the labels of {self.name} show boundaries, but this needs regions")
+        return self.regions
+
+    def outlines(self) -> Array:
+        if self.boundaries is not None:
+            return self.boundaries
+        return region_boundaries(self.objects(), self.labelled)
+
+    def crop(self, region: Region) -> "Example":
+        arrays: Any = {name: array[region.index] for name, array in self._arrays().items()}
+        return replace(self, image=self.image.crop(region), **arrays)
+
+
+class Lazy(Sequence[Item]):
+    """A sequence whose items are made when they are asked for. Recent ones are kept."""
+
+    def __init__(self, length: int, make: Callable[[int], Item]) -> None:
+        self._length, self._make = length, lru_cache(_KEPT)(make)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(self._length)[index]
+        if isinstance(chosen, range):
+            return Lazy(len(chosen), lambda at: self._make(chosen[at]))
+        return self._make(chosen)
+
+
+def each_of(examples: Sequence[Example], make: Callable[[Example], Item]) -> Sequence[Item]:
+    """Apply `make` lazily, and only once to an example that is repeated."""
+    once = lru_cache(_KEPT)(make)
+    return Lazy(len(examples), lambda index: once(examples[index]))
+
+
+def read_examples(
+    folder: str | PathLike[str], truth: Path | None = None, kind: TruthKind = TruthKind.AUTO
+) -> list[Example]:
+    """Read a labelled folder, in any layout that `graphvision evaluate` reads."""
+    examples = []
+    for pair in find_pairs(Path(folder), truth):
+        name, image, marks = read_pair(*pair, kind)
+        if image.stack_shape:
+            raise InputError(f"{pair[0]} is a stack of shape {image.stack_shape}; save its planes")
+        boundaries = marks.boundaries.mean(0, dtype=np.float16)
+        examples.append(Example(name, image, marks.regions, boundaries, labelled=marks.scored))
+    return examples
+
+
+def _object_field(seed: int) -> Example:
+    from graphvision_nodes.scenes.objects import object_field
+
+    image, labels = object_field(seed)
+    return Example(f"objects-{seed}", Image.convert(image), labels)
+
+
+def _varied_scene(seed: int) -> Example:
+    from graphvision_nodes.scenes.varied import training_scene
+
+    image, canvas = training_scene(seed)
+    return Example(
+        f"varied-{seed}", Image(image), canvas.regions, canvas.boundary, canvas.direction
+    )
+
+
+def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:
+    """Scenes of a kind in `SCENES`. Each is drawn when it is first used."""
+    if kind not in SCENES:
+        raise InputError(f"unknown scenes {kind!r}; choose from {', '.join(SCENES)}")
+    draw = resolve_name(SCENES[kind])
+    return Lazy(count, lambda index: draw(seed * 10**7 + index))
+
+
+def _strips(example: Example) -> tuple[Example, Example]:
+    """The rows that hold the first four fifths of the labelled pixels, and the rest."""
+    (height, width), counts = example.image.extent, np.cumsum(example.known.sum(1))
+    cut = int(np.clip(np.searchsorted(counts, 0.8 * counts[-1]), 1, height - 1))
+    rows = partial(Region, left=0, width=width, image_height=height, image_width=width)
+    return example.crop(rows(top=0, height=cut)), example.crop(rows(top=cut, height=height - cut))
+
+
+def _divided(source: Sequence[Example], rng: np.random.Generator) -> list[Sequence[Example]]:
+    if len(source) < _FEWEST_WHOLE:
+        return list(zip(*map(_strips, source), strict=True))
+    order = rng.permutation(len(source))
+    held = min(round(_HELD_OUT_SHARE * len(source)), _MOST_HELD_OUT)
+    parts = order[held:], order[:held]
+    return [Lazy(len(part), partial(_picked, source, part)) for part in parts]
+
+
+def _picked(source: Sequence[Example], order: Array, index: int) -> Example:
+    return source[int(order[index])]
+
+
+def hold_out(
+    sources: Sequence[Sequence[Example]], seed: int
+) -> tuple[Sequence[Example], Sequence[Example]]:
+    """Shuffled examples to train on, in which the sources take turns, and others to check on."""
+    rng = np.random.default_rng(seed)
+    training, held_out = zip(*(_divided(source, rng) for source in sources), strict=True)
+
+    def in_turn(index: int) -> Example:
+        turn, source = divmod(index, len(training))
+        example: Example = training[source][turn % len(training[source])]
+        return example
+
+    mixed = Lazy(len(training) * max(map(len, training)), in_turn)
+    return mixed, [example for part in held_out for example in part]

@@ -1,0 +1,158 @@
+"""Fitting a whole pipeline: each node that declares a `Fit`, in dependency order."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from graphvision import Fittable, InputError, Pipeline, RunOptions, WeightsFile, write_atomically
+from graphvision_nodes.fitting.budget import Budget
+from graphvision_nodes.fitting.examples import Example, hold_out, read_examples
+from graphvision_nodes.fitting.job import Job, inputs_for
+from graphvision_nodes.fitting.scoring import Measure, measures, scores
+from graphvision_nodes.fitting.tuning import tune
+
+Source: TypeAlias = str | PathLike[str] | Sequence[Example]
+Progress: TypeAlias = Callable[[str, float, str], None]
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """What `fit` made.
+
+    Attributes:
+        before: Each measure on the held-out examples, such as "F of regions". Empty if the
+            pipeline could not run before it was fitted.
+        after: The same with `weights`.
+        fitted: The nodes whose values changed. Empty if none gave better held-out scores.
+        interrupted: Whether Ctrl-C ended the fit early.
+    """
+
+    weights: WeightsFile
+    before: Mapping[str, float]
+    after: Mapping[str, float]
+    fitted: tuple[str, ...]
+    held_out: tuple[str, ...]
+    interrupted: bool
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the file that a pipeline's `weights` param takes."""
+        write_atomically(Path(path), self.weights.to_bytes())
+
+
+def _is_complete(pipeline: Fittable) -> bool:
+    instances = pipeline.graph.instances.values()
+    return all(each.node.parameters.keys() <= each.parameters.keys() for each in instances)
+
+
+def _held_out_scores(pipeline: Fittable, examples: Sequence[Example]) -> dict[Measure, float]:
+    wanted = measures(pipeline, pipeline.graph.outputs)
+    if not wanted or not _is_complete(pipeline):
+        return {}
+    cases = ((example, inputs_for(pipeline, example)) for example in examples)
+    return dict(zip(wanted, scores(pipeline, wanted, cases), strict=True))
+
+
+def _check_labels(source: Sequence[Example]) -> None:
+    if not source:
+        raise InputError("there are no examples to fit on")
+    marks = (e.outlines() if e.regions is None else e.regions for e in source)
+    if not any(np.any(mark[e.known]) for mark, e in zip(marks, source, strict=True)):
+        raise InputError(
+            f"the labels are empty: nothing is marked in {source[0].name} or any other example"
+        )
+
+
+def _chosen_nodes(pipeline: Fittable, only: Sequence[str]) -> list[str]:
+    nodes = list(pipeline.nodes)
+    if not nodes:
+        raise InputError(f"no node of {pipeline.name} has anything to fit")
+    for name in set(only) - {*nodes, *(node.partition("[")[0] for node in nodes)}:
+        raise InputError(f"{name!r} has nothing to fit; choose from {', '.join(nodes)}")
+    return [node for node in nodes if not only or {node, node.partition("[")[0]} & {*only}]
+
+
+def fit(
+    pipeline: str | PathLike[str] | Pipeline | Fittable,
+    *sources: Source,
+    minutes: float = 8.0,
+    steps: int | None = None,
+    seed: int = 0,
+    only: Sequence[str] = (),
+    about: str = "",
+    options: RunOptions | None = None,
+    progress: Progress = lambda node, share, note: None,
+) -> FitResult:
+    """Fit a pipeline to labelled examples, starting from the weights that it has.
+
+    Some examples are held out. If every score on them gets worse, the starting weights are kept.
+    Ctrl-C ends the fit, and the best weights so far are returned.
+
+    Args:
+        pipeline: A shipped name, a YAML file or a loaded pipeline.
+        sources: Labelled folders, or sequences of examples. Each source is used equally often.
+        minutes: The time limit for all nodes together.
+        steps: A limit on each node's training steps or trials. A fit that ends by this limit
+            and not by the clock repeats exactly.
+        seed: For holding out, augmenting and new networks.
+        only: The nodes to fit; all that can be, unless stated.
+        about: Words on the data, such as its credit, to keep in the weights file.
+        options: For running the pipeline.
+        progress: Told the node, the share of its work that is done, and a note.
+    """
+    deadline = time.monotonic() + 60 * minutes
+    start = pipeline if isinstance(pipeline, Fittable) else Fittable.load(pipeline)
+    start = replace(start, options=options or start.options)
+    nodes = _chosen_nodes(start, only)
+    read = [read_examples(each) if isinstance(each, str | PathLike) else each for each in sources]
+    for source in read or [()]:
+        _check_labels(source)
+    fitters = {node: _fitter(start, node) for node in nodes}
+    training, held_out = hold_out(read, seed)
+    began = time.monotonic()
+    before = _held_out_scores(start, held_out)
+    deadline -= time.monotonic() - began  # the last scoring takes as long
+    current, interrupted = start, True
+    with suppress(KeyboardInterrupt):
+        for index, node in enumerate(nodes):
+            efforts = [start.nodes[each].effort for each in nodes[index:]]
+            seconds = (deadline - time.monotonic()) * efforts[0] / sum(efforts)
+            budget = Budget(seconds, steps, partial(progress, node))
+            for values in fitters[node](Job(current, node, training, held_out, budget, seed)):
+                current = current.updated(node, values)
+            progress(node, 1.0, budget.latest_note)
+        interrupted = False
+    after: dict[Measure, float] = {}
+    with suppress(KeyboardInterrupt):
+        after = _held_out_scores(current, held_out)
+    if before and after and all(m.loss(after[m]) > m.loss(before[m]) for m in after):
+        current, after = start, before
+    was, now = [
+        {str(measure): score for measure, score in each.items()} for each in (before, after)
+    ]
+    record = {
+        "about": about,
+        "examples": [{"count": len(source), "first": source[0].name} for source in read],
+        "nodes": list(current.values),
+        "seed": seed,
+        "held_out_scores": {"before": was, "after": now},
+        "graphvision": version("graphvision"),
+    }
+    names = tuple(example.name for example in held_out)
+    return FitResult(current.weights(record), was, now, tuple(current.values), names, interrupted)
+
+
+def _fitter(pipeline: Fittable, node: str) -> Callable[[Job], Any]:
+    try:
+        return pipeline.fitter(node) or tune
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"fitting {node} needs {error.name}; install graphvision with the extra `fit`"
+        ) from None

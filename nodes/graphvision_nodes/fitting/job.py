@@ -1,0 +1,65 @@
+"""What a node's fitter is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphvision import Fittable, Image, InputError, Labels
+from graphvision_nodes.fitting.budget import Budget
+from graphvision_nodes.fitting.examples import Example
+
+
+def inputs_for(pipeline: Fittable, example: Example) -> dict[Any, Any]:
+    """The example's image as the pipeline's first input."""
+    name, kind = next(iter(pipeline.graph.inputs.items()), ("", object))
+    if not issubclass(kind, Image):
+        raise InputError(f"to be fitted, {pipeline.name} needs an Image for its first input")
+    return pipeline.bind(**{name: example.image})
+
+
+@dataclass(frozen=True)
+class Job:
+    """The fitting of one node. The nodes before it have been fitted already.
+
+    A fitter is a generator. It yields the values of the node's parameters each time that it has
+    better ones, and the last count, also when the user interrupts it. A fitter that works in
+    steps calls `budget.step()` after each, and stops when `budget.is_spent`.
+
+    Attributes:
+        node: The node's name in the pipeline.
+        training: Shuffled examples to fit on. Drawn ones are made as they are asked for.
+        held_out: Examples to check on.
+    """
+
+    pipeline: Fittable
+    node: str
+    training: Sequence[Example]
+    held_out: Sequence[Example]
+    budget: Budget
+    seed: int
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The present value of each parameter to fit; None where there is none yet."""
+        return self.pipeline.free(self.node)
+
+    @property
+    def labels(self) -> Labels:
+        """Those of the node's result."""
+        if labels := self.pipeline.labels(self.node):
+            return labels
+        raise InputError(f"the labels of {self.node} are not known before the run")
+
+    def arguments(self, example: Example) -> dict[str, Any]:
+        """What the node is called with for this example: its ports and parameters by name."""
+        return self.pipeline.arguments(self.node, inputs_for(self.pipeline, example))
+
+    def some(self, pixels: int) -> list[Example]:
+        """The first training examples, up to about this many pixels in all."""
+        chosen: dict[Example, None] = {}
+        for example in self.training:
+            if pixels <= 0:
+                break
+            pixels -= 0 if example in chosen else example.image.channels[0].size
+            chosen[example] = None
+        return list(chosen)

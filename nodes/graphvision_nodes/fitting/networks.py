@@ -1,0 +1,60 @@
+"""The fitter of `network`."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphvision import InputError
+from graphvision_nodes.detectors.network import pyramid
+from graphvision_nodes.fitting.augmentation import Sample, varied_crop
+from graphvision_nodes.fitting.examples import Example, each_of
+from graphvision_nodes.fitting.job import Job
+from graphvision_nodes.fitting.targets import target_of
+from graphvision_nodes.fitting.training import Recipe, train
+from graphvision_nodes.labels import angle_of
+
+# The `Recipe` that each value of `architecture` stands for.
+ARCHITECTURES = {"unet": "graphvision_nodes.fitting.networks:UNET"}
+UNET = Recipe(crop=partial(varied_crop, inversion=0.1))
+_PRIOR_SAMPLES = 50
+
+
+def _sample(job: Job, example: Example) -> Sample:
+    arguments = job.arguments(example)
+    image, halvings = arguments["image"].floats(), arguments["halvings"]
+    if image.shape[1:] != example.image.extent:
+        raise InputError(f"{job.node} sees {example.name} at another size than its labels")
+    target, weight = target_of(example, job.labels)
+    weight *= np.isfinite(image).all(0)
+    parts = (pyramid(part, halvings)[-1] for part in (image.clip(-6e4, 6e4), target, weight))
+    return Sample(*(part.astype(np.float16) for part in parts))
+
+
+def fit_network(job: Job) -> Iterator[dict[str, Any]]:
+    """Train the present network further, or a new one if there is none."""
+    values, labels = job.values, job.labels
+    if isinstance(values["model"], Path):
+        job.budget.note("an ONNX file is used as it is")
+        return
+    name = job.pipeline.graph.instances[job.node].parameters["architecture"]
+    if name not in ARCHITECTURES:
+        raise InputError(f"unknown architecture {name!r}; choose from {', '.join(ARCHITECTURES)}")
+    recipe: Recipe = resolve_name(ARCHITECTURES[name])
+    if recipe is UNET and any(angle_of(label) is not None for label in labels):
+        recipe = Recipe(crop=partial(varied_crop, turn=False))
+    if values["model"] is None:
+        values |= recipe.build(len(labels), job.seed)._asdict()
+    samples, held_out = (each_of(e, partial(_sample, job)) for e in (job.training, job.held_out))
+    counts: Any = sum(
+        (each.target * (each.weight[0] > 0)).reshape(len(labels), -1).sum(1, float)
+        for each in samples[:_PRIOR_SAMPLES]
+    )
+    values["prior"] = ((counts + 1) / (counts + 1).sum()).tolist()
+    torch.set_num_threads(job.pipeline.options.threads)
+    for model in train(recipe, values["model"], labels, samples, held_out, job.budget, job.seed):
+        yield values | {"model": model}

@@ -1,0 +1,88 @@
+"""What the probability of each label should be, given an example's labels."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+import numpy as np
+
+from graphvision import Array, InputError, Labels
+from graphvision_nodes.fitting.examples import Example
+from graphvision_nodes.labels import BOUNDARY, NONE, angle_of, family
+
+# By the family of the labels other than "none". Each takes an example and the labels.
+TARGETS = {
+    "object": "graphvision_nodes.fitting.targets:object_target",
+    BOUNDARY: "graphvision_nodes.fitting.targets:boundary_target",
+}
+_PLATEAU = 0.7  # the share of an object's greatest depth from which a pixel is all interior
+_OUTLINE_DEPTH = 0.75
+
+
+class Target(NamedTuple):
+    """The `probabilities` (labels, H, W) to aim for, and their `weight` as in a `Sample`."""
+
+    probabilities: Array
+    weight: Array
+
+
+def target_of(example: Example, labels: Labels) -> Target:
+    """The target for these labels. Pixels that are not known have no weight."""
+    families = {family(label) for label in labels} - {NONE}
+    if NONE not in labels or len(families) != 1 or not families <= TARGETS.keys():
+        raise InputError(
+            f"labelled images say nothing of the labels {', '.join(labels)}; they give"
+            f" {NONE} and one of {', '.join(TARGETS)}"
+        )
+    make: Callable[[Example, Labels], Target] = resolve_name(TARGETS[families.pop()])
+    probabilities, weight = make(example, labels)
+    return Target(probabilities, weight * example.known)
+
+
+def object_target(example: Example, labels: Labels) -> Target:
+    """For "none" and "object", or "none", "object/rim" and "object/interior".
+
+    The interior's share rises from 0 at an object's outline to 1 well inside it, so that it dips
+    wherever two objects touch.
+    """
+    from scipy import ndimage
+
+    from graphvision_nodes.ops.distances import depths
+
+    regions = example.objects()
+    inside, depth = regions > 0, depths(regions)
+    deepest = np.ones(regions.max() + 1, np.float32)
+    np.maximum.at(deepest, regions.ravel(), depth.ravel())
+    interior = (depth - _OUTLINE_DEPTH) / (_PLATEAU * (deepest - _OUTLINE_DEPTH))[regions]
+    interior = interior.clip(0, 1) * inside
+    planes = {NONE: ~inside, "object": inside, "object/rim": inside - interior}
+    planes["object/interior"] = interior
+    if {*labels} not in ({NONE, "object"}, {NONE, "object/rim", "object/interior"}):
+        raise InputError(f"objects are object, or object/rim and object/interior; not {labels}")
+    # Small objects count more. So do their surroundings, or their outlines would move outward.
+    around = ndimage.maximum_filter(np.where(inside, (8 / deepest).clip(1, 2.5)[regions], 1), 5)
+    weight = np.array([around, (28 / deepest).clip(2, 8)[regions]], np.float32)
+    return Target(np.array([planes[label] for label in labels], np.float32), weight)
+
+
+def _direction(boundaries: Array) -> Array:
+    """Degrees along the lines of a map, by its structure tensor."""
+    from skimage.feature import structure_tensor
+
+    yy, xy, xx = structure_tensor(boundaries, 1.5, mode="nearest")
+    degrees: Array = np.degrees(np.arctan2(2 * xy, yy - xx) / 2)
+    return degrees
+
+
+def boundary_target(example: Example, labels: Labels) -> Target:
+    """For "none" and "boundary", or evenly spaced "boundary/ANGLE", shared by the nearest two."""
+    marked = example.outlines().astype(np.float32)
+    angles = [angle_of(label) for label in labels if label != NONE]
+    shares = [np.ones_like(marked)] * len(angles)
+    if None not in angles and len(angles) > 1:
+        direction = _direction(marked) if example.direction is None else example.direction
+        gaps = (abs((np.nan_to_num(direction) - angle + 90) % 180 - 90) for angle in angles)
+        shares = [(1 - gap * len(angles) / 180).clip(1e-6) for gap in gaps]
+    planes = list(marked * np.array(shares) / sum(shares))
+    planes.insert(labels.index(NONE), 1 - marked)
+    return Target(np.array(planes, np.float32), np.ones((2, *marked.shape), np.float32))

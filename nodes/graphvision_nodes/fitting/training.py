@@ -1,0 +1,159 @@
+"""The training loop that all networks share."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphvision import Array, Labels
+from graphvision_nodes.fitting.augmentation import Sample, plain_crop, varied_crop
+from graphvision_nodes.fitting.budget import Budget
+from graphvision_nodes.fitting.graphs import Untrained, unet
+from graphvision_nodes.fitting.trainable import Trainable
+from graphvision_nodes.labels import family
+
+_CHECKS = 12  # how often the held-out loss is taken
+_HELD_OUT_CROPS = 64
+_WARM_UP = 0.02
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An architecture, and how to train it.
+
+    Attributes:
+        build: Makes the untrained network from the number of labels and a seed.
+        crop: Makes a training crop of a given side from a sample.
+        project: Changes weights in place, after each step, to hold a constraint such as a
+            symmetry. It is given them by their names in the graph.
+        batch_norm: See `Trainable`.
+    """
+
+    build: Callable[[int, int], Untrained] = unet
+    crop: Callable[[Sample, int, np.random.Generator], Sample] = varied_crop
+    project: Callable[[dict[str, Tensor]], None] = lambda _: None
+    side: int = 160
+    batch: int = 8
+    learning_rate: float = 5e-3
+    weight_decay: float = 0.03
+    batch_norm: bool = True
+
+
+def log_loss(logits: Tensor, target: Tensor, weight: Tensor, labels: Labels) -> Tensor:
+    """Each crop's cross-entropy: that of the labels' families, plus that within each family."""
+    logs = logits.float().contiguous().log_softmax(1)
+    names = [family(label) for label in labels]
+    coarse = torch.zeros_like(logs[:, 0])
+    for name in dict.fromkeys(names):
+        members = [index for index, each in enumerate(names) if each == name]
+        coarse = coarse - target[:, members].sum(1) * logs[:, members].logsumexp(1)
+    # Less the target's own entropy, so that a perfect answer has no loss.
+    whole = (torch.xlogy(target, target) - target * logs).sum(1)
+    loss = weight[:, 0] * coarse + weight[:, 1] * (whole - coarse)
+    return loss.flatten(1).mean(1)
+
+
+def _device() -> tuple[torch.device, bool]:
+    """Where to train, and whether bfloat16 is fast there."""
+    if torch.cuda.is_available():
+        return torch.device("cuda"), torch.cuda.is_bf16_supported()
+    if torch.backends.mps.is_available():
+        return torch.device("mps"), False
+    return torch.device("cpu"), bool(torch.cpu._is_avx512_bf16_supported())
+
+
+class _Trainer:
+    def __init__(self, recipe: Recipe, model: bytes, labels: Labels) -> None:
+        self.recipe, self.labels = recipe, labels
+        self.device, self.half = _device()
+        self.network = Trainable(model, recipe.batch_norm).to(self.device)
+        recipe.project(self.network.weights())
+        free = [each for each in self.network.parameters() if each.requires_grad]
+        matrices, others = ([each for each in free if each.dim() == n] for n in (2, 1))
+        # Muon, which orthogonalises each update, suits the hidden layers.
+        self.optimisers = [
+            torch.optim.Muon(
+                matrices[1:-1], weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"
+            ),
+            torch.optim.Adam([matrices[0], matrices[-1], *others]),
+        ]
+
+    def losses(self, crops: Sequence[Sample]) -> Tensor:
+        channels = self.network.channels
+        images = [c.image if len(c.image) <= channels else c.image.mean(0)[None] for c in crops]
+        images = [np.broadcast_to(image, (channels, *image.shape[1:])) for image in images]
+        image, target, weight = (
+            torch.from_numpy(np.stack(arrays, dtype=np.float32)).to(self.device)
+            for arrays in (images, [c.target for c in crops], [c.weight for c in crops])
+        )
+        layout = torch.channels_last if image.dim() == 4 else torch.channels_last_3d
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.half):
+            logits = self.network(image.contiguous(memory_format=layout))
+        return log_loss(logits, target, weight, self.labels)
+
+    def step(self, crops: Sequence[Sample], progress: float) -> Array:
+        rate = self.recipe.learning_rate * min(
+            (progress + 1e-3) / _WARM_UP, 1, 1.4 * (1 - progress)
+        )
+        self.network.train().zero_grad()
+        losses = self.losses(crops)
+        torch.autograd.backward(losses.mean())
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+        self.recipe.project(self.network.weights())
+        return losses.detach().cpu().numpy()
+
+    def held_out_loss(self, crops: Sequence[Sample]) -> float:
+        self.network.eval()
+        with torch.no_grad():
+            batches = (crops[start : start + 8] for start in range(0, len(crops), 8))
+            return sum(float(self.losses(batch).sum()) for batch in batches) / len(crops)
+
+    def model(self) -> bytes:
+        weights = self.network.weights(folded=True)
+        self.recipe.project(weights)
+        return self.network.to_onnx(weights)
+
+
+def train(
+    recipe: Recipe,
+    model: bytes,
+    labels: Labels,
+    samples: Sequence[Sample],
+    held_out: Sequence[Sample],
+    budget: Budget,
+    seed: int,
+) -> Iterator[bytes]:
+    """Train until the budget is spent, and yield each model that is the best so far.
+
+    Samples are drawn more often the higher their recent loss, and are asked for only then.
+    """
+    rng = np.random.default_rng(seed)
+    trainer = _Trainer(recipe, model, labels)
+    checks = [
+        plain_crop(held_out[i * len(held_out) // _HELD_OUT_CROPS], recipe.side, rng)
+        for i in range(0, _HELD_OUT_CROPS, 1 if len(held_out) > 4 else 4)
+    ]
+    recent = np.full(len(samples), np.nan)
+    best, checked = math.inf, 0
+    while not budget.is_spent:
+        usual = np.nanmean(recent) if budget.steps_done else 1.0
+        odds = np.nan_to_num(recent, nan=usual).clip(0, 4 * usual) + 0.4 * usual + 1e-9
+        chosen = rng.choice(len(samples), recipe.batch, p=odds / odds.sum())
+        crops = [recipe.crop(samples[index], recipe.side, rng) for index in chosen]
+        losses = trainer.step(crops, budget.progress)
+        before = recent[chosen]
+        recent[chosen] = np.where(np.isnan(before), losses, 0.8 * before + 0.2 * losses)
+        budget.step()
+        if (due := int(budget.progress * _CHECKS)) > checked:
+            checked, loss = due, trainer.held_out_loss(checks)
+            budget.note(f"held-out loss {loss:.4f}")
+            # Late weights have settled, so they need not win by more than the check's own noise.
+            if loss < best * (1.03 if due == _CHECKS else 1):
+                best = loss
+                yield trainer.model()

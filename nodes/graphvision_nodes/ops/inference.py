@@ -1,0 +1,79 @@
+"""Running ONNX networks on pictures."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphvision import Array, InputError
+
+FILL = 8  # how many pixels into an unobserved area its surroundings are continued
+
+
+@lru_cache(maxsize=8)
+def _session(model: bytes | Path, _version: object) -> Any:
+    import onnxruntime
+
+    # One thread: the scheduler's threads share the session, each with its own tile.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_cpu_mem_arena = False  # it would keep the largest tile's memory for good
+    try:
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        name = model if isinstance(model, Path) else "the model"
+        raise InputError(f"{name} is not an ONNX model that can be run: {error}") from None
+
+
+def logits_of(model: bytes | Path, image: Array) -> Array:
+    """Run a network that maps (1, channels, *sides) to (1, labels, *sides).
+
+    A grey image is repeated for a colour network, and a colour image is averaged for a grey one.
+    """
+    session = _session(model, model.stat().st_mtime_ns if isinstance(model, Path) else None)
+    inputs = session.get_inputs()
+    if len(inputs) != 1 or len(inputs[0].shape) != image.ndim + 1:
+        shapes = " and ".join(str(each.shape) for each in inputs)
+        raise InputError(f"the model must take one input, (1, channels, H, W), not {shapes}")
+    channels, *sides = inputs[0].shape[1:]
+    if any(isinstance(side, int) for side in sides):
+        raise InputError(
+            f"the model takes only the shape {inputs[0].shape}; export it with channels first,"
+            " and with a dynamic height and width"
+        )
+    if isinstance(channels, int) and channels != len(image):
+        grey = image.mean(0) if len(image) > 1 else image[0]
+        image = np.broadcast_to(grey, (channels, *grey.shape))
+    batch = np.ascontiguousarray(image[None], np.float32)
+    logits: Array = session.run(None, {inputs[0].name: batch})[0]
+    if logits.shape[2:] != batch.shape[2:]:
+        raise InputError(f"the model gave the shape {logits.shape} for an input of {batch.shape}")
+    return np.asarray(logits[0], np.float32)
+
+
+def filled(image: Array) -> Array:
+    """Continue the observed samples `FILL` pixels into NaN, so that its rim is no edge; then 0."""
+    missing = np.asarray(np.isnan(image).any(0))
+    if not missing.any():
+        return image
+    from graphvision_nodes.ops.filters import smoothed
+
+    image, box = np.where(missing, np.float32(0), image), np.ones(3)
+    for _ in range(FILL):
+        share = smoothed(~missing, box)
+        reached = missing & (share > 0)
+        if not reached.any():
+            break
+        np.divide(smoothed(image, box, missing.ndim), share, out=image, where=reached)
+        missing &= ~reached
+    return image
+
+
+def softmax(logits: Array) -> Array:
+    """Over the first axis, in place. No probability is less than about 10⁻²⁶."""
+    logits -= logits.max(0)
+    np.exp(np.maximum(logits, -60, out=logits), out=logits)
+    logits /= logits.sum(0)
+    return logits

@@ -1,0 +1,158 @@
+"""`graphvision fit`, from Python and as a command."""
+
+import imagecodecs
+import numpy as np
+import pytest
+import typer
+from scipy import ndimage
+from typer.testing import CliRunner
+
+import graphvision
+from graphvision import Fit, Image, InputError, LabelRatios, Map, Prior, WeightsFile, node
+from graphvision_nodes.fitting import Example, command, fit, networks
+from graphvision_nodes.fitting.graphs import unet
+from graphvision_nodes.fitting.training import Recipe
+
+POOLED = """
+inputs: {image: Image}
+nodes:
+  bold: {use: witness, image: image, gain: 4}
+  wrong: {use: witness, image: image, gain: -1, shift: 5}
+  both: {use: pool_evidence, witnesses: [bold, wrong]}
+  probability: {use: label_probability, belief: both}
+outputs: {probability: probability}
+"""
+LEARNED = """
+inputs: {image: Image}
+nodes:
+  learned: {use: network, image: image, labels: [none, object], architecture: tiny}
+  probability: {use: label_probability, belief: learned, label: object}
+outputs: {probability: probability}
+"""
+TINY = Recipe(lambda labels, seed: unet(labels, seed, (8,), (1,)), side=32, learning_rate=0.03)
+
+
+@pytest.fixture(autouse=True)
+def _nodes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(networks.ARCHITECTURES, "tiny", f"{networks.__name__}:TINY")
+    monkeypatch.setattr(networks, "TINY", TINY, raising=False)
+    (tmp_path / "pooled.yaml").write_text(POOLED)
+    (tmp_path / "learned.yaml").write_text(LEARNED)
+
+    @node(halo=8, labels=("none", "boundary"))
+    def witness(image: Image, *, gain: float, shift: int = 0) -> LabelRatios:
+        odds = gain * np.roll(image.grey(), shift, 1)
+        return LabelRatios.from_log([0 * odds, odds], Prior(("none", "boundary"), np.ones(2) / 2))
+
+
+def logistic_examples(count=6):
+    """The log odds of a boundary are the image's values."""
+    rng = np.random.default_rng(0)
+    images = rng.normal(0, 2, (count, 64, 64))
+    truths = rng.logistic(size=images.shape) < images
+    return [Example(str(i), Image.convert(images[i]), boundaries=truths[i]) for i in range(count)]
+
+
+def blob_examples(count):
+    rng = np.random.default_rng(1)
+    masks = [ndimage.gaussian_filter(rng.normal(size=(48, 48)), 3) > 0.03 for _ in range(count)]
+    images = [Image.convert(rng.normal(mask, 0.2)) for mask in masks]
+    return [Example(str(i), images[i], ndimage.label(masks[i])[0]) for i in range(count)]
+
+
+def test_the_powers_of_a_pool_find_their_true_values():
+    result = fit("pooled.yaml", logistic_examples())
+    result.save("w.npz")
+    powers = graphvision.load("pooled.yaml", weights="w.npz").graph.instances["both"].parameters
+    assert powers["powers"] == pytest.approx([1 / 4, 0], abs=0.03)
+    assert result.after["log loss of probability"] < result.before["log loss of probability"] / 2
+    # A witness that is added later has a power of 1, wherever it stands.
+    longer = POOLED.replace("[bold, wrong]", "[more, bold, wrong]")
+    longer = longer.replace("nodes:", "nodes:\n  more: {use: witness, image: image, gain: 2}")
+    both = graphvision.from_yaml(longer, weights="w.npz").graph.instances["both"]
+    assert both.parameters["powers"] == [1, *powers["powers"]]
+
+
+def test_a_calibration_is_fitted_into_the_file(tmp_path):
+    @node(halo=0)
+    def cubed(image: Image) -> Map:
+        return Map(image.grey() ** 3)
+
+    text = """{inputs: {image: Image}, outputs: {probability: chance}, nodes: {
+        strength: {use: cubed, image: image}, curve: {use: calibrate_strength, strength: strength},
+        chance: {use: label_probability, belief: curve}}}"""
+    (tmp_path / "c.yaml").write_text(text)
+    fit("c.yaml", logistic_examples()).save("w.npz")
+    found = graphvision.load("c.yaml", weights="w.npz").run(image=np.array([[-2.0, 0.5, 2.0]]))
+    np.testing.assert_allclose(found["probability"], [[0.119, 0.622, 0.881]], atol=0.04)
+
+
+def test_a_network_learns_from_one_partly_labelled_image_and_repeats_with_its_seed():
+    first, unseen = blob_examples(2)
+    labelled = np.indices((48, 48))[1] < 32
+    wrong = np.where(labelled, first.regions, first.regions == 0)
+    examples = [Example("one", first.image, wrong, labelled=labelled)]
+    result, again = (
+        fit("learned.yaml", examples, steps=60, options=graphvision.RunOptions(1)) for _ in range(2)
+    )
+    assert result.weights.to_bytes() == again.weights.to_bytes()
+    result.save("w.npz")
+    found = graphvision.load("learned.yaml", weights="w.npz").run(image=unseen.image)
+    assert np.mean((found["probability"].values > 0.5) == (unseen.regions > 0)) > 0.93
+
+
+def test_ctrl_c_keeps_the_best_values_of_a_plug_ins_fitter(tmp_path):
+    def fitter(job):
+        yield {"gain": 1.0}
+        raise KeyboardInterrupt
+
+    @node(halo=0, labels=("none", "boundary"), fit=Fit(("gain",), fitter))
+    def mine(image: Image, *, gain: float = 9.0) -> LabelRatios:
+        odds = gain * image.grey()
+        return LabelRatios.from_log([0 * odds, odds], Prior(("none", "boundary"), np.ones(2) / 2))
+
+    text = POOLED.replace("witness, image: image, gain: 4", "mine, image: image")
+    result = fit(graphvision.from_yaml(text), logistic_examples())
+    assert result.interrupted
+    assert {name: each.values for name, each in result.weights.nodes.items()} == {
+        "bold": {"gain": 1}
+    }
+
+
+def run_command(*words):
+    app = typer.Typer()
+    app.command()(command.fit)
+    return CliRunner().invoke(app, words, catch_exceptions=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for part in ("images", "labels"):
+        (tmp_path / "set" / part).mkdir(parents=True)
+    for each in blob_examples(2):
+        imagecodecs.imwrite(f"set/images/{each.name}.tif", each.image.grey())
+        imagecodecs.imwrite(f"set/labels/{each.name}.png", each.regions.astype(np.uint16))
+    return tmp_path / "set"
+
+
+def test_the_command_reports_and_records_what_it_did(folder):
+    words = "pooled.yaml", "set", "-o", "w.npz", "--truth-kind", "regions", "--about", "blobs"
+    assert "before," in run_command(*words).stdout
+    [record] = WeightsFile.read("w.npz").fitted_on
+    assert (record["about"], record["nodes"]) == ("blobs", ["both"])
+    with pytest.raises(InputError, match="add --overwrite"):
+        run_command(*words)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(np.zeros((48, 48)), "labels are empty"), (np.eye(9), "has shape"), (None, "no truth")],
+)
+def test_bad_labels_are_refused_before_any_training(folder, labels, message):
+    for path in sorted(folder.glob("labels/*")):
+        path.unlink()
+        if labels is not None:
+            imagecodecs.imwrite(path, labels.astype(np.uint8))
+    with pytest.raises(InputError, match=message):
+        run_command("learned.yaml", "set", "-o", "w.npz", "--truth-kind", "regions")
