@@ -1,15 +1,14 @@
 """One image over many workers. They get pixels, and need no access to its file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from graphvision.cluster.parcels import plugin_modules
 from graphvision.cluster.workers import map_on_workers
-from graphvision.graph import Ref
 from graphvision.runtime.blocks import cut_blocks
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Stage
-from graphvision.runtime.run import Advance, OnThreads, cropped, run_block
+from graphvision.runtime.run import OnThreads, StageWork, cropped, run_block
 from graphvision.runtime.tiles import cut
 from graphvision.tensors.base import Raster, Region
 
@@ -19,17 +18,11 @@ _TASK_PIXELS = 1 << 20  # tens of milliseconds, against about one for dask to pl
 class OnWorkers(OnThreads):
     """The placement that sends the blocks of each stage to the workers of `options.client`."""
 
-    def uses_blocks(self, inputs: Mapping[Ref, Any], extent: tuple[int, ...]) -> bool:
-        return bool(extent)
+    def uses_blocks(self, work: StageWork) -> bool:
+        return bool(work.extent)
 
-    def blocks(
-        self,
-        stage: Stage,
-        inputs: Mapping[Ref, Any],
-        extent: tuple[int, ...],
-        halo: int,
-        advance: Advance,
-    ) -> Iterator[tuple[Region, list[Raster]]]:
+    def blocks(self, work: StageWork) -> Iterator[tuple[Region, list[Raster]]]:
+        stage, inputs, extent, halo, advance = work
         options, modules = self.options, plugin_modules(step.instances[0] for step in stage.tasks)
         blocks = (
             cut(extent, halo, options) if options.tile else cut_blocks(extent, halo, _TASK_PIXELS)

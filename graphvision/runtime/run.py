@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
@@ -21,6 +21,16 @@ from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.lazy import is_lazy, loaded
 
 Advance: TypeAlias = Callable[[int], None] | None  # told the pixels of each finished tile
+
+
+class StageWork(NamedTuple):
+    """A stage with the values that it reads."""
+
+    stage: Stage
+    inputs: Mapping[Ref, Any]
+    extent: tuple[int, ...]
+    halo: int
+    advance: Advance
 
 
 class OnThreads:
@@ -52,26 +62,20 @@ class OnThreads:
 
     def stage(self, stage: Stage, inputs: Mapping[Ref, Any]) -> list[Any]:
         start = time.perf_counter()
-        extent, halo = stage_extent(stage, inputs), stage.halo(inputs)
+        extent = stage_extent(stage, inputs)
         advance = self._progress(math.prod(extent))
-        run = self._in_blocks if self.uses_blocks(inputs, extent) else self._in_memory
-        made = run(stage, inputs, extent, halo, advance)
+        work = StageWork(stage, inputs, extent, stage.halo(inputs), advance)
+        made = self._in_blocks(work) if self.uses_blocks(work) else self._in_memory(work)
         self._seconds_counted += time.perf_counter() - start
         return made
 
-    def uses_blocks(self, inputs: Mapping[Ref, Any], extent: tuple[int, ...]) -> bool:
-        is_on_disk = self.options.allocate is not None or any(map(is_lazy, inputs.values()))
-        return is_on_disk and is_large(math.prod(extent))
+    def uses_blocks(self, work: StageWork) -> bool:
+        is_on_disk = self.options.allocate is not None or any(map(is_lazy, work.inputs.values()))
+        return is_on_disk and is_large(math.prod(work.extent))
 
-    def blocks(
-        self,
-        stage: Stage,
-        inputs: Mapping[Ref, Any],
-        extent: tuple[int, ...],
-        halo: int,
-        advance: Advance,
-    ) -> Iterator[tuple[Region, list[Raster]]]:
+    def blocks(self, work: StageWork) -> Iterator[tuple[Region, list[Raster]]]:
         """Each block with the stage's outputs over it, which are valid until the next block."""
+        stage, inputs, extent, halo, advance = work
         blocks = cut_blocks(extent, halo)
         options = with_low_memory_tiles(self.options, blocks[0], halo)
         # Blocks of one size share their arrays. Each thread's heap would keep a freed set.
@@ -80,31 +84,19 @@ class OnThreads:
             covering, mosaics = cropped(inputs, block.grown(halo)), mosaics_for(size(block))
             yield block, run_block(stage, covering, block, halo, options, advance, mosaics)
 
-    def _in_blocks(
-        self,
-        stage: Stage,
-        inputs: Mapping[Ref, Any],
-        extent: tuple[int, ...],
-        halo: int,
-        advance: Advance,
-    ) -> list[Any]:
+    def _in_blocks(self, work: StageWork) -> list[Any]:
         """Read, compute and store a block at a time, so that no value need be whole in memory."""
+        stage, extent = work.stage, work.extent
         allocate = (is_large(math.prod(extent)) and self.options.allocate) or in_memory
         wholes: list[Raster] = []
-        for block, parts in self.blocks(stage, inputs, extent, halo, advance):
+        for block, parts in self.blocks(work):
             pairs = zip(stage.outputs, parts, strict=True)
             wholes = wholes or [allocate(ref, part, (), extent) for ref, part in pairs]
             paste_block(wholes, parts, block)
         return wholes
 
-    def _in_memory(
-        self,
-        stage: Stage,
-        inputs: Mapping[Ref, Any],
-        extent: tuple[int, ...],
-        halo: int,
-        advance: Advance,
-    ) -> list[Any]:
+    def _in_memory(self, work: StageWork) -> list[Any]:
+        stage, inputs, extent, halo, advance = work
         inputs = {ref: loaded(value) for ref, value in inputs.items()}
         whole = Region.whole(extent) if extent else None
         if whole and len(cut(extent, halo, self.options)) > 1:
