@@ -17,7 +17,8 @@ from graphvision.errors import GraphvisionError
 from graphvision.files import limits
 from graphvision.files.atomic import partial_path, remove
 from graphvision.files.read import first_bytes, input_files, open_input
-from graphvision.files.stored import SeveralSeriesError, naming
+from graphvision.files.series import SeveralSeriesError
+from graphvision.files.stored import naming
 from graphvision.files.write import Format
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions

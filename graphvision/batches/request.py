@@ -14,9 +14,7 @@ from graphvision.batches.sources import Found, Source, find_files, named
 from graphvision.cache.digests import digest
 from graphvision.cache.fingerprints import fingerprints
 from graphvision.errors import InputError
-from graphvision.files.arrays import import_zarr
 from graphvision.files.read import PathName
-from graphvision.files.write import Format
 from graphvision.graph import Graph, Ref
 from graphvision.tensors.image import Image
 
@@ -25,8 +23,6 @@ def prepare(
     inputs: Inputs, files: Sequence[PathName], out: Path, settings: Settings, series: int | None
 ) -> tuple[Job, list[Source], Found]:
     pipeline, main = inputs.pipeline, inputs.main
-    if settings.format is Format.ZARR:
-        import_zarr()
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; results go in a folder")
     takes_images = main is None or issubclass(pipeline.graph.inputs[main], Image)

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphvision.batches.results import RECORD
-from graphvision.files.arrays import is_zarr
+from graphvision.files.zarr_store import is_zarr
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp", ".gif", ".npy"}
 _SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".lsm"}
+_SUFFIXES |= {".czi", ".nd2", ".lif", ".apng"}
 _NAME_BYTES = 200
 
 

@@ -15,7 +15,12 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = partial_path(path.parent, path.name[:40])
     try:
         yield partial
-        partial.replace(path)
+        if partial.is_dir() and path.is_dir():  # no system renames one folder over another
+            earlier = path.rename(partial_path(path.parent, path.name[:40]))
+            partial.rename(path)
+            remove(earlier)
+        else:
+            partial.replace(path)
     except BaseException:
         remove(partial)
         raise

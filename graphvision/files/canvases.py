@@ -3,23 +3,22 @@
 import io
 import math
 import struct
-import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from graphvision.files.arrays import import_zarr
 from graphvision.files.raw import RawArray
+from graphvision.files.zarr_store import create_zarr
 from graphvision.tensors.base import Array
+from graphvision.tensors.units import Scale
 
 _IMAGEJ_AXES = "TZCYX"
 _CLASSIC_TIFF_BYTES = 2**32 - 2**25
 _SMALL_TIFF_BYTES = 1 << 20
-_METRES = {"nm": 1e-9, "um": 1e-6, "micron": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1, "inch": 0.0254}
-_METRES |= {"nanometer": 1e-9, "micrometer": 1e-6, "microns": 1e-6, "millimeter": 1e-3}
+_PNG_HEADER_BYTES = 33
 
 
 @dataclass(frozen=True)
@@ -28,35 +27,25 @@ class Layout:
 
     shape: tuple[int, ...]
     axes: str
-    pixel_size: tuple[float, float] | None = None
-    unit: str | None = None
-    z_step: float | None = None
+    scale: Scale = field(default_factory=Scale)
 
-    @property
-    def ascii_unit(self) -> str:
-        return (self.unit or "").replace("µ", "u").replace("μ", "u")
-
-    def pixels_per(self, metres: float) -> tuple[float, float] | None:
-        """Across and down, if the unit is a known length."""
-        if not self.pixel_size or self.ascii_unit not in _METRES:
+    def pixels_per(self, unit: str) -> tuple[float, float] | None:
+        """Across and down, if the pixel size is a known length."""
+        if not (size := Scale.of(self.scale.steps, unit).pixel_size):
             return None
-        down, across = (metres / (size * _METRES[self.ascii_unit]) for size in self.pixel_size)
-        return (across, down) if max(across, down) < 2**31 else None
+        return (1 / size[1], 1 / size[0]) if min(size) > 2**-31 else None
 
 
 def png_bytes(pixels: Array, layout: Layout) -> bytes:
-    """8-bit grey or RGB. On masks and overlays libpng takes twice as long, for larger files."""
-    from imagecodecs import deflate_encode
+    """8-bit grey or RGB. Pillow's encoder takes more than twice as long on overlays."""
+    from imagecodecs import PNG, png_encode
+    from PIL.PngImagePlugin import putchunk
 
-    height, width = pixels.shape[:2]
-    rows = np.zeros((height, 1 + pixels[0].size), np.uint8)  # each starts with its filter: none
-    rows[:, 1:] = pixels.reshape(height, -1)
-    chunks = [b"IHDR" + struct.pack(">IIBB3x", width, height, 8, 2 * (pixels.ndim == 3))]
-    if density := layout.pixels_per(1):
-        chunks.append(b"pHYs" + struct.pack(">IIB", *map(round, density), 1))
-    chunks += [b"IDAT" + deflate_encode(rows, level=1), b"IEND"]
-    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
-    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
+    png = png_encode(np.ascontiguousarray(pixels), level=1, filter=PNG.FILTER.NONE)
+    size = io.BytesIO()
+    if density := layout.pixels_per("m"):
+        putchunk(size, b"pHYs", struct.pack(">IIB", *map(round, density), 1))
+    return b"".join([png[:_PNG_HEADER_BYTES], size.getvalue(), png[_PNG_HEADER_BYTES:]])
 
 
 def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
@@ -91,14 +80,16 @@ def _write_empty_tiff(file: Path | io.BytesIO, layout: Layout, dtype: np.dtype[A
     is_imagej = in_order and stored.char in "BHf" and not is_big
     metadata: dict[str, Any] = {"axes": layout.axes}
     tags: dict[str, Any] = {}
-    if layout.pixel_size and layout.unit:
-        metadata |= {"spacing": layout.z_step} if layout.z_step else {}
+    size, unit, z_step, frame_interval = layout.scale
+    metadata |= {"finterval": frame_interval} if frame_interval else {}
+    if size and unit:
+        metadata |= {"spacing": z_step} if z_step else {}
         if is_imagej:
-            metadata["unit"] = layout.ascii_unit.encode("unicode_escape").decode()
-            tags = {"resolution": [1 / size for size in layout.pixel_size[::-1]]}
+            metadata["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in unit)
+            tags = {"resolution": [1 / step for step in size[::-1]]}
         else:
-            metadata |= {"unit": layout.unit, "pixel_size": layout.pixel_size}
-            if density := layout.pixels_per(0.01):
+            metadata |= {"unit": unit, "pixel_size": size}
+            if density := layout.pixels_per("cm"):
                 tags = {"resolution": density, "resolutionunit": "centimeter"}
     place: Any = tifffile.imwrite(
         file,
@@ -124,24 +115,8 @@ def create_npy(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
     return array
 
 
-def create_zarr(path: Path, layout: Layout, dtype: np.dtype[Any]) -> Any:
-    attributes = {}
-    if layout.pixel_size:
-        steps = {"Z": layout.z_step, "Y": layout.pixel_size[0], "X": layout.pixel_size[1]}
-        attributes = {
-            "scale": [steps.get(letter) or 1 for letter in layout.axes],
-            "units": [layout.unit if steps.get(letter) else None for letter in layout.axes],
-        }
-    *stack, height, width = layout.shape
-    zarr = import_zarr()
-    return zarr.create_array(
-        zarr.storage.LocalStore(path),
-        shape=layout.shape,
-        dtype=dtype,
-        chunks=(*[1] * len(stack), min(height, 512), min(width, 1024)),
-        dimension_names=list(layout.axes.lower()),
-        attributes=attributes,
-    )
+def _create_zarr(path: Path, layout: Layout, dtype: np.dtype[Any]) -> Any:
+    return create_zarr(path, layout.shape, layout.axes, layout.scale, dtype)
 
 
-CANVASES = {".tif": create_tiff, ".npy": create_npy, ".zarr": create_zarr}
+CANVASES = {".tif": create_tiff, ".npy": create_npy, ".zarr": _create_zarr}

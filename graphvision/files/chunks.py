@@ -1,50 +1,46 @@
-"""Compressed arrays, decoded a chunk at a time."""
+"""A cache of decoded chunks. Neighbouring windows share chunks, and zarr keeps none."""
 
 import itertools
 import math
 import mmap
-from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from graphvision.files import limits
 from graphvision.runtime.threads import parallel_map
 from graphvision.tensors.base import Array
 from graphvision.tensors.lazy import Index
 
-_USUAL_BYTES, _MOST_BYTES = 1 << 27, 1 << 29  # of decoded chunks, which the next window may share
+_USUAL_BYTES, _MOST_BYTES = 1 << 27, 1 << 29  # of decoded chunks to keep
 _MOST_CHUNKS = 4096  # a process may have only so many mappings
-
-
-def _off_heap(chunk: Array) -> Array:
-    """A copy in pages of its own. Kept on the heap, chunks pin the freed tiles between them."""
-    copy = np.ndarray(chunk.shape, chunk.dtype, mmap.mmap(-1, max(chunk.nbytes, 1)))
-    copy[...] = chunk
-    return copy
+_SIDE = 512  # smaller chunks are read several at a time, as a call to zarr takes a millisecond
 
 
 class Chunked:
-    """An array that takes a whole number or a slice for each axis.
+    """A zarr array with these `axes`, read with a whole number or a slice for each."""
 
-    Args:
-        decode: Gives the chunk at a place in the grid of chunks.
-        revisited: The axes along which reading runs through all chunks and then returns to them.
-    """
+    def __init__(self, array: Any, axes: str) -> None:
+        limits.check(math.prod(array.chunks), limits.PIXELS_IN_MEMORY, "samples in a chunk")
+        self.shape, self.dtype = tuple(array.shape), np.dtype(array.dtype)
+        self.chunk = chunk = list(array.chunks)
+        y, x = map(axes.index, "YX")
+        chunk[x] *= math.ceil(_SIDE / chunk[x])
+        chunk[y] *= math.ceil(_SIDE**2 / chunk[x] / chunk[y])
 
-    def __init__(
-        self,
-        shape: Index,
-        dtype: np.dtype[Any],
-        chunk: Index,
-        decode: Callable[[Index], Array],
-        revisited: Collection[int],
-    ) -> None:
-        self.shape, self.dtype, self.chunk = shape, dtype, chunk
-        size = max(math.prod(chunk) * dtype.itemsize, 1)
-        cycle = math.prod(math.ceil(shape[axis] / chunk[axis]) for axis in revisited)
+        # Reading comes back to a row of chunks, or to a plane of them if they span planes.
+        is_deep = any(step > 1 and a not in "YXS" for step, a in zip(chunk, axes, strict=True))
+        cycle = math.prod(math.ceil(self.shape[a] / chunk[a]) for a in ([y, x] if is_deep else [x]))
+        size = math.prod(chunk) * self.dtype.itemsize
         kept = max(_USUAL_BYTES // size, min(cycle, _MOST_BYTES // size), 1)
-        self.decode = lru_cache(min(kept, _MOST_CHUNKS))(lambda place: _off_heap(decode(place)))
+
+        @lru_cache(min(kept, _MOST_CHUNKS))
+        def decoded(place: Index) -> Array:
+            spans = (slice(n * step, (n + 1) * step) for n, step in zip(place, chunk, strict=True))
+            return _off_heap(array[tuple(spans)])
+
+        self.decoded = decoded
 
     def __getitem__(self, key: tuple[Any, ...]) -> Array:
         spans = [
@@ -59,9 +55,16 @@ class Chunked:
                 low, high = max(span.start, number * step), min(span.stop, (number + 1) * step)
                 source.append(slice(low - number * step, high - number * step))
                 target.append(slice(low - span.start, high - span.start))
-            window[tuple(target)] = self.decode(place)[tuple(source)]
+            window[tuple(target)] = self.decoded(place)[tuple(source)]
 
         steps = zip(spans, self.chunk, strict=True)
         touched = (range(span.start // step, math.ceil(span.stop / step)) for span, step in steps)
         parallel_map(paste, itertools.product(*touched))
         return window[tuple(0 if isinstance(each, int) else slice(None) for each in key)]
+
+
+def _off_heap(chunk: Array) -> Array:
+    """A copy in pages of its own. Kept on the heap, chunks pin the freed tiles between them."""
+    copy = np.ndarray(chunk.shape, chunk.dtype, mmap.mmap(-1, max(chunk.nbytes, 1)))
+    copy[...] = chunk
+    return copy

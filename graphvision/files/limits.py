@@ -1,5 +1,7 @@
 """Sizes past which a file is refused. Each is checked on the header, before any allocation."""
 
+import math
+
 from graphvision.errors import InputError
 
 PIXELS_IN_MEMORY = 2**30  # of an image that is decoded whole, all its planes together
@@ -17,3 +19,8 @@ class TooLargeError(InputError):
 def check(amount: int, limit: int, what: str) -> None:
     if amount > limit:
         raise TooLargeError(f"it has {amount:,} {what}, and the limit is {limit:,}")
+
+
+def check_pixels(shape: tuple[int, ...], axes: str, limit: int) -> None:
+    sizes = (size for size, letter in zip(shape, axes, strict=True) if letter != "S")
+    check(math.prod(sizes), limit, "pixels")

@@ -24,6 +24,8 @@ _PILLOW_PLUGINS = {
     rb"GIF8": "Gif",
     rb"P[14]\s": "Ppm",
 }
+_PNG_DEPTH = 24  # the place of the bits per sample
+_JPEG_DAMAGE = re.compile("[Pp]remature end|bad (Huffman|arithmetic) code|instead of RST")
 _NETPBM = re.compile(rb"P([2356])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,12})" * 3 + rb"\s")
 
 # libpng remarks on ordinary files, such as interlaced ones. Damage raises.
@@ -34,31 +36,60 @@ def open_picture(path: Path, start: bytes, max_pixels: int) -> Stored:
     """Decode a file that begins with `start`."""
     plugin = next((p for magic, p in _PILLOW_PLUGINS.items() if re.match(magic, start, re.S)), "")
     if not plugin and not re.match(rb"P[2356][\s#]", start):
-        raise InputError("it is not a PNG, JPEG, BMP, PGM, WebP, GIF, TIFF, NPY or Zarr image")
+        formats = "PNG, JPEG, BMP, PGM, WebP, GIF, TIFF, NPY, Zarr, CZI, ND2 or LIF"
+        raise InputError(f"it is not a {formats} image")
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
     max_pixels = min(max_pixels, limits.PIXELS_IN_MEMORY)
     if not plugin:
         return _netpbm(path.read_bytes(), max_pixels)
+    content = path.read_bytes()
+    if plugin == "Png":
+        content = _without_remarks(content)
     # Not through `Image.open`, whose own limit is global and below what a scanner makes.
     reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
-    with path.open("rb") as file, reader(file) as picture:
+    with reader(io.BytesIO(content)) as picture:
         frames = getattr(picture, "n_frames", 1)
         limits.check(math.prod(picture.size) * frames, max_pixels, "pixels")
         exif = picture.getexif() if "exif" in picture.info else {}
         orientation = exif.get(_ORIENTATION_TAG, 1)
-        if frames > 1:
+        if plugin == "Jpeg":
+            check_jpeg(content)
+        if plugin == "Png" and (frames == 1 or content[_PNG_DEPTH] == 16):
+            samples = _png(content, frames)
+        elif frames > 1:
             samples = np.stack([_frame(picture, number) for number in range(frames)])
         else:
-            samples = _png(file) if plugin == "Png" else _samples(picture)
+            samples = _samples(picture)
     axes = "T" * (frames > 1) + "YXS"
     return Stored(samples, axes[: samples.ndim], orientation=orientation)
 
 
-def _png(file: io.BufferedReader) -> Array:
-    from imagecodecs import png_decode  # Pillow cuts 16-bit colour to 8 bits
+def check_jpeg(content: bytes) -> None:
+    """Refuse damaged scan data. libjpeg only warns and fills in grey, which Pillow passes over."""
+    import simplejpeg
 
-    file.seek(0)
-    return np.asarray(png_decode(file.read()))
+    try:
+        simplejpeg.decode_jpeg(content, "gray", min_height=1, min_width=1, strict=True)
+    except ValueError as error:
+        if _JPEG_DAMAGE.search(str(error)):
+            raise InputError(f"it is damaged or truncated ({error})") from None
+
+
+def _without_remarks(png: bytes) -> bytes:
+    """Without colour profile and text, which the decoders refuse above a megabyte or so."""
+    parts, start = [png[:8]], 8
+    while start < len(png):
+        end = start + 12 + int.from_bytes(png[start : start + 4])
+        if (kind := png[start + 4 : start + 8]) not in (b"iCCP", b"iTXt", b"zTXt", b"tEXt"):
+            parts.append(png[start:end])
+        start = end if kind.isalpha() and kind != b"IEND" else len(png)
+    return b"".join(parts)
+
+
+def _png(content: bytes, frames: int) -> Array:
+    from imagecodecs import apng_decode, png_decode  # Pillow cuts 16 bits to 8
+
+    return np.asarray(apng_decode(content) if frames > 1 else png_decode(content))
 
 
 def _samples(picture: Any) -> Array:

@@ -10,35 +10,54 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.files import limits, tensor_file
-from graphvision.files.arrays import open_npy, open_zarr
+from graphvision.files.microscopes import open_microscope_file
+from graphvision.files.npy import open_npy
 from graphvision.files.pictures import open_picture
-from graphvision.files.stored import Stored, naming
+from graphvision.files.series import chosen_series
+from graphvision.files.stored import ALPHA, Stored, naming
+from graphvision.files.zarr_store import open_zarr
 from graphvision.runtime.memory import check_fits
 from graphvision.tensors.base import Array, Tensor
-from graphvision.tensors.image import Image
+from graphvision.tensors.image import Image, warn_if_shape_is_in_alpha
 from graphvision.tensors.lazy import Index, LazyArray, is_lazy, loaded
 
 PathName: TypeAlias = str | PathLike[str]
 
 _SMALL = 1 << 22  # samples, up to which an image is read at once
+_ALPHA_REMEDY = '--channel alpha, or channel="alpha" in Python'
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def read_image(
-    path: PathName, *, channel: int | None = None, series: int | None = None, mask: Any = None
+    path: PathName,
+    *,
+    channel: int | str | None = None,
+    series: int | None = None,
+    mask: Any = None,
+    pixel_size: str | None = None,
+    z_step: str | None = None,
 ) -> Image:
     """Read an image's stored samples, upright: (..., H, W), or (..., H, W, 3) for colour.
 
     Args:
-        channel: Read only this channel, counted from 0.
-        series: Which of a TIFF's series to read. Without it, series of one shape form a stack.
+        channel: Read only this channel, counted from 0. "alpha" reads the opacity.
+        series: Which of a file's series to read. Without it, series of one shape form a stack.
         mask: A file or an array that is 0 where pixels are to be ignored.
+        pixel_size: The size of a pixel, such as "0.5um", in place of what the file states.
+        z_step: The distance between the planes of a stack, likewise.
 
     Raises:
         InputError: With the file's name and the cause.
     """
-    limit = limits.PIXELS_IN_MEMORY
-    image = open_image(path, channel=channel, series=series, mask=mask, max_pixels=limit)
+    image = open_image(
+        path,
+        channel=channel,
+        series=series,
+        mask=mask,
+        pixel_size=pixel_size,
+        z_step=z_step,
+        max_pixels=limits.PIXELS_IN_MEMORY,
+    )
     with naming(Path(path)):
         if is_lazy(image):
             check_fits(math.prod(image.channels.shape) * image.channels.dtype.itemsize, "it")
@@ -48,18 +67,23 @@ def read_image(
 def open_image(
     path: PathName,
     *,
-    channel: int | None = None,
+    channel: int | str | None = None,
     series: int | None = None,
     mask: Any = None,
+    pixel_size: str | None = None,
+    z_step: str | None = None,
     max_pixels: int = limits.PIXELS_STREAMED,
 ) -> Image:
-    """Like `read_image`, but the pixels of a TIFF, NPY or Zarr stay on disk until they are used."""
+    """Like `read_image`, but a large image stays on disk until it is used, if its format allows."""
     path = Path(path)
     with naming(path):
         stored = _open(path, series, max_pixels)
-        image = stored.image(path, channel)
+        image = stored.image(path, channel).with_scale(pixel_size, z_step)
         if isinstance(stored.samples, np.ndarray) or math.prod(image.channels.shape) <= _SMALL:
             image = loaded(image)
+            if channel is None and image.observed is not None and not stored.mask:
+                alpha = np.asarray(stored.image(path, ALPHA))
+                warn_if_shape_is_in_alpha(image.channels, alpha, _ALPHA_REMEDY)
         return image.simplified() if mask is None else with_mask(image.simplified(), mask)
 
 
@@ -69,7 +93,22 @@ def open_input(path: PathName, *, mask: Any = None, **reading: Any) -> Any:
         if Path(path).is_dir() or not first_bytes(Path(path)).startswith(tensor_file.MAGIC):
             return open_image(path, mask=mask, **reading)
         tensor = tensor_file.read_tensor(path)
+        if isinstance(tensor, Image):
+            tensor = tensor.with_scale(reading.get("pixel_size"), reading.get("z_step"))
         return tensor if mask is None else with_mask(tensor, mask)
+
+
+def stated_unit(path: Path, series: int | None) -> str | None:
+    """The unit of a file's pixel size. No pixel is read."""
+    with naming(path):
+        if path.is_dir():
+            return open_zarr(path, limits.PIXELS_STREAMED).scale.unit
+        if (start := first_bytes(path)).startswith(TIFF_MAGIC):
+            from graphvision.files.tiff import tiff_unit
+
+            return tiff_unit(path, series)
+        stored = open_microscope_file(path, start, series or 0, limits.PIXELS_STREAMED)
+        return stored.scale.unit if stored else None
 
 
 def input_files(path: Path) -> list[Path]:
@@ -87,8 +126,9 @@ def _open(path: Path, series: int | None, max_pixels: int) -> Stored:
         from graphvision.files.tiff import open_tiff
 
         return open_tiff(path, series, max_pixels)
-    if series:
-        raise InputError(f"it has no series {series}, only 1, counted from 0")
+    if start and (stored := open_microscope_file(path, start, series, max_pixels)):
+        return stored
+    chosen_series([path], series)
     if start is None:
         return open_zarr(path, max_pixels)
     if start.startswith(b"\x93NUMPY"):
@@ -105,12 +145,19 @@ def first_bytes(path: Path) -> bytes:
     return start
 
 
+def open_mask(path: PathName, series: int | None = None) -> Image:
+    """A mask may well be one colour on a transparent ground."""
+    with naming(Path(path)):
+        image = _open(Path(path), series, limits.PIXELS_STREAMED).image(Path(path), None)
+        return loaded(image) if math.prod(image.channels.shape) <= _SMALL else image
+
+
 def with_mask(value: Any, given: Any) -> Image:
     """The image, unobserved wherever the mask, a file or an array, is 0."""
     if isinstance(value, Tensor) and not isinstance(value, Image):
         raise InputError(f"a mask goes with an image, not with a {type(value).__name__}")
     image = Image.convert(value)
-    mask = open_image(given) if isinstance(given, str | PathLike) else Image.convert(given)
+    mask = open_mask(given) if isinstance(given, str | PathLike) else Image.convert(given)
     if mask.extent != image.extent or mask.stack_shape not in ((), image.stack_shape):
         sizes = ["×".join(map(str, each.stack_shape + each.extent)) for each in (image, mask)]
         raise InputError(f"it is {sizes[0]} pixels, but its mask is {sizes[1]}")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,13 @@ from graphvision.files import limits
 from graphvision.tensors.base import Array
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, LazyArray
+from graphvision.tensors.units import Scale
+
+ALPHA = "alpha"  # the channel that is the opacity
 
 # EXIF orientation: whether the stored rows are reversed, and the stored columns. From 5 on, the
 # two are then swapped.
 _REVERSED = {2: "X", 3: "YX", 4: "Y", 6: "Y", 7: "YX", 8: "X"}
-
-
-class SeveralSeriesError(InputError):
-    """A file's pictures do not form one stack."""
-
-    count = 0
 
 
 @contextmanager
@@ -50,18 +47,18 @@ class Stored:
         samples: Anything with a shape and a dtype that takes whole numbers and slices.
         axes: A letter for each axis: Y, X, S for a pixel's samples, and those of a stack.
         develop: Takes samples, (S, h, w), to grey or RGB, followed by alpha if there is any.
+        mask: Takes a key of `samples` to (h, w) that is False where the file has no data.
     """
 
     samples: Any
     axes: str
     develop: Callable[[Array], Array] = np.asarray
     orientation: int = 1
-    pixel_size: tuple[float, float] | None = None
-    unit: str | None = None
-    z_step: float | None = None
+    scale: Scale = field(default_factory=Scale)
+    mask: Callable[[tuple[Any, ...]], Any] | None = None
 
-    def image(self, path: Path, channel: int | None) -> Image:
-        """The lazy image: all of it, or one channel."""
+    def image(self, path: Path, channel: int | str | None) -> Image:
+        """The lazy image: all of it, one channel, or with "alpha" its opacity."""
         sizes, dtype = tuple(self.samples.shape), np.dtype(self.samples.dtype).newbyteorder("=")
         if dtype.kind not in "buif" or not math.prod(sizes):
             raise InputError(f"an image holds real numbers; this is {dtype} of shape {sizes}")
@@ -70,7 +67,14 @@ class Stored:
         colours = range(3 if len(probe) >= 3 else 1)
         stack = [axis for axis, letter in enumerate(self.axes) if letter not in "YXS"]
         fixed: dict[int, int] = {}
-        if channel is not None:
+        has_alpha = len(probe) in (2, 4)
+        if channel == ALPHA:
+            if not has_alpha:
+                raise InputError("it has no transparency, and so no channel alpha")
+            colours = range(len(probe) - 1, len(probe))
+        elif isinstance(channel, str):
+            raise InputError(f"a channel is a number from 0, or {ALPHA}, not {channel!r}")
+        elif channel is not None:
             axis = self._channel_axis(stack, len(colours))
             count = len(colours) if axis is None else sizes[axis]
             if not 0 <= channel < count:
@@ -96,10 +100,12 @@ class Stored:
         opaque: Any = LazyArray(
             shape + extent, np.dtype(bool), len(shape), lambda *at: read(*at)[-1] > 0
         )
-        size = self.pixel_size and (self.pixel_size[::turn][0], self.pixel_size[::turn][1])
+        scale = self.scale
+        if scale.pixel_size and turn < 0:
+            scale = scale._replace(pixel_size=scale.pixel_size[::-1])
         axes = "".join(self.axes[axis] for axis in stack)
-        observed = opaque if len(probe) in (2, 4) else None
-        return Image(channels, observed, axes, size, self.unit, self.z_step)
+        observed = opaque if (has_alpha or self.mask) and channel != ALPHA else None
+        return Image(channels, observed, axes, **scale._asdict())
 
     def _channel_axis(self, stack: list[int], colours: int) -> int | None:
         """The axis named C; failing that and colour, the last one that the file does not name."""
@@ -112,12 +118,16 @@ class Stored:
         for letter in backwards:
             size = self.samples.shape[self.axes.index(letter)]
             window[letter] = slice(size - window[letter].stop, size - window[letter].start)
-        key = (plane.get(i, window.get(letter, slice(None))) for i, letter in enumerate(self.axes))
-        samples = np.asarray(self.samples[tuple(key)])
+        key = tuple(plane.get(i, window.get(a, slice(None))) for i, a in enumerate(self.axes))
+        samples = np.asarray(self.samples[key])
         samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
         left = [letter for letter in self.axes if letter in "SYX"]
         if "S" not in left:
             samples, left = samples[None], ["S", *left]
         samples = self.develop(samples.transpose([left.index(letter) for letter in "SYX"]))
+        if self.mask:
+            colours = 3 if len(samples) >= 3 else 1
+            alpha = samples[colours:] if len(samples) > colours else np.ones_like(samples[:1])
+            samples = np.concatenate([samples[:colours], alpha * self.mask(key)])
         samples = samples[:, :: -1 if "Y" in backwards else 1, :: -1 if "X" in backwards else 1]
         return samples.swapaxes(1, 2) if swapped else samples

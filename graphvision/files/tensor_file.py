@@ -13,7 +13,7 @@ import numpy as np
 from graphvision import registry
 from graphvision.errors import InputError, unknown
 from graphvision.files import limits
-from graphvision.files.arrays import npy_header
+from graphvision.files.npy import npy_header
 from graphvision.files.stored import naming
 from graphvision.runtime.memory import check_fits
 from graphvision.tensors.base import Raster, Tensor

@@ -1,27 +1,36 @@
-"""What the tags of a TIFF say about its samples: series, axes, colour and pixel size."""
+"""What the tags of a TIFF say about its samples: series, axes, colour and masks."""
 
+import math
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
+from typing import Any, TypeAlias
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from graphvision.errors import InputError
-from graphvision.files.arrays import check_pixels
-from graphvision.files.stored import SeveralSeriesError, Stored
-from graphvision.files.tiff_pages import check_chain, samples_of
+from graphvision.files import limits
+from graphvision.files.series import check_alike, chosen_series, joined
+from graphvision.files.stored import Stored
+from graphvision.files.tiff_pages import NO_DATA_TAG, check_chain, samples_of
+from graphvision.files.tiff_scale import scale_of
 from graphvision.tensors.base import Array
 from graphvision.tensors.image import array_axes
 
+_Mask: TypeAlias = Callable[[tuple[Any, ...]], Any]  # as `Stored.mask`
+
 _PREVIEWS = ("thumbnail", "label", "macro")  # the side pictures of a slide
-_SCREEN_DPI = (1, 72, 96)  # what programs write when they know no size
-_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_GREY = (
+    PHOTOMETRIC.MINISBLACK,
+    PHOTOMETRIC.MINISWHITE,
+    PHOTOMETRIC.MASK,
+    PHOTOMETRIC.CFA,
+    PHOTOMETRIC.LINEAR_RAW,
+)
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC)
 
@@ -29,25 +38,29 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC)
 def open_tiff(path: Path, chosen: int | None, max_pixels: int) -> Stored:
     with tifffile.TiffFile(path) as tiff:
         check_chain(tiff)
-        found = [s for s in _pictures(tiff) if not _is_preview(s, tiff)] or tiff.series[:1]
-        if chosen is not None and not 0 <= chosen < len(found):
-            raise InputError(f"it has no series {chosen}, only {len(found)}, counted from 0")
-        wanted = found if chosen is None else [found[chosen]]
-        scales = [_scale(tiff, series) for series in wanted]
-        kinds = {(s.shape, s.dtype, s.axes, s.keyframe.photometric) for s in wanted}
-        if len(kinds) > 1 or any(scale != scales[0] for scale in scales):
-            shapes = ", ".join("×".join(map(str, series.shape)) for series in found[:8])
-            error = SeveralSeriesError(f"it has unlike series ({shapes}); choose one, as series=0")
-            error.count = len(found)
-            raise error
-        page = wanted[0].keyframe
-        axes, develop = _colours(wanted[0], tiff.is_imagej)
-        check_pixels((len(wanted), *wanted[0].shape), f"Q{axes}", max_pixels)
-        samples = [samples_of(series) for series in wanted]
-        orientation = int(page.tags.valueof("Orientation", 1))
-        if len(samples) > 1:
-            return Stored(_Joined(samples), f"R{axes}", develop, orientation, **scales[0])
-        return Stored(samples[0], axes, develop, orientation, **scales[0])
+        wanted = chosen_series(_pictures(tiff), chosen)
+        scales = [scale_of(tiff, series) for series, _ in wanted]
+        kinds = [(s.dtype, s.axes, s.keyframe.photometric) for s, _ in wanted]
+        check_alike([s.shape for s, _ in wanted], list(zip(kinds, scales, strict=True)))
+        first = wanted[0][0]
+        axes, develop = _colours(first, tiff.is_imagej)
+        limits.check_pixels((len(wanted), *first.shape), f"Q{axes}", max_pixels)
+        orientation = int(first.keyframe.tags.valueof("Orientation", 1))
+        parts = []
+        for series, transparency in wanted:
+            samples = samples_of(series, total := len(wanted) * first.size)
+            masks = [_no_data(series.keyframe, samples, axes)]
+            if transparency is not None:
+                masks.append(_transparency(samples_of(transparency, total), series.shape, axes))
+            parts.append(Stored(samples, axes, develop, orientation, scales[0], _both(masks)))
+        return joined(parts)
+
+
+def tiff_unit(path: Path, chosen: int | None) -> str | None:
+    """The unit of the pixel size, from the tags alone."""
+    with tifffile.TiffFile(path) as tiff:
+        units = (scale_of(tiff, s).unit for s, _ in chosen_series(_pictures(tiff), chosen))
+        return next(filter(None, units), None)
 
 
 def companions(path: Path) -> list[Path]:
@@ -59,7 +72,22 @@ def companions(path: Path) -> list[Path]:
     ]
 
 
-def _pictures(tiff: Any) -> Iterator[Any]:
+def _pictures(tiff: Any) -> list[tuple[Any, Any]]:
+    """Each series that is no preview, with the transparency mask that follows it, if any."""
+    found: list[tuple[Any, Any]] = []
+    for series in _all_series(tiff):
+        page = series.keyframe
+        if _is_preview(series, tiff):
+            continue
+        is_mask = page.is_mask or page.photometric == PHOTOMETRIC.MASK
+        if is_mask and found and page.shaped[2:4] == found[-1][0].keyframe.shaped[2:4]:
+            found[-1] = (found[-1][0], series)
+        else:
+            found.append((series, None))
+    return found or [(tiff.series[0], None)]
+
+
+def _all_series(tiff: Any) -> Iterator[Any]:
     """tifffile takes any page of half another's size for a level of its pyramid."""
     for series in tiff.series:
         yield series
@@ -72,14 +100,31 @@ def _is_preview(series: Any, tiff: Any) -> bool:
     return bool(series.keyframe.is_reduced or (is_slide and series.name.lower() in _PREVIEWS))
 
 
-class _Joined:
-    """Series of one shape, along a new first axis."""
+def _no_data(page: Any, samples: Any, axes: str) -> _Mask | None:
+    """A pixel is unobserved where all its samples have GDAL's no-data value."""
+    if (stated := page.tags.valueof(NO_DATA_TAG)) is None:
+        return None
+    value = float(stated.replace(",", "."))
+    if samples.dtype.kind == "f":
+        most = float(np.finfo(samples.dtype).max)
+        if abs(abs(value) / most - 1) < 1e-5:  # the type's extreme, written with too few digits
+            value = math.copysign(most, value)
+    window = [letter for letter in axes if letter in "YXS"]
+    across = (window.index("S"),) if "S" in window else ()
+    return lambda key: (np.asarray(samples[key]) != value).any(across)
 
-    def __init__(self, parts: Sequence[Any]) -> None:
-        self.parts, self.shape, self.dtype = parts, (len(parts), *parts[0].shape), parts[0].dtype
 
-    def __getitem__(self, key: tuple[Any, ...]) -> Any:
-        return self.parts[key[0]][key[1:]]
+def _transparency(mask: Any, shape: tuple[int, ...], axes: str) -> _Mask:
+    """A transparency mask is 0 outside the picture. It is one plane, or one for each page."""
+    kept = [axis for axis, a in enumerate(axes) if a in "YX" or (len(mask.shape) > 2 and a != "S")]
+    if tuple(mask.shape) != tuple(shape[axis] for axis in kept):
+        raise InputError(f"its transparency mask has shape {mask.shape}, and its picture {shape}")
+    return lambda key: np.asarray(mask[tuple(key[axis] for axis in kept)]) != 0
+
+
+def _both(masks: list[_Mask | None]) -> _Mask | None:
+    given = [mask for mask in masks if mask]
+    return (lambda key: np.all([mask(key) for mask in given], 0)) if given else None
 
 
 def _colours(series: Any, is_imagej: bool) -> tuple[str, Callable[[Array], Array]]:
@@ -104,7 +149,9 @@ def _colours(series: Any, is_imagej: bool) -> tuple[str, Callable[[Array], Array
         axes = axes.replace("S", "Q" if "C" in axes else "C")
     elif page.samplesperpixel > 1:
         axes = _with_samples(axes, page)
-    if kind == PHOTOMETRIC.MINISWHITE and not is_imagej:
+    # tifffile tags a boolean array white-is-zero, though it stores True as 1.
+    is_boolean = series.dtype == bool and (series.kind == "shaped" or "tifffile" in page.software)
+    if kind == PHOTOMETRIC.MINISWHITE and not (is_imagej or is_boolean):
         return axes, partial(_inverted, bits=page.bitspersample)
     return axes, np.asarray
 
@@ -144,37 +191,3 @@ def _from_cmyk(inks: Array) -> Array:
     full = 1 if inks.dtype.kind == "f" else np.iinfo(inks.dtype).max
     light = (full - inks[:3]) * (1 - inks[3] / np.float32(full))
     return np.asarray(light if full == 1 else light.round(), inks.dtype)
-
-
-@lru_cache(1)  # a plate has thousands of series in one text
-def _ome_images(xml: str) -> list[dict[str, str]]:
-    return [pixels.attrib for pixels in ElementTree.fromstring(xml).findall(".//{*}Pixels")]
-
-
-def _scale(tiff: Any, series: Any) -> dict[str, Any]:
-    """`pixel_size`, `unit` and `z_step`, where the file gives them."""
-    if series.kind == "ome":
-        images = _ome_images(tiff.ome_metadata)
-        stated = images[min(tiff.series.index(series), len(images) - 1)]
-        sizes = {a: float(stated.get(f"PhysicalSize{a}", 0)) for a in "XYZ"}
-        units = {a: stated.get(f"PhysicalSize{a}Unit", "µm") for a in "XYZ"}
-        if sizes["X"] > 0 and units["X"] == units["Y"]:
-            size = (sizes["Y"] or sizes["X"], sizes["X"])
-            z_step = sizes["Z"] if sizes["Z"] and units["Z"] == units["X"] else None
-            return {"pixel_size": size, "unit": units["X"], "z_step": z_step}
-    page = series.keyframe
-    about = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
-    across, down = page.resolution
-    if not (across > 0 and down > 0):
-        return {}
-    unit = about.get("unit")
-    if isinstance(unit, str) and unit not in ("", "pixel", "pixels"):
-        unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit)
-        size = tuple(about.get("pixel_size") or (1 / down, 1 / across))
-        return {"pixel_size": size, "unit": unit, "z_step": about.get("spacing")}
-    lengths = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
-    if page.resolutionunit == RESUNIT.INCH and round(across) not in _SCREEN_DPI:
-        return {"pixel_size": (1 / down, 1 / across), "unit": "inch"}
-    if page.resolutionunit in lengths:
-        return {"pixel_size": (1 / down, 1 / across), "unit": lengths[page.resolutionunit]}
-    return {}

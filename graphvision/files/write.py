@@ -14,6 +14,7 @@ from graphvision.files.atomic import atomic, encoded
 from graphvision.files.canvases import CANVASES, Layout, png_bytes
 from graphvision.files.tables import table_csv
 from graphvision.files.tensor_file import write_tensor
+from graphvision.files.zarr_store import is_zarr
 from graphvision.tensors.base import Region
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, LazyArray, bands
@@ -47,6 +48,8 @@ def save(value: Any, path: str | PathLike[str], *, like: Image | None = None) ->
     allowed = sorted({".npz", *(suffix_for(value, shape, format) for format in Format)})
     if suffix not in allowed:
         raise InputError(f"{path}: save a {type(value).__name__} as {' or '.join(allowed)}")
+    if path.is_dir() and not is_zarr(path):
+        raise InputError(f"{path} is a folder")
     with atomic(path) as partial:
         write(value, partial, suffix, like)
 
@@ -63,8 +66,8 @@ def suffix_for(value: object, shape: tuple[int, ...], format: Format) -> str:
         return ".csv"
     if not isinstance(value, Map | Image):
         return ".npz"
-    if isinstance(value, Image) and value.is_colour:
-        return ".tif"
+    if isinstance(value, Image) and value.is_colour and format is Format.NPY:
+        return ".tif"  # an NPY could not say that its third axis from the end is colour
     if format is Format.AUTO and isinstance(value, Mask) and len(shape) == 2:
         return ".png" if math.prod(shape) <= _PNG_PIXELS else ".tif"
     return ".tif" if format in (Format.AUTO, Format.TIFF) else f".{format}"
@@ -74,7 +77,7 @@ def layout_of(shape: tuple[int, ...], like: Image | None) -> Layout:
     named = like.axes if like and like.stack_shape == shape[:-2] else ""
     layout = Layout(shape, f"{named}YX".rjust(len(shape), "Q"))
     if like and like.extent == shape[-2:]:
-        return replace(layout, pixel_size=like.pixel_size, unit=like.unit, z_step=like.z_step)
+        return replace(layout, scale=like.scale)
     return layout
 
 

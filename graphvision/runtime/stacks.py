@@ -90,15 +90,18 @@ def run_stack(
 
     with using_threads(options.threads if spread else 1):
         parallel_map(work, indices)
-    axes = next((v.axes for v in inputs.values() if isinstance(v, Image) and v.stack_shape), "")
-    return [_with_axes(pile.joined(), axes, shape) for pile in piles]
+    stack = next((v for v in inputs.values() if isinstance(v, Image) and v.stack_shape), None)
+    axes, interval = (stack.axes, stack.frame_interval) if stack else ("", None)
+    return [_with_axes(pile.joined(), axes, shape, interval) for pile in piles]
 
 
-def _with_axes(value: Any, axes: str, shape: Index) -> Any:
+def _with_axes(value: Any, axes: str, shape: Index, frame_interval: float | None) -> Any:
     """A table's rows get their time, depth and channel, where the file names these axes."""
     if isinstance(value, Table) and "plane" in value.columns:
         places = zip(axes.lower(), np.unravel_index(value["plane"], shape), strict=False)
-        named = {letter: column for letter, column in places if letter in "tzc"}
+        named: dict[str, Any] = {letter: column for letter, column in places if letter in "tzc"}
+        if frame_interval and "t" in named:
+            named["seconds"] = named["t"] * frame_interval
         return replace(value, columns={"plane": value["plane"], **named, **value.columns})
     return replace(value, axes=axes) if isinstance(value, Image) else value
 

@@ -86,5 +86,5 @@ def _sources(image: Image, beside: Image | None) -> list[_Source]:
     axes = image.axes.rjust(len(shape), "Q")
     if beside and beside.stack_shape == shape and ("C" in axes) == ("C" in beside.axes):
         return [_Source(image)]
-    axis = axes.find("C") if "C" in axes else max(map(axes.rfind, "QI"))
+    axis = axes.find("C") if "C" in axes else max(map(axes.rfind, "QIR"))
     return [_Source(image, axis, n) for n in range(shape[axis])] if axis >= 0 else [_Source(image)]

@@ -1,7 +1,9 @@
 """Images, with their samples as stored."""
 
+import math
+import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ import numpy as np
 from graphvision.errors import InputError
 from graphvision.tensors.base import Array, Raster
 from graphvision.tensors.lazy import Index, LazyArray, bands
+from graphvision.tensors.units import Scale, converted, stated_steps, unit_symbol
 
 
 def array_axes(shape: tuple[int, ...]) -> str:
@@ -37,6 +40,7 @@ class Image(Raster):
         axes: A letter for each leading axis, such as "TZC", where the file names them.
         pixel_size: The height and width of a pixel in `unit`, where the file gives them.
         z_step: The distance between the planes of a Z axis, in `unit`.
+        frame_interval: The seconds between the planes of a T axis.
     """
 
     channels: Array
@@ -45,6 +49,7 @@ class Image(Raster):
     pixel_size: tuple[float, float] | None = None
     unit: str | None = None
     z_step: float | None = None
+    frame_interval: float | None = field(default=None, kw_only=True)
 
     def array(self) -> Array:
         channels = np.asarray(self.channels)
@@ -59,6 +64,8 @@ class Image(Raster):
             raise InputError("an image is an array of numbers; graphvision.read_image reads files")
         hidden = np.ma.getmaskarray(value) if np.ma.is_masked(value) else None
         image = cls.of(np.asarray(value), hidden)
+        if image.is_colour and np.shape(value)[-1] == 4:
+            warn_if_shape_is_in_alpha(image.channels, np.asarray(value)[..., 3], "array[..., 3]")
         return image.simplified() if image.is_colour else image
 
     @classmethod
@@ -87,6 +94,38 @@ class Image(Raster):
         if isinstance(observed, np.ndarray) and observed.all():
             observed = None
         return replace(self, channels=channels, observed=observed)
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.pixel_size, unit_symbol(self.unit), self.z_step, self.frame_interval)
+
+    def with_scale(self, pixel_size: str | None = None, z_step: str | None = None) -> Self:
+        """The same samples with a stated scale, in place of the one that they have.
+
+        Args:
+            pixel_size: A length such as "0.5um", or width and height as in "0.5x0.25um".
+            z_step: The distance between planes. A stack's only unnamed axis becomes its Z axis.
+        """
+        if not (stated := stated_steps(pixel_size, z_step)):
+            return self
+        scale, axes = Scale.of(self.scale.steps | stated), self.axes
+        if not scale.pixel_size or (z_step and not scale.z_step):
+            raise InputError("a z step needs a pixel size, which is unknown; state that too")
+        own = self.scale.steps
+        for axis, name in ("X", "pixel size"), ("Z", "z step"):
+            ours = axis in own and axis in stated and converted(stated[axis], self.unit)
+            if ours and not math.isclose(ours, was := float(own[axis][0] or 0), rel_tol=0.01):
+                warnings.warn(f"its own {name}, {was:g} {self.unit}, is replaced", stacklevel=1)
+        if z_step and "Z" not in axes:
+            letters = axes.rjust(len(self.stack_shape), "Q")
+            if len(unnamed := [letter for letter in letters if letter not in "TC"]) == 1:
+                axes = letters.replace(unnamed[0], "Z")
+        return replace(self, axes=axes, **scale._asdict())
+
+    def in_unit(self, unit: str | None) -> Self:
+        """With its lengths converted to `unit`, if they can be."""
+        scale = Scale.of(self.scale.steps, unit)
+        return replace(self, **scale._asdict()) if scale.pixel_size else self
 
     @property
     def is_colour(self) -> bool:
@@ -124,7 +163,27 @@ class Image(Raster):
 
     def with_channels(self, channels: Array) -> Self:
         """New samples on the same pixel grid. They mark unobserved pixels as NaN."""
-        return type(self)(channels, None, self.axes, self.pixel_size, self.unit, self.z_step)
+        return type(self)(channels, None, self.axes, **self.scale._asdict())
+
+
+def warn_if_shape_is_in_alpha(channels: Array, alpha: Array, remedy: str) -> None:
+    """Say why a logo of one colour on a transparent ground gives no result."""
+    if not alpha.min() < (most := alpha.max()):
+        return
+    colours = np.moveaxis(channels, -3, 0)
+    for rows in (np.s_[..., ::16, :], np.s_[...]):  # a few rows settle it for most pictures
+        solid = colours[rows][:, alpha[rows] > most / 2]
+        # Resampling tints the rim of a shape a little, and leaves the rest exactly as it was.
+        if solid.size and not (
+            np.ptp(solid.astype(float), axis=1).max() <= 0.15 * solid.max()
+            and (solid == np.median(solid, 1, keepdims=True)).all(0).mean() >= 0.5
+        ):
+            return
+    warnings.warn(
+        "the picture has one colour, and its shape lies only in its transparency; to analyse"
+        f" that, use {remedy}",
+        stacklevel=1,
+    )
 
 
 def _is_grey(colours: Array) -> bool:

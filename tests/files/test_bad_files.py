@@ -166,3 +166,27 @@ def test_each_limit_refuses_under_a_memory_cap(tmp_path):
     told = json.loads(subprocess.check_output(command, cwd=tmp_path, env=one_thread))
     for name, limit in (limits | {"whole": 2**30}).items():
         assert told[name].endswith(f"the limit is {limit:,}"), name
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str
+)
+def test_a_jpeg_whose_scan_ends_early(tmp_path, options):
+    pillow("jpeg", **options)(path := tmp_path / "a.jpg")
+    content, whole = path.read_bytes(), np.asarray(read_image(path))
+    path.write_bytes(content[:-2] + bytes(30) + content[-2:])  # padding does no harm
+    np.testing.assert_array_equal(read_image(path), whole)
+    path.write_bytes(content[:-200] + content[-2:])
+    with pytest.raises(InputError, match=r"a\.jpg: it is damaged"):
+        read_image(path)
+
+
+def test_a_tiff_whose_jpeg_strip_ends_early(tmp_path):
+    pillow("tiff", compression="jpeg")(path := tmp_path / "a.tif")
+    assert read_image(path).extent == (48, 64)
+    with tifffile.TiffFile(path) as file:
+        middle = file.pages[0].dataoffsets[0] + 500
+    content = path.read_bytes()
+    path.write_bytes(content[:middle] + b"\xff\xd9" + content[middle + 2 :])
+    with pytest.raises(InputError, match=r"a\.tif: it is damaged"):
+        read_image(path)

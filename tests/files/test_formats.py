@@ -9,9 +9,10 @@ import tifffile
 import zarr
 from PIL import Image as Pillow
 from PIL import ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from graphvision import InputError, Region, open_image, read_image
-from graphvision.files import read
+from graphvision.files import read, tiff_pages
 
 RNG = np.random.default_rng(0)
 GREY = RNG.integers(0, 256, (37, 53), np.uint8)
@@ -109,7 +110,6 @@ LAYOUTS = [
 @pytest.mark.parametrize("layout", LAYOUTS, ids=str)
 @pytest.mark.parametrize("kind", ["stack", "rgb", "planar", "samples"])
 def test_every_window_of_every_tiff_layout(tmp_path, monkeypatch, layout, kind):
-    monkeypatch.setattr(read, "_SMALL", 0)
     last = np.moveaxis(STACK, 1, -1)
     stored, expected, tags = {
         "stack": (STACK, STACK, {"photometric": "minisblack"}),
@@ -123,7 +123,10 @@ def test_every_window_of_every_tiff_layout(tmp_path, monkeypatch, layout, kind):
     }[kind]
     tifffile.imwrite(path := tmp_path / "a.tif", stored, **layout, **tags)
     same(read_image(path), expected)
-    lazy, whole = open_image(path), read_image(path)
+    whole = read_image(path)
+    monkeypatch.setattr(read, "_SMALL", 0)
+    monkeypatch.setattr(tiff_pages, "_DECODED_AT_ONCE", 0)
+    lazy = open_image(path)
     for top, left in itertools.product([0, 15, 30], [0, 31, 44]):
         region = Region(top, left, 7, 9, 37, 53)
         same(lazy.crop(region), np.asarray(whole.crop(region)))
@@ -228,12 +231,12 @@ def test_zarr_arrays_and_ome_zarr(tmp_path, version):
         (
             {"imagej": True, "resolution": (4, 2), "metadata": {"unit": r"\u00B5m"}},
             (0.5, 0.25),
-            "µm",
+            "um",
         ),
         (
             {"ome": True, "metadata": {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5}},
             (0.5, 0.25),
-            "µm",
+            "um",
         ),
         ({"resolution": (100, 50), "resolutionunit": "centimeter"}, (0.02, 0.01), "cm"),
         ({"resolution": (72, 72), "resolutionunit": "inch"}, None, None),
@@ -253,3 +256,16 @@ def test_a_mask_covers_every_plane_and_must_fit(tmp_path):
     same(hidden, np.broadcast_to(GREY <= 99, STACK.shape))
     with pytest.raises(InputError, match="2×3×37×53 pixels, but its mask is 53×37"):
         read_image(path, mask=GREY.T)
+
+
+@pytest.mark.parametrize("shape", [(2, 37, 53), (2, 37, 53, 3)])
+def test_a_sixteen_bit_animation_keeps_its_depth(tmp_path, shape):
+    frames = RNG.integers(0, 2**16, shape, np.uint16)
+    (tmp_path / "a.png").write_bytes(imagecodecs.apng_encode(frames))
+    same(read_image(tmp_path / "a.png"), frames)
+
+
+def test_a_png_with_a_large_profile_and_text(tmp_path):
+    (notes := PngInfo()).add_itxt("XML:com.adobe.xmp", "x" * 9_000_000, zip=True)
+    Pillow.fromarray(COLOUR).save(tmp_path / "a.png", icc_profile=bytes(2 << 20), pnginfo=notes)
+    same(read_image(tmp_path / "a.png"), COLOUR)

@@ -47,8 +47,9 @@ def test_a_map_is_an_imagej_hyperstack_with_its_scale(tmp_path):
 def test_axes_and_scale_come_back(tmp_path, suffix, axes):
     save(ProbabilityMap(VALUES), path := tmp_path / f"a{suffix}", like=replace(LIKE, axes=axes))
     back = read_image(path)
-    assert (back.axes, back.pixel_size) == (axes, (0.5, 0.25))
-    np.testing.assert_array_equal(back, VALUES)
+    order = (1, 0) if (axes, suffix) == ("CT", ".zarr") else (0, 1)  # OME-Zarr puts time first
+    assert (back.axes, back.pixel_size) == ("".join(axes[n] for n in order), (0.5, 0.25))
+    np.testing.assert_array_equal(back, VALUES.transpose(*order, 2, 3))
 
 
 def test_npy_and_zarr_open_in_their_own_libraries(tmp_path):

@@ -62,9 +62,10 @@ def test_a_stack_keeps_its_axes_and_scale(command, spots, format):
     assert command("a.tif", "-o", "out", "--format", format)[0] == 0
     for name in ("smooth", "bright", "labels"):
         written = graphvision.read_image(next(Path("out/a").glob(f"{name}.*")))
-        assert (written.axes, written.pixel_size, written.unit) == ("ZC", (4, 2), "nm")
+        axes, place = ("CZ", (2, 1)) if format == "zarr" else ("ZC", (1, 2))
+        assert (written.axes, written.pixel_size, written.unit) == (axes, (4, 2), "nm")
         expected = np.asarray(spots.run(image=stack[1, 2])[name])
-        np.testing.assert_array_equal(np.asarray(written, expected.dtype)[1, 2], expected)
+        np.testing.assert_array_equal(np.asarray(written, expected.dtype)[place], expected)
     assert [rows("out/a/found.csv")[-4][axis] for axis in ("plane", "z", "c")] == ["4", "1", "1"]
     assert len(rows("out/a/level.csv")) == 6
 
