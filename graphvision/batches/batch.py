@@ -3,17 +3,23 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from graphvision.batches.combined import write_combined
+from graphvision.batches.combined import counted_rows, joined_rows, write_table
 from graphvision.batches.inputs import Inputs
 from graphvision.batches.job import Job, Outcome, Settings, Status, owner_of
-from graphvision.batches.request import prepare
-from graphvision.batches.sources import Source
+from graphvision.batches.lock import locked
+from graphvision.batches.names import Names, stem_of
+from graphvision.batches.opening import Reading
+from graphvision.batches.request import common_unit, prepare
+from graphvision.batches.results import result_folders
+from graphvision.batches.sources import Source, find_files
+from graphvision.batches.writer import file_stem
 from graphvision.errors import InputError, unknown
 from graphvision.files.atomic import clear_partials
 from graphvision.files.read import PathName
@@ -46,6 +52,13 @@ class Summary:
     tables: list[Path] = field(default_factory=list)
     seconds: float = 0.0
 
+    def add(self, outcome: Outcome, out: Path) -> None:
+        if outcome.status is Status.FAILED:
+            self.failures.append(outcome.message)
+        else:
+            folders = self.done if outcome.status is Status.DONE else self.skipped
+            folders.append(out / outcome.source.name)
+
 
 def run_files(
     pipeline: Pipeline,
@@ -55,8 +68,10 @@ def run_files(
     *,
     inputs: Mapping[str, Any] | None = None,
     masks: Mapping[Any, Any] | None = None,
-    channel: int | None = None,
+    channel: int | str | None = None,
     series: int | None = None,
+    pixel_size: str | None = None,
+    z_step: str | None = None,
     format: str = "auto",
     overlays: bool = True,
     overwrite: bool = False,
@@ -65,16 +80,21 @@ def run_files(
     """Run on each file and write `out/<stem>/<output>.<ext>`, as `graphvision run` does.
 
     A bad file does not stop the others, and results that are current are not made again.
+    If another run is writing to `out`, this one waits for it.
 
     Args:
         files: Files, folders and patterns, for the first input that `inputs` leaves open.
-        inputs: The other inputs, by name: a file, a list of files, an array or a tensor.
-        masks: By input, a file or array that is 0 at pixels to ignore. None names `files`.
-        channel: The only channel of `files` to run on, counted from 0.
+        inputs: The other inputs, by name: a file, a list of files, an array or a tensor. The
+            files of a folder or a pattern are paired with `files` by name.
+        masks: By input, a file or array that is 0 at pixels to ignore, or a folder or pattern of
+            such files. None names `files`.
+        channel: The only channel of `files` to run on, counted from 0, or "alpha".
         series: The only series of `files` to run on.
+        pixel_size: The size of a pixel, such as "0.5um", in place of what `files` state.
+        z_step: The distance between the planes of a stack, likewise.
         format: "auto", "tiff", "npy" or "zarr", for maps.
         overlays: Whether to draw masks, labels and objects over the input.
-        overwrite: Whether to replace results that differ.
+        overwrite: Whether to compute every result again, and replace what is there.
         fork: On Linux, give many small files to processes in place of threads, as the command
             does. It is faster, but safe only before this process has started threads of its own.
     """
@@ -82,25 +102,35 @@ def run_files(
     given = [files] if isinstance(files, str | os.PathLike) else list(files)
     if format not in list(Format):
         raise InputError(unknown("format", format, Format))
-    settings = Settings(channel, Format(format), overlays, overwrite, fork)
     wiring = Inputs(pipeline, inputs or {}, masks or {}, has_files=bool(given))
-    job, sources, found = prepare(wiring, given, out, settings, series)
+    found = find_files(given, out, wiring.takes_tensors(wiring.main))
+    sources, failures = wiring.paired(found, series, out)
+    partners = [
+        p for s in sources for each in (*s.inputs.values(), *s.masks.values()) for p in each
+    ]
+    reading = Reading(channel, pixel_size, z_step)
+    settings = Settings(Format(format), overlays, overwrite, fork)
+    job = prepare(wiring, [*found.files, *partners], out, reading, settings)
+    if not wiring.main:
+        sources = [Source(None, stem_of([*wiring.paths, Path(pipeline.name)][0]))]
     summary = Summary(ignored=found.ignored)
-    summary.failures += [f"{path}: no image was found there" for path in found.empty]
-    for outcome in _process_all(job, sources, options or RunOptions()):
-        if outcome.status is Status.FAILED:
-            summary.failures.append(outcome.message)
-        else:
-            folders = summary.done if outcome.status is Status.DONE else summary.skipped
-            folders.append(out / outcome.source.name)
-    is_many = len(summary.done + summary.skipped) > 1 or found.files != list(map(Path, given))
-    if summary.done or summary.skipped:
-        _combine(job, summary, is_many)
+    summary.failures += [f"{path}: no image was found there" for path in found.empty] + failures
+    if sources:
+        with locked(out):
+            names = Names(earlier := result_folders(out), found)
+            sources = names.given_to(sources)
+            job = replace(job, opener=replace(job.opener, unit=common_unit(job, sources, earlier)))
+            for outcome in _process_all(job, sources, names, options or RunOptions()):
+                summary.add(outcome, out)
+            if count := len(summary.done + summary.skipped):
+                _combine(job, summary, count > 1 or list(found.files) != list(map(Path, given)))
     summary.seconds = time.perf_counter() - start
     return summary
 
 
-def _process_all(job: Job, sources: Sequence[Source], options: RunOptions) -> list[Outcome]:
+def _process_all(
+    job: Job, sources: Sequence[Source], names: Names, options: RunOptions
+) -> list[Outcome]:
     """Small inputs side by side, a thread or a worker to each; then the large ones in turn."""
     settled: list[Source] = []
 
@@ -122,10 +152,13 @@ def _process_all(job: Job, sources: Sequence[Source], options: RunOptions) -> li
             with using_threads(options.threads):
                 outcome = tick(job.process(source, replace(options, progress=advance), None))
         if outcome.status is Status.SPLIT:
-            parts = [
-                Source(source.path, f"{source.name}.series{n}", n) for n in range(outcome.series)
-            ]
-            outcomes += _process_all(job, parts, replace(options, progress=None))
+            numbers = range(outcome.series)
+            parts = [replace(source, name=f"{source.name}.series{n}", series=n) for n in numbers]
+            parts = names.given_to(parts)
+            if not job.opener.unit:
+                unit = common_unit(job, parts, [])
+                job = replace(job, opener=replace(job.opener, unit=unit))
+            outcomes += _process_all(job, parts, names, replace(options, progress=None))
         else:
             outcomes.append(outcome)
     return outcomes
@@ -155,11 +188,28 @@ def _side_by_side(
 
 
 def _combine(job: Job, summary: Summary, is_many: bool) -> None:
-    """Start a combined table for a batch of many; keep up one that is there."""
+    """Start the combined tables for a batch of many; keep up those that are there."""
     graph = job.pipeline.graph
-    for name, ref in graph.outputs.items():
-        if issubclass(graph.types[ref], Table | float | int):
+    kinds = {name: graph.types[ref] for name, ref in graph.outputs.items()}
+    tables = [name for name, kind in kinds.items() if issubclass(kind, Table | float | int)]
+    every = result_folders(job.out) if tables else []
+    for name in tables:
+        folders = [folder for folder in every if folder.recipes.get(name) == job.recipes[name]]
+        contents = {f"{file_stem(name)}.csv": joined_rows}
+        if issubclass(kinds[name], Table):
+            contents[f"{file_stem(name)}-counts.csv"] = counted_rows
+        for file, rows in contents.items():
+            if not (is_many or (job.out / file).exists()):
+                continue
             try:
-                summary.tables += write_combined(job, name, is_many)
+                write_table(job, job.out / file, rows(folders, name))
+                summary.tables.append(job.out / file)
             except (InputError, OSError) as error:
                 summary.failures.append(f"the combined table of {name}: {error}")
+        units = {folder.record.get("unit") or "pixels" for folder in folders}
+        if len(units) > 1 and issubclass(kinds[name], Table):
+            warnings.warn(
+                f"the table {name} has lengths in {' and '.join(sorted(units))}, since not every"
+                " file states its pixel size; state one for all with --pixel-size",
+                stacklevel=1,
+            )

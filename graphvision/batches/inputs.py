@@ -1,23 +1,34 @@
 """Which file goes to which input of a pipeline."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from graphvision.batches.job import describe_file
+from graphvision.batches.opening import Opener, Reading, is_path, opened
+from graphvision.batches.pairing import pair
+from graphvision.batches.results import describe_file
+from graphvision.batches.sources import Found, Source, absolute, find_files, names_several
 from graphvision.cache.digests import digest
 from graphvision.errors import InputError, unknown
-from graphvision.files.read import open_input, with_mask
+from graphvision.files.read import open_mask
 from graphvision.graph import Ref
 from graphvision.pipeline import Pipeline
+from graphvision.tensors.channels import Channels
+from graphvision.tensors.image import Image
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The inputs and masks given by name, and the one input that is left for the files."""
+    """The inputs and masks given by name, and the one input that is left for the files.
+
+    A file serves every image. The files of a folder or a pattern are paired with the images by
+    name, and so are all files of `Channels`, which show the same field as their image.
+    """
 
     pipeline: Pipeline
     named: Mapping[str, Any]
@@ -48,55 +59,132 @@ class Inputs:
         masks = {name or first: mask for name, mask in self.given_masks.items()}
         for stranger in masks.keys() - declared.keys():
             raise InputError(f"mask: {unknown('input', stranger, declared)}")
+        if len(_each(masks.get(self.main or ""))) > 1:
+            raise InputError(f"{self.main} takes one mask, or one folder or pattern of masks")
         return masks
 
     @property
     def paths(self) -> list[Path]:
-        values = [*self.named.values(), *self.masks.values()]
-        return [Path(item) for value in values for item in _each(value) if _is_path(item)]
+        """The files that serve every image."""
+        given = (items for kind, name, items in self._given() if not self._is_paired(kind, name))
+        return [Path(item) for items in given for item in items if is_path(item)]
+
+    def takes_tensors(self, name: str | None) -> bool:
+        """Whether saved tensors count among the files of a folder for this input."""
+        return not issubclass(self.pipeline.graph.inputs.get(name or "", Image), Image | Channels)
 
     def fixed(self) -> dict[str, Any]:
-        """The named inputs, opened and masked, once they are known to fit their types."""
-        opened = {name: _opened(value, self.masks.get(name)) for name, value in self.named.items()}
-        for name, value in opened.items():
-            self.pipeline.converted(name, value)
-        return opened
+        """The inputs that serve every image, opened, once they are known to fit their types."""
+        values = {}
+        for name, given in self.named.items():
+            if not self._is_paired("inputs", name):
+                values[name] = opened(_each(given), self._fixed_masks(name))
+                self.pipeline.converted(name, values[name])
+        return values
 
-    def main_mask(self) -> Any:
-        if self.main not in self.masks:
-            return None
-        if len(_each(mask := self.masks[self.main])) > 1:
-            raise InputError(f"{self.main} takes one mask, which serves every file")
-        return _opened(mask, None)
+    def opener(self, reading: Reading) -> Opener:
+        """What opens all the inputs for each image."""
+        fixed, graph = self.fixed(), self.pipeline.graph
+        masks = {name: self._fixed_masks(name) for name in self.masks if name not in fixed}
+        all_channels = [
+            name
+            for name in graph.optional - {self.main, *self.named}
+            if graph.inputs[name] is Channels and Ref(name) in self.pipeline.schedule.readers
+        ]
+        return Opener(self.main, fixed, masks, sorted(all_channels), reading)
 
     def described(self) -> dict[str, dict[str, list[dict[str, Any]]]]:
-        """The path and hash of each named input and mask."""
-        kinds = {"inputs": self.named, "masks": self.masks}
-        return {
-            kind: {name: list(map(_described, _each(value))) for name, value in values.items()}
-            for kind, values in kinds.items()
-        }
+        """The path and hash of each input and mask. A paired file is described with its image."""
+        described: dict[str, Any] = {"inputs": {}, "masks": {}}
+        for kind, name, items in self._given():
+            if self._is_paired(kind, name):
+                described[kind][name] = [{"path": list(map(os.fspath, items)), "paired": True}]
+            else:
+                described[kind][name] = list(map(_described, items))
+        return described
+
+    def paired(
+        self, images: Found, series: int | None, out: Path | None
+    ) -> tuple[list[Source], list[str]]:
+        """The images that have all their partners, and a message for each file that lacks one."""
+        partners: dict[tuple[Path, str], dict[str, tuple[Path, ...]]] = defaultdict(dict)
+        faults: dict[Path, str] = {}
+        for kind, name, items in self._given():
+            what = f"{'the mask of' if kind == 'masks' else 'the input'} {name!r}"
+            if not self._is_paired(kind, name):
+                _warn_if_named_as_partner(images, items, what)
+                continue
+            taker = name if kind == "inputs" else None
+            for candidates, fitting in self._pairs(images, items, taker, out):
+                for image, files in fitting.items():
+                    if len(files) == 1:
+                        earlier = partners[image, kind].get(name, ())
+                        partners[image, kind][name] = (*earlier, absolute(files[0]))
+                    else:
+                        several = f"several files fit ({', '.join(map(str, files[:3]))})"
+                        why = several if files else "no file has a matching name"
+                        faults.setdefault(image, f"it has no partner for {what}: {why}")
+                # Files that the user picks one by one leave the rest of a folder unused.
+                if images.folders or (len(images.files) > 1 and not candidates.folders):
+                    used = {absolute(file) for files in fitting.values() for file in files}
+                    used.update(map(absolute, images.files))
+                    for file in (file for file in candidates.files if absolute(file) not in used):
+                        faults[file] = f"it was given for {what}, but no image has a matching name"
+        sources = [
+            Source(file, "", series, partners[file, "inputs"], partners[file, "masks"])
+            for file in images.files
+            if file not in faults
+        ]
+        return sources, [f"{file}: {fault}" for file, fault in faults.items()]
+
+    def _pairs(
+        self, images: Found, items: list[Any], name: str | None, out: Path | None
+    ) -> Iterator[tuple[Found, dict[Path, list[Path]]]]:
+        """The candidates of each folder or pattern, and those that fit each image."""
+        files = [item for item in items if not names_several(item)]
+        pools = len(images.files) > 1 and self.pipeline.graph.inputs.get(name or "") is Channels
+        groups = [[item] for item in items if not (pools and item in files)]
+        for group in groups + [files] * bool(pools and files):
+            candidates = find_files(group, out, self.takes_tensors(name))
+            for path in candidates.empty:
+                raise InputError(f"{path}: no image was found there")
+            if group[0] in files and not pools:
+                yield Found(), {image: [Path(group[0])] for image in images.files}
+            else:
+                yield candidates, pair(images.files, candidates.files)
+
+    def _given(self) -> Iterator[tuple[str, str, list[Any]]]:
+        for kind, values in (("inputs", self.named), ("masks", self.masks)):
+            yield from ((kind, name, _each(value)) for name, value in values.items())
+
+    def _is_paired(self, kind: str, name: str) -> bool:
+        items = _each((self.named if kind == "inputs" else self.masks)[name])
+        if not (self.has_files and all(map(is_path, items))):
+            return False
+        is_channels = kind == "inputs" and self.pipeline.graph.inputs[name] is Channels
+        return is_channels or any(map(names_several, items))
+
+    def _fixed_masks(self, name: str) -> list[Any]:
+        if name not in self.masks or self._is_paired("masks", name):
+            return []
+        return [open_mask(mask) if is_path(mask) else mask for mask in _each(self.masks[name])]
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
+def _warn_if_named_as_partner(images: Found, items: list[Any], what: str) -> None:
+    if len(images.files) > 1 and len(items) == 1 and is_path(items[0]):
+        fitting = pair(dict.fromkeys(images.files, 0), {Path(items[0]): 0})
+        if sum(map(bool, fitting.values())) == 1:
+            warnings.warn(
+                f"{items[0]} is {what} for every image, though it is named like one of them; give"
+                " its folder to pair each image with its own file",
+                stacklevel=1,
+            )
 
 
 def _each(value: Any) -> list[Any]:
-    is_several = isinstance(value, list | tuple) and all(map(_is_path, value))
+    is_several = isinstance(value, list | tuple) and value and all(map(is_path, value))
     return list(value) if is_several else [value]
 
 
-def _opened(given: Any, mask: Any) -> Any:
-    """Several files give a list, with one mask for all or one for each."""
-    values = [open_input(item) if _is_path(item) else item for item in _each(given)]
-    if mask is not None:
-        masks = _each(mask)
-        if len(masks) not in (1, len(values)):
-            raise InputError(f"{len(masks)} masks do not pair up with {len(values)} files")
-        values = list(map(with_mask, values, masks * len(values)))
-    return values[0] if len(values) == 1 else values
-
-
 def _described(item: Any) -> dict[str, Any]:
-    return describe_file(Path(item)) if _is_path(item) else {"path": None, "sha256": digest(item)}
+    return describe_file(Path(item)) if is_path(item) else {"path": None, "sha256": digest(item)}

@@ -6,19 +6,25 @@ from collections.abc import Collection, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphvision.batches.results import VERSION, ResultFolder, size_on_disk
+from graphvision.batches.opening import Opener
+from graphvision.batches.results import (
+    VERSION,
+    ResultFolder,
+    describe_file,
+    describe_location,
+    size_on_disk,
+)
 from graphvision.batches.sources import Source
 from graphvision.batches.writer import Writer
-from graphvision.cache.digests import digest, file_digest
+from graphvision.cache.digests import digest
 from graphvision.errors import GraphvisionError
 from graphvision.files import limits
 from graphvision.files.atomic import partial_path, remove
-from graphvision.files.read import first_bytes, input_files, open_input
 from graphvision.files.series import SeveralSeriesError
-from graphvision.files.stored import naming
 from graphvision.files.write import Format
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions
@@ -43,7 +49,6 @@ class Outcome(NamedTuple):
 
 
 class Settings(NamedTuple):
-    channel: int | None
     format: Format
     overlays: bool
     overwrite: bool
@@ -55,19 +60,14 @@ class Job:
     """All that the inputs of a batch share. It travels to the workers of a cluster.
 
     Attributes:
-        main: The pipeline's input that takes each file in turn.
-        mask: The mask of every file.
-        fixed: The other inputs.
         recipes: For each output, a fingerprint of all but the file that goes into it.
         about: The part of run.json that is the same for every file.
-        protected: The real paths of all input files.
+        protected: The real paths of all input files, folded.
     """
 
     pipeline: Pipeline
     out: Path
-    main: str | None
-    mask: Any
-    fixed: Mapping[str, Any]
+    opener: Opener
     settings: Settings
     recipes: Mapping[str, str]
     about: Mapping[str, Any]
@@ -88,58 +88,49 @@ class Job:
             current_source.reset(token)
 
     def _process(self, source: Source, options: RunOptions, max_pixels: int | None) -> Status:
-        folder, inputs = ResultFolder(self.out / source.name), dict(self.fixed)
-        # With nothing there to compare with, a file is refused before it is read for its hash.
-        value = None if folder.record else self._open(source, max_pixels)
-        described = _described(source)
-        content = digest([described.get("sha256"), described.get("companions"), source.series])
-        overwrite = self.settings.overwrite
-        if folder.is_done(content, self.recipes) and not (overwrite and folder.is_touched()):
+        folder, overwrite = ResultFolder(self.out / source.name), self.settings.overwrite
+        open_inputs = partial(self.opener.open, source, max_pixels or limits.PIXELS_STREAMED)
+        # With nothing there to compare with, a bad file is refused before it is read for its hash.
+        inputs = open_inputs() if overwrite or not folder.record else None
+        described = _described(source, self.out)
+        content = _content(described, source)
+        if not overwrite and folder.is_done(content, self.recipes):
+            folder.follow(described)
             return Status.SKIPPED
-        if not overwrite:
-            folder.check_nothing_is_lost(content, self.recipes)
-        if self.main:
-            inputs[self.main] = self._open(source, max_pixels) if value is None else value
-        self.out.mkdir(parents=True, exist_ok=True)
+        inputs = open_inputs() if inputs is None else inputs
+        must_compare = not overwrite and folder.check_nothing_is_lost(
+            content, self.recipes, self.about
+        )
+        like = next((image for image in inputs.values() if isinstance(image, Image)), None)
         staging = partial_path(self.out, owner_of(source))
         try:
             staging.mkdir()
-            outputs = self._write(inputs, staging, options)
+            outputs = self._write(inputs, like, staging, options)
+            if must_compare:
+                folder.check_same_results(staging)
             record = {"version": VERSION, "complete": True, "input": described, "content": content}
-            record |= {"outputs": outputs, **self.about}
+            record |= {"unit": like and like.scale.unit, "outputs": outputs, **self.about}
             folder.commit(staging, record, overwrite, self.protected)
         finally:
             remove(staging)
         return Status.DONE
 
-    def _open(self, source: Source, max_pixels: int | None) -> Any:
-        if source.path is None:
-            return None
-        limit = max_pixels or limits.PIXELS_STREAMED
-        return open_input(
-            source.path,
-            series=source.series,
-            max_pixels=limit,
-            mask=self.mask,
-            channel=self.settings.channel,
-        )
-
     def _write(
-        self, inputs: Mapping[str, Any], folder: Path, options: RunOptions
+        self, inputs: Mapping[str, Any], like: Image | None, folder: Path, options: RunOptions
     ) -> dict[str, Any]:
         pipeline = self.pipeline
-        images = [inputs[name] for name in (self.main or "", *inputs) if name in inputs]
-        like = next((image for image in images if isinstance(image, Image)), None)
         names = dict(zip(pipeline.schedule.outputs, pipeline.graph.outputs, strict=True))
         writer = Writer(folder, names, self.settings.format, like)
         if self.settings.format is not Format.ZARR:  # which is compressed
             writer.check_space(pipeline.graph)
         results = pipeline.run(replace(options, allocate=writer.allocate), **inputs)
-        outputs = {}
+        outputs: dict[str, dict[str, Any]] = {}
         for name, value in results.items():
             files = writer.write(name, value, self.settings.overlays)
             sizes = {file: size_on_disk(folder / file) for file in files}
             outputs[name] = {"recipe": self.recipes[name], "files": sizes}
+            if name in writer.rows:
+                outputs[name]["rows"] = writer.rows[name]
             if labels := getattr(value, "labels", None):
                 outputs[name]["labels"] = list(map(str, labels))
         remove(writer.scratch)
@@ -151,24 +142,34 @@ def owner_of(source: Source) -> str:
     return hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
 
 
-def _described(source: Source) -> dict[str, Any]:
+def _described(source: Source, out: Path) -> dict[str, Any]:
+    """The source's entry in run.json."""
     if source.path is None:
         return {}
-    described = describe_file(source.path)
-    return described if source.series is None else {**described, "series": source.series}
+    described = describe_file(source.path) | describe_location(source.path, out)
+    if source.series is not None:
+        described["series"] = source.series
+    for kind, partners in (("inputs", source.inputs), ("masks", source.masks)):
+        if partners:
+            described[kind] = {n: list(map(describe_file, files)) for n, files in partners.items()}
+    return described
 
 
-def describe_file(path: Path) -> dict[str, Any]:
-    with naming(path):
-        if not path.is_dir():
-            first_bytes(path)
-        first, *others = map(file_digest, input_files(path))
-    return {"path": str(path), "sha256": first} | ({"companions": others} if others else {})
+def _content(described: Mapping[str, Any], source: Source) -> str:
+    """A hash of what the source and its partners hold, wherever they are."""
+    partners = [
+        [kind, name, [{**file, "path": None} for file in files]]
+        for kind in ("inputs", "masks")
+        for name, files in sorted(described.get(kind, {}).items())
+    ]
+    return digest([described.get("sha256"), described.get("companions"), source.series, *partners])
 
 
 def _explained(source: Source, error: Exception) -> str:
     if isinstance(error, OSError):
         reason = f"its results could not be written: {error.strerror or error}"
+        if isinstance(error, PermissionError) and error.filename:
+            reason += f" ({error.filename2 or error.filename} may be open in another program)"
     elif isinstance(error, GraphvisionError):
         reason = str(error)
     else:

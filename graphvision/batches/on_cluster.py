@@ -11,20 +11,17 @@ from graphvision.cluster.workers import map_on_workers
 from graphvision.files.atomic import clear_partials, partial_path
 from graphvision.runtime.blocks import BLOCK_PIXELS
 from graphvision.runtime.options import RunOptions
-from graphvision.tensors.lazy import loaded
 
 
 def process_on_workers(
     job: Job, sources: Sequence[Source], options: RunOptions, tick: Callable[[Outcome], Outcome]
 ) -> list[Outcome]:
     """A file that is large, or that a worker cannot see, is left to go to them in blocks."""
-    fixed = {name: loaded(value) for name, value in job.fixed.items()}
-    job = replace(job, out=job.out.absolute(), mask=loaded(job.mask), fixed=fixed)
+    job = replace(job, out=job.out.absolute(), opener=job.opener.in_memory())
     folder = Path(options.cache).absolute() if isinstance(options.cache, str | Path) else None
     options = replace(options, cache=folder)
     modules = plugin_modules(job.pipeline.graph.instances.values())
     items = ((s, replace(s, path=s.path and s.path.absolute())) for s in sources)
-    job.out.mkdir(parents=True, exist_ok=True)
     (marker := partial_path(job.out, owner_of(sources[0]))).touch()
     outcomes = {}
     try:

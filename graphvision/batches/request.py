@@ -1,8 +1,9 @@
-"""From what a user asks of a batch to its job and its sources. A wrong call stops here."""
+"""From what a user asks of a batch to its job. A wrong call stops here."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,46 +11,64 @@ from typing import Any
 
 from graphvision.batches.inputs import Inputs
 from graphvision.batches.job import Job, Settings
-from graphvision.batches.sources import Found, Source, find_files, named
+from graphvision.batches.opening import Reading
+from graphvision.batches.results import ResultFolder
+from graphvision.batches.sources import Source, folded
 from graphvision.cache.digests import digest
 from graphvision.cache.fingerprints import fingerprints
 from graphvision.errors import InputError
-from graphvision.files.read import PathName
+from graphvision.files.read import stated_unit
 from graphvision.graph import Graph, Ref
-from graphvision.tensors.image import Image
+from graphvision.tensors.table import Table
+from graphvision.tensors.units import stated_steps
 
 
 def prepare(
-    inputs: Inputs, files: Sequence[PathName], out: Path, settings: Settings, series: int | None
-) -> tuple[Job, list[Source], Found]:
-    pipeline, main = inputs.pipeline, inputs.main
+    inputs: Inputs, files: Sequence[Path], out: Path, reading: Reading, settings: Settings
+) -> Job:
+    """The job, which will overwrite none of `files`."""
+    pipeline = inputs.pipeline
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; results go in a folder")
-    takes_images = main is None or issubclass(pipeline.graph.inputs[main], Image)
-    found = find_files(files, out, tensors=not takes_images)
-    if main:
-        sources = [replace(source, series=series) for source in named(found.files)]
-    else:
-        sources = [Source(None, named(inputs.paths[:1] or [Path(pipeline.name)])[0].name)]
-    fixed, mask = inputs.fixed(), inputs.main_mask()
+    if (steps := stated_steps(reading.pixel_size, reading.z_step)) and not inputs.main:
+        raise InputError("a stated scale is for the files to run on, and none is given")
+    if sys.platform != "linux" and len({*map(folded, outputs := pipeline.graph.outputs)}) < len(
+        outputs
+    ):
+        raise InputError("two outputs differ only in case, and would share a file; rename one")
+    opener = inputs.opener(reading)
     about: dict[str, Any] = {
         **inputs.described(),
         "settings": {
-            "channel": settings.channel,
+            "channel": reading.channel,
             "format": str(settings.format),
             "overlays": settings.overlays,
+            **({"scale": {axis: list(step) for axis, step in steps.items()}} if steps else {}),
         },
         "versions": _versions(),
         "name": pipeline.name,
         "pipeline": pipeline.to_yaml(),
     }
-    protected = frozenset(map(os.path.realpath, [*found.files, *inputs.paths]))
-    recipes = _recipes(pipeline.graph, about)
-    return (
-        Job(pipeline, out, main, mask, fixed, settings, recipes, about, protected),
-        sources,
-        found,
-    )
+    protected = frozenset(folded(os.path.realpath(path)) for path in [*files, *inputs.paths])
+    return Job(pipeline, out, opener, settings, _recipes(pipeline.graph, about), about, protected)
+
+
+def common_unit(job: Job, sources: Sequence[Source], earlier: Sequence[ResultFolder]) -> str | None:
+    """The unit of a batch's tables: that of the rows so far, or of the first file that has one."""
+    graph = job.pipeline.graph
+    has_table = any(issubclass(graph.types[ref], Table) for ref in graph.outputs.values())
+    if job.opener.reading.pixel_size or not has_table:
+        return None
+    replaced = {source.name for source in sources if job.settings.overwrite}
+    for folder in earlier:
+        stays = folder.path.name not in replaced and folder.record.get("name") == job.pipeline.name
+        if stays and (unit := folder.record.get("unit")):
+            return str(unit)
+    for source in sources if len(sources) > 1 else ():
+        with suppress(InputError):  # its turn will come to fail, with the cause
+            if source.path and (unit := stated_unit(source.path, source.series)):
+                return unit
+    return None
 
 
 def _recipes(graph: Graph, about: Mapping[str, Any]) -> dict[str, str]:

@@ -1,16 +1,44 @@
 """One input's folder of results, and the run.json that says what they are."""
 
+import filecmp
 import json
 import os
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from graphvision.batches.sources import RECORD, absolute, folded
+from graphvision.cache.digests import digest, file_digest
 from graphvision.errors import InputError
 from graphvision.files.atomic import remove, write_atomically
+from graphvision.files.read import first_bytes, input_files, open_image
+from graphvision.files.stored import naming
 
-RECORD = "run.json"
-VERSION = 1
+VERSION = 2
+OVERLAY = "-overlay.png"
+
+
+def describe_file(path: Path) -> dict[str, Any]:
+    """An input's path and hash, as run.json holds them."""
+    with naming(path):
+        if not path.is_dir():
+            first_bytes(path)
+        first, *others = map(file_digest, input_files(path))
+    return {"path": str(path), "sha256": first} | ({"companions": others} if others else {})
+
+
+def location(path: Path) -> Path:
+    """One path for a file, however its folder is reached."""
+    return Path(os.path.realpath(path.parent), path.name) if path.name else absolute(path)
+
+
+def describe_location(path: Path, out: Path) -> dict[str, str]:
+    """Where an input is. One of the two paths still holds if the input or `out` is moved."""
+    described = {"absolute": str(place := location(path))}
+    with suppress(ValueError):  # on Windows there is none from one drive to another
+        described["relative"] = Path(os.path.relpath(place, os.path.realpath(out))).as_posix()
+    return described
 
 
 def size_on_disk(path: Path) -> int:
@@ -20,7 +48,12 @@ def size_on_disk(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def record_text(record: Mapping[str, Any]) -> str:
+def is_among(path: Path, inputs: Collection[str]) -> bool:
+    """Whether the path is one of `Job.protected`."""
+    return folded(os.path.realpath(path)) in inputs
+
+
+def _record_text(record: Mapping[str, Any]) -> str:
     """JSON, a key to a line."""
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
@@ -32,17 +65,25 @@ class ResultFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.record: dict[str, Any] = {}
+        self.input: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}
         self.recipes: dict[str, str] = {}
         try:
             record = json.loads((path / RECORD).read_bytes())
-            outputs = record["outputs"]
+            outputs, described = record["outputs"], dict(record.get("input", {}))
             recipes = {name: output["recipe"] for name, output in outputs.items()}
             sizes = {n: size for output in outputs.values() for n, size in output["files"].items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return  # whatever is there is not ours
-        self.record, self.recipes = record, recipes
+        self.record, self.input, self.recipes = record, described, recipes
         self.sizes = {n: size for n, size in sizes.items() if n == Path(n).name and n != ".."}
+
+    def input_locations(self) -> list[Path]:
+        """Where its input may be now. A record of version 1 has only the path as it was typed."""
+        if "absolute" not in self.input:
+            return [location(Path(self.input["path"]))] if self.input.get("path") else []
+        out, known = os.path.realpath(self.path.parent), Path(self.input["absolute"])
+        return [absolute(Path(out, self.input.get("relative", known))), known]
 
     def is_done(self, content: str, recipes: Mapping[str, str]) -> bool:
         """Whether these outputs are there, made from this content."""
@@ -52,41 +93,64 @@ class ResultFolder:
             and all(size_on_disk(self.path / name) == size for name, size in self.sizes.items())
         )
 
-    def is_touched(self) -> bool:
-        """Whether a file was written after the record."""
-        recorded = (self.path / RECORD).stat().st_mtime_ns
-        return any((self.path / name).stat().st_mtime_ns > recorded for name in self.sizes)
+    def follow(self, described: Mapping[str, Any]) -> None:
+        """Note where the input is now, if it has moved."""
+        if described.get("absolute") != self.input.get("absolute"):
+            write_atomically(self.path / RECORD, _record_text(self.record | {"input": described}))
 
-    def check_nothing_is_lost(self, content: str, recipes: Mapping[str, str]) -> None:
-        """Refuse unless all that is recorded here would be made again, the same."""
-        if not self.record.get("complete"):
-            return
+    def check_nothing_is_lost(
+        self, content: str, recipes: Mapping[str, str], about: Mapping[str, Any]
+    ) -> bool:
+        """Refuse unless all that is recorded here may come out again, the same.
+
+        Returns:
+            Whether only a run can tell, because the same job has other code behind it now.
+        """
+        record = self.record
+        if not record.get("complete"):
+            return False
         changed = [n for n, s in self.sizes.items() if size_on_disk(self.path / n) not in (0, s)]
-        if self.record.get("content") != content:
-            reason = "the results of another input, or of this one before it changed"
-        elif not self.recipes.items() <= recipes.items():
-            reason = "the results of another pipeline, other settings or other code"
-        elif changed:
-            reason = f"{changed[0]}, which has changed since it was written"
-        else:
-            return
-        raise InputError(f"{self.path} holds {reason}; add --overwrite, or choose another folder")
+        has_other_recipes = not self.recipes.items() <= recipes.items()
+        # A shipped pipeline's text changes from release to release.
+        same = ["settings", "pipeline" if record.get("version") == VERSION else "name"]
+        if record.get("content") != content:
+            raise self._refusal("the results of another input, or of this one before it changed")
+        if has_other_recipes and any(record.get(key) != about[key] for key in same):
+            raise self._refusal("the results of another pipeline or other settings")
+        if changed:
+            raise self._refusal(f"{changed[0]}, which has changed since it was written")
+        return has_other_recipes
+
+    def check_same_results(self, staging: Path) -> None:
+        """Refuse unless `staging` holds again each result that is here. Overlays only show them."""
+        for name in self.sizes:
+            old, new = self.path / name, staging / name
+            if old.exists() and not name.endswith(OVERLAY) and not _holds_the_same(old, new):
+                raise self._refusal(f"another {name}, made by other code or from other inputs")
+
+    def _refusal(self, held: str) -> InputError:
+        return InputError(f"{self.path} holds {held}; add --overwrite, or choose another folder")
 
     def commit(
-        self, staging: Path, record: Mapping[str, Any], overwrite: bool, inputs: Collection[str]
+        self,
+        staging: Path,
+        record: Mapping[str, Any],
+        overwrite: bool,
+        inputs: Collection[str],
     ) -> None:
         """Move the files of `staging` in. A new folder appears at one stroke."""
         if not os.path.lexists(self.path):
-            (staging / RECORD).write_text(record_text(record))
+            (staging / RECORD).write_text(_record_text(record), "utf-8")
             staging.rename(self.path)
             return
         new = [file.name for file in staging.iterdir()]
         self._check_replaceable([*new, *self.sizes, RECORD], overwrite, inputs)
         # Until the last step the record claims the files, and no longer calls them finished.
         claimed = {"": {"recipe": "", "files": dict.fromkeys([*new, *self.sizes], 0)}}
-        unfinished = {"version": VERSION, "complete": False, "outputs": claimed}
-        write_atomically(self.path / RECORD, record_text(unfinished))
-        only_adds = self.record.get("complete") and not overwrite
+        unfinished = {"version": VERSION, "complete": False, "input": record["input"]}
+        write_atomically(self.path / RECORD, _record_text(unfinished | {"outputs": claimed}))
+        recipes = {name: output["recipe"] for name, output in record["outputs"].items()}
+        only_adds = not overwrite and self.recipes.items() <= recipes.items()
         kept = {name for name in self.sizes if only_adds and size_on_disk(self.path / name)}
         for name in {*new, *self.sizes} - kept:
             if (self.path / name).is_dir():
@@ -94,17 +158,33 @@ class ResultFolder:
             remove(self.path / name)
         for name in {*new} - kept:
             (staging / name).replace(self.path / name)
-        write_atomically(self.path / RECORD, record_text(record))
+        write_atomically(self.path / RECORD, _record_text(record))
 
     def _check_replaceable(
         self, names: Iterable[str], overwrite: bool, inputs: Collection[str]
     ) -> None:
-        if not self.path.is_dir() or os.path.realpath(self.path) in inputs:
+        if not self.path.is_dir() or is_among(self.path, inputs):
             raise InputError(f"{self.path} is in the way of the results; choose another folder")
         for name in names:
             path = self.path / name
-            if os.path.realpath(path) in inputs:
+            if is_among(path, inputs):
                 raise InputError(f"{path} is an input, and is never overwritten")
             is_ours = name in self.sizes or (name == RECORD and self.record)
             if os.path.lexists(path) and not (is_ours or overwrite):
                 raise InputError(f"{path} exists; add --overwrite, or choose another folder")
+
+
+def result_folders(out: Path) -> list[ResultFolder]:
+    """The folders of `out` that a run has written."""
+    folders = (ResultFolder(path) for path in sorted(out.iterdir()) if path.name[0] != ".")
+    return [folder for folder in folders if folder.record]
+
+
+def _holds_the_same(old: Path, new: Path) -> bool:
+    """Pictures are compared by their samples, which another encoder would store differently."""
+    if not new.exists():
+        return False
+    if old.is_file() and filecmp.cmp(old, new, shallow=False):
+        return True
+    is_picture = old.suffix in (".png", ".tif", ".zarr")
+    return is_picture and digest(open_image(old).channels) == digest(open_image(new).channels)

@@ -1,29 +1,43 @@
-"""From files, folders and patterns to the list of inputs, each with a name of its own."""
+"""From files, folders and patterns to the list of inputs."""
 
 import glob
 import os
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
-from graphvision.batches.results import RECORD
+from graphvision.errors import InputError
+from graphvision.files.read import PathName, input_files
+from graphvision.files.stored import naming
 from graphvision.files.zarr_store import is_zarr
 
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp", ".gif", ".npy"}
+RECORD = "run.json"  # in each folder of results
+
+Partners: TypeAlias = Mapping[str, tuple[Path, ...]]  # by the name of an input
+
+_SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp", ".gif", ".npy"}
 _SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".lsm"}
-_SUFFIXES |= {".czi", ".nd2", ".lif", ".apng"}
-_NAME_BYTES = 200
+_SUFFIXES |= {".czi", ".nd2", ".lif"}
 
 
 @dataclass(frozen=True)
 class Source:
-    """One input of a batch, and the folder of its results."""
+    """One input of a batch.
+
+    Attributes:
+        name: The folder of its results.
+        inputs: The files that are paired with it for the pipeline's other inputs.
+        masks: The masks that are paired with it.
+    """
 
     path: Path | None
     name: str
     series: int | None = None
+    inputs: Partners = field(default_factory=dict, compare=False)
+    masks: Partners = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         return str(self.path or self.name)
@@ -31,41 +45,89 @@ class Source:
 
 @dataclass(frozen=True)
 class Found:
-    files: list[Path]
-    empty: list[Path]  # folders and patterns with no image
-    ignored: list[Path]  # in folders, and not named as images
+    """What a search found.
+
+    Attributes:
+        files: Each file, with the number of folders between it and where its search began.
+        folders: The folders that were searched.
+        empty: The folders and patterns that gave no image.
+        ignored: The files in those folders that are not named as images.
+    """
+
+    files: dict[Path, int] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)
+    empty: list[Path] = field(default_factory=list)
+    ignored: list[Path] = field(default_factory=list)
 
 
-def find_files(given: Iterable[str | os.PathLike[str]], out: Path, tensors: bool) -> Found:
-    """A name that exists is taken as it is, whatever `[` or `*` it holds."""
-    found, suffixes = Found([], [], []), _SUFFIXES | ({".npz"} if tensors else set())
+def find_files(given: Iterable[PathName], out: Path | None, tensors: bool) -> Found:
+    """Search for images, and with `tensors` for saved tensors too. Results in `out` are skipped."""
+    found, suffixes = Found(), _SUFFIXES | ({".npz"} if tensors else set())
+    seen: set[Path] = set()
     for path in map(Path, given):
-        if os.path.lexists(path) or not any(mark in str(path) for mark in "*?["):
-            matches = [path]
-        else:
+        matches, start = [path], len(path.parts) - (not _is_folder(path))
+        if _is_pattern(path):
             matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
             matches = [match for match in matches if not _is_result(match, out)]
-        before = len(found.files)
+            start = next(n for n, part in enumerate(path.parts) if glob.has_magic(part))
+        files = []
         for match in matches:
-            if not match.is_dir() or is_zarr(match):
-                found.files.append(match)
+            if not _is_folder(match):
+                files.append(match)
                 continue
+            found.folders.append(match)
             for file in _walk(match, out):
                 is_image = file.suffix.lower() in suffixes or file.is_dir()
-                (found.files if is_image else found.ignored).append(file)
-        if len(found.files) == before:
+                (files if is_image else found.ignored).append(file)
+        if not files:
             found.empty.append(path)
-    found.files[:] = {_absolute(file): file for file in found.files}.values()
+        for file in files:
+            if absolute(file) not in seen:
+                found.files[file] = len(file.parts) - 1 - start
+                seen.update(map(absolute, _parts_of(file)))
     return found
 
 
-def _is_result(path: Path, out: Path) -> bool:
+def names_several(path: PathName) -> bool:
+    """Whether it is a folder or a pattern, and not a single file."""
+    return _is_folder(Path(path)) or _is_pattern(Path(path))
+
+
+def absolute(path: Path) -> Path:
+    """Links are not followed: a link's own name is the one that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def folded(name: str) -> str:
+    """One form for the names that macOS or Windows take for the same."""
+    return unicodedata.normalize("NFC", name).casefold().rstrip(" .")
+
+
+def _is_pattern(path: Path) -> bool:
+    """A name that exists is taken as it is, whatever `[` or `*` it holds."""
+    return glob.has_magic(str(path)) and not os.path.lexists(path)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
+
+
+def _parts_of(file: Path) -> list[Path]:
+    """Each file of an OME-TIFF in several files opens all of it, so only the first is an input."""
+    with suppress(InputError), naming(file):
+        return input_files(file)
+    return [file]  # its turn will come to fail, with the cause
+
+
+def _is_result(path: Path, out: Path | None) -> bool:
     """Whether an earlier run into `out` wrote it."""
-    folder = path if path.is_dir() and not is_zarr(path) else path.parent
-    return os.access(folder / RECORD, os.F_OK) and folder.parent.resolve() == out.resolve()
+    folder = path if _is_folder(path) else path.parent
+    if out is None or not os.access(folder / RECORD, os.F_OK):
+        return False
+    return folder.parent.resolve() == out.resolve()
 
 
-def _walk(top: Path, out: Path) -> Iterator[Path]:
+def _walk(top: Path, out: Path | None) -> Iterator[Path]:
     """Files and Zarr stores at any depth, without hidden ones and results."""
     if not os.access(top, os.R_OK | os.X_OK):
         yield top  # to fail as an input, with the cause
@@ -73,52 +135,11 @@ def _walk(top: Path, out: Path) -> Iterator[Path]:
     for path in sorted(top.iterdir()):
         if path.name.startswith("."):
             continue
-        if not path.is_dir() or is_zarr(path):
+        if not _is_folder(path):
             yield path
-        elif not (path.resolve() == out.resolve() or _is_result(path, out) or _loops(path)):
-            yield from _walk(path, out)
+        elif not (out and path.resolve() == out.resolve()) and not _is_result(path, out):
+            yield from () if _loops(path) else _walk(path, out)
 
 
 def _loops(folder: Path) -> bool:
     return folder.is_symlink() and folder.resolve() in (up.resolve() for up in folder.parents)
-
-
-def named(files: Sequence[Path]) -> list[Source]:
-    """Each file's stem; where stems are equal, with the folders or suffixes that differ."""
-    groups = defaultdict(list)
-    for file in files:
-        groups[_folded(_stem(file))].append(file)
-    names = {group[0]: _stem(group[0]) for group in groups.values() if len(group) == 1}
-    taken = set(map(_folded, names.values()))
-    for group in (group for group in groups.values() if len(group) > 1):
-        folders = [_absolute(file).parent for file in group]
-        root, by_suffix = os.path.commonpath(folders), len(set(folders)) < len(folders)
-        for file, folder in zip(group, folders, strict=True):
-            parts = [*folder.relative_to(root).parts, _stem(file), *[file.suffix[1:]] * by_suffix]
-            name = wanted = _shortened("_".join(parts))
-            count = 1
-            while _folded(name) in taken:
-                name = f"{wanted}_{(count := count + 1)}"
-            names[file] = name
-            taken.add(_folded(name))
-    return [Source(file, names[file]) for file in files]
-
-
-def _absolute(path: Path) -> Path:
-    """Links are not followed: a link's own name is the one that the user knows."""
-    return Path(os.path.normpath(path.absolute()))
-
-
-def _stem(file: Path) -> str:
-    return _shortened(_absolute(file).stem.strip(".") or "image")
-
-
-def _shortened(name: str) -> str:
-    while len(os.fsencode(name)) > _NAME_BYTES:
-        name = name[1:]
-    return name
-
-
-def _folded(name: str) -> str:
-    """Names that some file systems take for the same."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 import shutil
+import sys
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from graphvision.batches.results import OVERLAY
 from graphvision.errors import InputError
 from graphvision.files.atomic import encoded
 from graphvision.files.canvases import CANVASES, png_bytes
@@ -29,10 +31,13 @@ from graphvision.tensors.table import Table
 
 _OVERLAY_PIXELS = 25_000_000
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.')
+_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # no file names on Windows
 
 
 def file_stem(output: str) -> str:
     """A swept output's name holds whatever values the user swept."""
+    if sys.platform == "win32" and _DEVICES.fullmatch(output):
+        return f"{output}_"
     return _UNSAFE.sub(lambda mark: f"%{ord(mark[0]):02X}", output)
 
 
@@ -44,6 +49,7 @@ class Writer:
     ) -> None:
         self.folder, self.names, self.format, self.like = folder, names, format, like
         self.filled: dict[str, str] = {}  # output -> the file that the run itself wrote
+        self.rows: dict[str, int | list[int]] = {}  # table -> its count, for each plane of a stack
         self.scratch = folder / ".scratch"
         self._numbers = itertools.count()
         self._background: Array | None = None
@@ -89,14 +95,22 @@ class Writer:
             value = Table.stack(
                 [Table(as_table(each).columns) for each in value.planes], value.shape
             )
+        if isinstance(value, Table):
+            self.rows[output] = self._count(value)
         suffix = suffix_for(value, shape_of(value), self.format)
         if output not in self.filled:
             write(value, self.folder / (stem + suffix), suffix, self.like)
         if overlay and (picture := self._overlay(value)) is not None:
-            extras["-overlay.png"] = png_bytes(picture, layout_of(picture.shape[:2], self.like))
+            extras[OVERLAY] = png_bytes(picture, layout_of(picture.shape[:2], self.like))
         for ending, content in extras.items():
             (self.folder / (stem + ending)).write_bytes(encoded(content))
         return [stem + ending for ending in dict.fromkeys([suffix, *extras])]
+
+    def _count(self, table: Table) -> int | list[int]:
+        if not (self.like and self.like.stack_shape and "plane" in table.columns):
+            return len(table)
+        counts = np.bincount(table["plane"], minlength=math.prod(self.like.stack_shape))
+        return list(map(int, counts))
 
     def _overlay(self, value: object) -> Array | None:
         from graphvision.drawing.pictures import picture
@@ -131,7 +145,9 @@ def _documents(value: object) -> Iterator[tuple[str, str | bytes]]:
     if not issubclass(kind, Tensor) or kind.documents is Tensor.documents:
         return
     for number, index in enumerate(np.ndindex(stack_shape(value))):
-        for suffix, content in loaded(plane_of(value, index)).documents().items():
+        plane = plane_of(value, index)
+        plane = plane if isinstance(plane, LabelMap) else loaded(plane)  # a slide's stay on disk
+        for suffix, content in plane.documents().items():
             yield f".{number}{suffix}" if index else suffix, content
 
 

@@ -1,5 +1,6 @@
 """The `graphvision` command. Packages add subcommands through `graphvision.commands`."""
 
+import io
 import logging
 import sys
 import warnings
@@ -35,12 +36,17 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What is redirected becomes a file, and our files are UTF-8 whatever the locale.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     log = logging.getLogger("graphvision")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        build()(prog_name="graphvision")
+        # Patterns are expanded later, as on other systems, so that they can be paired.
+        build()(prog_name="graphvision", windows_expand_args=False)
     except PipelineError as error:
         count = len(error.problems)
         print(error, f"{count} error{'s' * (count > 1)}", sep="\n", file=sys.stderr)

@@ -1,28 +1,53 @@
 """The options that say which files a pipeline takes, for every command that runs one."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from graphvision.batches.inputs import Inputs
+from graphvision.batches.opening import Reading
+from graphvision.batches.sources import Found, Source
 from graphvision.errors import InputError
-from graphvision.files.read import open_input
+from graphvision.files.stored import ALPHA
 from graphvision.pipeline import Pipeline
-from graphvision.tensors.lazy import loaded
+
+
+def _channel(text: str) -> int | str:
+    if not (text.isdecimal() or text.lower() == ALPHA):
+        raise BadParameter(f"write a number from 0, or {ALPHA}")
+    return int(text) if text.isdecimal() else ALPHA
+
 
 NamedInputs = Annotated[
     list[str] | None,
-    Option("--input", metavar="NAME=FILE", help="Another input: an image or a saved tensor."),
+    Option(
+        "--input",
+        metavar="NAME=FILE",
+        help="Another input. The files of a folder or a pattern are paired by name.",
+    ),
 ]
 Masks = Annotated[
     list[str] | None,
-    Option("--mask", metavar="[NAME=]FILE", help="Ignore pixels where this image is 0."),
+    Option(
+        "--mask",
+        metavar="[NAME=]FILE",
+        help="Ignore pixels where this image is 0. A folder or a pattern is paired by name.",
+    ),
 ]
-Channel = Annotated[int | None, Option(metavar="N", min=0, help="Only this channel, from 0.")]
+Channel = Annotated[
+    Any, Option(metavar="N", parser=_channel, help="Only this channel, from 0, or alpha.")
+]
 Series = Annotated[int | None, Option(metavar="N", min=0, help="Only this series, from 0.")]
+PixelSize = Annotated[
+    str | None, Option(metavar="LENGTH", help="The size of a pixel, as in 0.5um.")
+]
+ZStep = Annotated[
+    str | None, Option(metavar="LENGTH", help="The distance between planes, as in 2um.")
+]
 
 
 def named_files(
@@ -41,17 +66,26 @@ def read_inputs(
     file: Path | None,
     inputs: Sequence[str] | None = None,
     masks: Sequence[str] | None = None,
-    channel: int | None = None,
+    channel: int | str | None = None,
     series: int | None = None,
+    pixel_size: str | None = None,
+    z_step: str | None = None,
 ) -> dict[str, Any]:
-    """The keywords of `pipeline.run` for one file, that file's first, all in memory."""
+    """The keywords of `pipeline.run` for one file, as `graphvision run` would open them.
+
+    That file comes first, and a large image stays on disk.
+    """
     given = Inputs(pipeline, *named_files(pipeline, inputs, masks), has_files=file is not None)
-    values = {}
-    if given.main and file:
-        values[given.main] = open_input(
-            file, channel=channel, series=series, mask=given.main_mask()
-        )
-    return {name: loaded(value) for name, value in (values | given.fixed()).items()}
+    sources, failures = given.paired(Found({file: 0} if file else {}), series, None)
+    if failures:
+        raise InputError(failures[0])
+    opener = given.opener(Reading(channel, pixel_size, z_step))
+    return opener.open(sources[0] if sources else Source(None, ""))
+
+
+def expanded(path: str) -> str:
+    """With the home folder for a leading `~`, which no shell expands in a quoted pattern."""
+    return os.path.expanduser(path)  # noqa: PTH111
 
 
 def _by_name(arguments: Sequence[str], names: Collection[str]) -> dict[str | None, list[str]]:
@@ -59,8 +93,10 @@ def _by_name(arguments: Sequence[str], names: Collection[str]) -> dict[str | Non
     found: dict[str | None, list[str]] = defaultdict(list)
     for argument in arguments:
         name, equals, file = argument.partition("=")
+        if equals and not file:
+            raise InputError(f"{argument} names no file")
         if equals and (name in names or not Path(argument).exists()):
-            found[name].append(str(Path(file).expanduser()))
+            found[name].append(expanded(file))
         else:
-            found[None].append(argument)
+            found[None].append(expanded(argument))
     return dict(found)

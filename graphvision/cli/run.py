@@ -12,7 +12,16 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from typer import Argument, Option
 
 from graphvision.batches.batch import run_files
-from graphvision.cli.inputs import Channel, Masks, NamedInputs, Series, named_files
+from graphvision.cli.inputs import (
+    Channel,
+    Masks,
+    NamedInputs,
+    PixelSize,
+    Series,
+    ZStep,
+    expanded,
+    named_files,
+)
 from graphvision.cli.options import PipelineName, Plugins, Settings, open_pipeline
 from graphvision.cli.run_messages import Profile, named_warnings, progress_bar, report
 from graphvision.errors import InputError
@@ -36,10 +45,14 @@ def run(
     masks: Masks = None,
     channel: Channel = None,
     series: Series = None,
+    pixel_size: PixelSize = None,
+    z_step: ZStep = None,
     only: Annotated[list[str] | None, _option("--only", "OUTPUT", "Compute only these.")] = None,
     format: Annotated[Format, Option(help="How maps are written.")] = Format.AUTO,
     overlays: Annotated[bool, Option(help="Draw masks, labels and objects on the input.")] = True,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace results that differ.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Compute all results again, and replace them.")
+    ] = False,
     plugins: Plugins = None,
     threads: Annotated[
         int | None, _option("--threads", "N", "All cores by default.", min=1)
@@ -85,20 +98,23 @@ def run(
         try:
             summary = run_files(
                 loaded,
-                files or [],
+                map(expanded, files or []),
                 out,
                 replace(options, threads=threads or options.threads, progress=progress),
                 inputs=named,
                 masks=named_masks,
                 channel=channel,
                 series=series,
+                pixel_size=pixel_size,
+                z_step=z_step,
                 format=format,
                 overlays=overlays,
                 overwrite=overwrite,
                 fork=True,
             )
         except KeyboardInterrupt:
-            print("interrupted; the same command resumes", file=sys.stderr)
+            then = "starts again" if overwrite else "resumes"
+            print(f"interrupted; the same command {then}", file=sys.stderr)
             raise typer.Exit(130) from None
     if timings:
         print(timings.table())

@@ -10,10 +10,9 @@ import typer
 
 from graphvision.batches.inputs import Inputs
 from graphvision.cli import options
-from graphvision.cli.inputs import Channel, Masks, NamedInputs, Series, named_files
+from graphvision.cli.inputs import Channel, Masks, NamedInputs, Series, named_files, read_inputs
 from graphvision.cli.output import write_result
 from graphvision.errors import GraphvisionError, InputError, PipelineError
-from graphvision.files.read import open_input
 from graphvision.language.overrides import read_setting
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions
@@ -127,8 +126,7 @@ def _open(
     values = given.fixed()
     if given.main and file:
         with _failing_input():  # left on disk, so that a part of a huge image can be shown
-            main = open_input(file, channel=channel, series=series, mask=given.main_mask())
-        values = {given.main: main, **values}
+            values = read_inputs(pipeline, file, inputs, masks, channel, series)
     values, notes = one_picture(values, plane, crop)
     if notes:
         print(f"showing {', '.join(notes)}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """What the tests of jobs share."""
 
+import csv
 import multiprocessing
 import os
 import resource
@@ -50,6 +51,11 @@ def put(path, pixels):
     path.parent.mkdir(parents=True, exist_ok=True)
     Pillow.fromarray(pixels).save(path)
     return path
+
+
+def rows(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def contents(folder):

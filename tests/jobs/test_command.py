@@ -1,9 +1,7 @@
 """`graphvision run`: what it writes, and what it refuses to lose."""
 
-import csv
 import hashlib
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -15,12 +13,7 @@ from PIL import Image as Pillow
 
 import graphvision
 from graphvision.cli.inputs import read_inputs
-from jobs.support import contents, picture, put
-
-
-def rows(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+from jobs.support import contents, picture, put, rows
 
 
 def test_each_output_has_its_form(command, spots):
@@ -190,7 +183,6 @@ def test_an_edit_of_the_same_size_outlives_all_but_overwrite(command):
     (table := Path("out/a/found.csv")).write_bytes(table.read_bytes().replace(b"x", b"u"))
     Path("out/a/smooth.tif").unlink()
     assert (command(*arguments)[0], table.read_text()[0]) == (0, "u")
-    os.utime("out/a/run.json", (0, 0))
     assert (command(*arguments, "--overwrite")[0], table.read_text()[0]) == (0, "x")
 
 
