@@ -72,6 +72,7 @@ class NodeType:
     memory: int
     explain: ExplainRule | None = None
     fit: Fit | None = None
+    compares: bool = False
 
     @property
     def name(self) -> str:
@@ -113,6 +114,7 @@ def node(
     memory: int = 0,
     explain: ExplainRule | None = None,
     fit: Fit | None = None,
+    compares: bool = False,
 ) -> Callable[[Function], Function]: ...
 def node(
     function: Callable[..., Any] | None = None,
@@ -126,12 +128,14 @@ def node(
     memory: int = 0,
     explain: ExplainRule | None = None,
     fit: Fit | None = None,
+    compares: bool = False,
 ) -> Any:
     """Make a typed function a node, named after it. The function itself is returned unchanged.
 
     Positional arguments are ports, keyword-only ones are parameters, and a `NamedTuple` result
     gives several outputs. A rule below may be a function of any parameters, by name; in `labels`
-    and `check` a port's name stands for the labels on its wire.
+    and `check` a port's name stands for the labels on its wire, and an optional port with no wire
+    takes the rule's own default.
 
     Args:
         halo: How many pixels the node reads around each one. With it, the node runs tile by tile
@@ -148,6 +152,8 @@ def node(
             parameters by name, and `result`; rasters are cropped to that pixel. Without it, the
             viewer lists the values of the inputs and outputs there.
         fit: The parameters that `graphvision fit` fits, and how.
+        compares: The node weighs its likelihoods against each other, so `check` refuses those of
+            different images.
     """
 
     def declare(function: Function) -> Function:
@@ -162,6 +168,7 @@ def node(
             memory,
             explain,
             fit,
+            compares,
         )
         _check_rules(declared)
         registry.add(declared)

@@ -34,4 +34,15 @@ class Supplied(Enum):
 
 Tile: TypeAlias = Annotated[Region | None, Supplied.TILE]
 Names: TypeAlias = Annotated[Sequence[str] | None, Supplied.NAMES]
-Weights: TypeAlias = Annotated[Sequence[PositiveFloat] | None, Supplied.WEIGHTS]
+Weights: TypeAlias = Annotated[Sequence[NonNegativeFloat] | None, Supplied.WEIGHTS]
+
+
+def wired_key(name: str, stated_as: str, members: Sequence[int]) -> str:
+    """The key, among an instance's parameters, of a wire that multiplies some of its weights."""
+    return f"{name}.{stated_as}[{','.join(map(str, members))}]"
+
+
+def wired_members(key: str) -> tuple[str, set[int]]:
+    """The parameter that a key is for and, if `wired_key` made it, the weights that it affects."""
+    name, _, rest = key.partition(".")
+    return name, {int(i) for i in rest.rpartition("[")[2].rstrip("]").split(",") if i}

@@ -117,6 +117,13 @@ def argument_names(rule: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(inspect.signature(rule).parameters)
 
 
+@cache
+def rule_defaults(rule: Callable[..., Any]) -> dict[str, Any]:
+    """What a rule takes for an optional port that has no wire."""
+    arguments = inspect.signature(rule).parameters
+    return {name: each.default for name, each in arguments.items() if each.default is not REQUIRED}
+
+
 def apply_rule(rule: Callable[..., Any], values: Mapping[str, Any]) -> Any:
     """Call a function such as a node's `halo` with the values that it names."""
     return rule(**{name: values[name] for name in argument_names(rule)})

@@ -27,5 +27,5 @@ nodes:
   ridge: {use: label_probability, belief: linked}
   edges: {use: decide, belief: ridge, miss_cost: $miss_cost}
   orientation: {use: orientation, belief: belief}
-  fit: {use: model_fit, model: all, failure: 0.2}
+  fit: {use: model_fit, model: all, failure: 0.001}
 outputs: {probability: probability, ridge: ridge, edges: edges, orientation: orientation, fit: fit}

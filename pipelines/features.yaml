@@ -1,10 +1,11 @@
 version: 1
 description: >
   Edges, corners, junctions, thin lines and shadows, told apart by combining a model of each.
-  Noise is stated in the image's units, and blur in pixels.
+  `sigma` is the noise in the image's units; it is estimated unless stated. `blur` is in pixels.
 inputs: {image: Image}
-params: {sigma: 4, blur: 0.5, window: 5}
+params: {sigma: noise.sigma, blur: 0.5, window: 5}
 nodes:
+  noise: {use: estimate_noise, image: image}
   prior: {use: boundary_prior}
   edge: {use: facet_edge, image: image, prior: prior, sigma: $sigma, window: $window, blur: $blur}
   apex:

@@ -1,10 +1,13 @@
 version: 1
 description: >
   One step detector for each noise level, combined (§5.3). At each pixel the level that fits
-  decides, and `shares` says which that is. Noise is stated in the image's units.
+  decides, and `shares` says which that is. `sigmas` are in the image's units; unless stated, they
+  are one to four times the estimated noise.
 inputs: {image: Image}
-params: {sigmas: [4, 8, 12, 16], window: 5}
+params: {sigmas: multiples, window: 5}
 nodes:
+  noise: {use: estimate_noise, image: image}
+  multiples: {use: multiply, for: {by: [1, 2, 3, 4]}, value: noise.sigma}
   prior: {use: boundary_prior}
   step: {use: step_edge, for: {sigma: $sigmas}, image: image, prior: prior, window: $window}
   shares: {use: model_weights, models: step}

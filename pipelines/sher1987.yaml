@@ -17,6 +17,7 @@ nodes:
     for: {sigma: $sigmas, window: $windows}
     image: grey
     prior: prior
+    template_error: 0
   by_size: {use: combine, models: step, over: sigma}
   extended: {use: extend_window, model: by_size, to: $windows}
   all: {use: combine, models: extended}

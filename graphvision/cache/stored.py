@@ -12,6 +12,7 @@ from graphvision.runtime.options import RunOptions, with_scratch_only
 from graphvision.runtime.plan import Schedule, Stage, plan
 from graphvision.runtime.run import OnThreads, cropped, run, run_block, stage_extent
 from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.image import measured
 
 _MOST_BYTES = 1 << 29  # that one run holds in memory for the cache's sake
 
@@ -31,7 +32,8 @@ class StoredValues:
         options: RunOptions,
         placement: type[OnThreads] = OnThreads,
     ) -> None:
-        self.graph, self.inputs, self.placement = graph, inputs, placement
+        self.graph, self.placement = graph, placement
+        self.inputs = {ref: measured(value) for ref, value in inputs.items()}
         self.store, self.room = store_of(options), _room(options)
         self.options = with_scratch_only(options)
         self.keys = fingerprints(graph, inputs)

@@ -16,12 +16,13 @@ from graphvision.graph import Graph, Ref
 from graphvision.runtime.evaluator import Take, evaluate
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
-from graphvision.runtime.run import cropped, run, run_block
+from graphvision.runtime.run import OnThreads, cropped, run_block
 from graphvision.runtime.stacks import common_stack, plane_of, stacked
 from graphvision.runtime.steps import Step
+from graphvision.runtime.threads import using_threads
 from graphvision.signature import argument_names
 from graphvision.tensors.base import Array, Raster, Region, Tensor
-from graphvision.tensors.evidence import Evidence, Posterior
+from graphvision.tensors.evidence import Evidence, Likelihood, Posterior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index
 from graphvision.tensors.maps import Map
@@ -63,6 +64,7 @@ class _InDaskGraph:
 
     def __init__(self, graph: Graph, schedule: Schedule, grid: Grid, options: RunOptions) -> None:
         self.graph, self.grid, self.options = graph, grid, options
+        self.needs_range = any(issubclass(kind, Likelihood) for kind in graph.types.values())
         self.modules = plugin_modules(graph.instances.values())
         self.parcels = {task: Parcel(task, self.modules) for task in schedule.tasks}
 
@@ -77,8 +79,8 @@ class _InDaskGraph:
     def delayed(self, value: Any) -> Any:
         if is_deferred(value):
             if (own := Grid.of(value.channels)).whole == self.grid.whole:
-                return image_pieces(value, self.grid)
-            return image_pieces(value, own).over(own.whole)
+                return image_pieces(value, self.grid, self.needs_range)
+            return image_pieces(value, own, self.needs_range).over(own.whole)
         return later(_opened, Parcel(value, self.modules))
 
     def _whole(self, task: Step | Stage, reads: Mapping[Ref, Any]) -> list[Any]:
@@ -150,7 +152,9 @@ def _opened(parcel: Parcel) -> Any:
 
 def _run_whole(parcel: Parcel, refs: Sequence[Ref], options: RunOptions, *values: Any) -> list[Any]:
     task = parcel.value
-    return run(Schedule((task,), task.outputs), dict(zip(refs, values, strict=True)), options)
+    schedule, known = Schedule((task,), task.outputs), dict(zip(refs, values, strict=True))
+    with using_threads(options.threads):
+        return evaluate(schedule, known, OnThreads(schedule, options))
 
 
 def _run_block(

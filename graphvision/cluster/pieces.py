@@ -84,24 +84,28 @@ def _assemble(region: Region, blocks: Sequence[Region], *parts: Raster) -> Raste
     return whole
 
 
-def image_pieces(image: Any, grid: Grid) -> Pieces:
-    """Of one plane whose pixels are dask arrays."""
-    sampled = later(Image.simplified, image.map_pixels(_lazily_read))
-    is_colour = later(_is_colour, on=[sampled]) if image.is_colour else False
+def image_pieces(image: Any, grid: Grid, measure: bool) -> Pieces:
+    """Of one plane whose pixels are dask arrays. To `measure` its range reads many chunks."""
+    sampled = later(_described, image.map_pixels(_lazily_read), measure)
+    about = later(_without_pixels, on=[sampled])
     arrays = [
         array.rechunk((*array.shape[:-2], *grid.chunks)).to_delayed().ravel()
         for array in image.pixel_arrays()
     ]
-    parts = [later(_image, on=[is_colour, *chunks]) for chunks in zip(*arrays, strict=True)]
+    parts = [later(_image, on=[about, *chunks]) for chunks in zip(*arrays, strict=True)]
     return Pieces(grid, dict(zip(grid.blocks(grid.whole), parts, strict=True)), sampled)
 
 
-def _is_colour(image: Image) -> bool:
-    return image.is_colour
+def _described(image: Image, measure: bool) -> Image:
+    return image.simplified().measured() if measure else image.simplified()
 
 
-def _image(is_colour: bool, channels: Array, observed: Array | None = None) -> Image:
-    return Image(np.asarray(channels if is_colour else channels[:1]), observed)
+def _without_pixels(image: Image) -> Image:
+    return image.map_pixels(lambda array: np.empty((*array.shape[:-2], 0, 0)))
+
+
+def _image(about: Image, channels: Array, observed: Array | None = None) -> Image:
+    return replace(about, channels=np.asarray(channels[: len(about.channels)]), observed=observed)
 
 
 def _lazily_read(array: Any) -> Any:

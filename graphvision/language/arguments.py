@@ -1,10 +1,10 @@
 """The keys of one declaration, sorted into sweeps, wires and values, at each point of its axes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from graphvision.errors import Problem, unknown
-from graphvision.language import limits
+from graphvision.language import limits, model_weights
 from graphvision.language.drafts import WEIGHTS, Wire
 from graphvision.language.parse import Declaration, Document
 from graphvision.language.sweeps import (
@@ -17,7 +17,6 @@ from graphvision.language.sweeps import (
     follow,
     points,
     referenced_name,
-    spread_weights,
     suffix,
 )
 from graphvision.language.syntax import (
@@ -32,7 +31,7 @@ from graphvision.language.syntax import (
     mentions,
 )
 from graphvision.node_type import NodeType
-from graphvision.parameters import Supplied
+from graphvision.parameters import Supplied, wired_key
 from graphvision.signature import RESERVED_KEYS, Parameter, Port
 
 
@@ -45,6 +44,10 @@ class Scope:
     made: dict[str, Mapping[str, Bundle]]  # name -> output -> bundle
     doubtful: set[str] = field(default_factory=set)  # downstream of a fault: axes may be missing
     absent: frozenset[str] = frozenset()  # a nested pipeline's optional inputs that have no wire
+
+    def is_reference(self, value: Syntax) -> bool:
+        """Whether a value that stands in place of a number names an input or a node."""
+        return not isinstance(value, Wire) and referenced_name(value) in self.names
 
     def reference(self, value: Syntax) -> Bundle | None:
         """What a wire's text means, or None if its source is at fault."""
@@ -84,8 +87,22 @@ class Interface:
             if key in self.ports:
                 yield from ((key, item) for item in listed(value))
             elif key in self.parameters and self.parameters[key].numeric:
-                named = not isinstance(value, Wire) and referenced_name(value) in scope.names
-                yield from [(key, value)] if named else []
+                yield from [(key, value)] if scope.is_reference(value) else []
+            elif key in self.parameters and self.parameters[key].supplied is Supplied.WEIGHTS:
+                yield from _wires_among(key, model_weights.leaves(value), scope)
+        for axis, entry in declaration.sweeps.items():
+            if axis in self.parameters and self.parameters[axis].numeric:
+                values = listed(substitute(entry.value, scope.params, strict=False))
+                yield from _wires_among(axis, values, scope)
+
+
+def _wire_key(key: str, value: Syntax) -> str:
+    return f"{key}:{axis_label(value)}"
+
+
+def _wires_among(key: str, values: Iterable[Syntax], scope: Scope) -> Iterable[tuple[str, Syntax]]:
+    """Those of a parameter's several values that are wired, each under a key of its own."""
+    return {_wire_key(key, value): value for value in values if scope.is_reference(value)}.items()
 
 
 def needs_value(key: str) -> str:
@@ -232,20 +249,23 @@ class Arguments:
             for member in points(self._gathered(key, bundle)):
                 yield reference, bundle, member
 
-    def wires_at(self, point: Point) -> dict[str, list[Wire]]:
+    def wires_at(self, point: Point, ports: bool = True) -> dict[str, list[Wire]]:
+        """The wires into the ports, or else those into parameters."""
         return {
             key: [
                 Wire(reference.text, reference.position, ref=bundle.at({**point, **member}))
                 for reference, bundle, member in self._members(key)
             ]
             for key in self.sources
+            if (key in self.interface.ports) == ports
         }
 
     def values_at(self, point: Point) -> dict[str, Syntax]:
-        """The values of parameters that are not wired, less those at fault."""
+        """The values of parameters, less those at fault. A wired one is a `Wire`."""
+        wires = {key: found[0] for key, found in self.wires_at(point, ports=False).items()}
         here = {axis: self.axes[axis][label] for axis, label in point.items()}
         values: dict[str, Syntax] = {
-            axis: here[axis]
+            axis: wires.get(_wire_key(axis, here[axis]), here[axis])
             for axis in self.declaration.sweeps
             if axis in self.interface.parameters
         }
@@ -255,11 +275,13 @@ class Arguments:
             try:
                 values[key] = value = substitute(entry.value, {**self.scope.params, **here})
                 if self.interface.parameters[key].supplied is Supplied.WEIGHTS:
-                    values[key] = self._weights(value)
+                    values |= self._weights(key, value, wires)
             except DeclarationError as error:
                 self._report(error)
                 values.pop(key, None)
-        return values
+        return values | {
+            key: wire for key, wire in wires.items() if key in self.interface.parameters
+        }
 
     def _listed_members(self) -> list[tuple[str, Point]]:
         """The source and the gathered coordinates of each value on the first list port."""
@@ -269,11 +291,18 @@ class Arguments:
     def gathered_names(self) -> list[str]:
         return [source + suffix(member) for source, member in self._listed_members()]
 
-    def _weights(self, stated: Syntax) -> Syntax:
+    def _weights(self, key: str, stated: Syntax, wires: Mapping[str, Wire]) -> dict[str, Syntax]:
+        """The product of the numbers stated for each model, and a further key for each wire."""
         members = self._listed_members()
-        if isinstance(stated, Entries):
-            return from_python(spread_weights(stated, members, self.gathered_axes), stated.position)
-        if listed(stated) and len(listed(stated)) != len(members):
-            message = f"{len(listed(stated))} weights for {len(members)} models"
-            raise DeclarationError(stated.position, message)
-        return stated
+        if not isinstance(stated, Entries) and not listed(stated):
+            return {}
+        weights, wired = [1.0] * len(members), dict[str, Syntax]()
+        for name, value, chosen in model_weights.factors(stated, members, self.gathered_axes):
+            wire = value if isinstance(value, Wire) else wires.get(_wire_key(key, value))
+            if wire:
+                wired[wired_key(key, name, chosen)] = wire
+            for index in () if wire else chosen:
+                weights[index] *= model_weights.number(value)
+        if not any(weights):
+            raise DeclarationError(stated.position, "every weight is 0; one has to be above 0")
+        return {key: from_python(weights, stated.position), **wired}

@@ -11,10 +11,12 @@ from graphvision.errors import PipelineError, Problem
 from graphvision.graph import Graph, Instance, Ref
 from graphvision.language.arguments import needs_value
 from graphvision.language.drafts import Draft, Expansion, Wire
+from graphvision.language.origins import Origins
 from graphvision.language.syntax import Items, Scalar, Syntax, axis_label, plain
-from graphvision.signature import Parameter, apply_rule, argument_names
+from graphvision.signature import Parameter, apply_rule, argument_names, rule_defaults
 from graphvision.tensors.base import Tensor
-from graphvision.tensors.evidence import Evidence, Labels, Posterior, Prior
+from graphvision.tensors.evidence import Evidence, Labels, Likelihood, Posterior, Prior
+from graphvision.tensors.maps import Map, ProbabilityMap
 
 
 def check(expansion: Expansion, problems: list[Problem]) -> Graph:
@@ -51,6 +53,7 @@ class _Checker:
         self.problems, self.optional = problems, set(map(Ref, optional))
         self.types: dict[Ref, type] = {}
         self.labels: dict[Ref, Labels] = {}
+        self.origins = Origins()
 
     def tensor_type(self, declared: Syntax) -> type[Tensor] | None:
         try:
@@ -65,6 +68,8 @@ class _Checker:
             return True
         names = " or ".join(kind.__name__ for kind in wanted)
         message = f"{key!r} takes {names}, but {wire.text!r} gives {given.__name__}"
+        if issubclass(given, Evidence) and Likelihood in wanted:
+            message += ", which have no density; join them to one with with_density"
         self.problems.append(Problem(wire.position, message))
         return False
 
@@ -93,19 +98,27 @@ class _Checker:
             for wire in wires:
                 if wire.ref in self.optional and (port.required or port.gathers):
                     self.problems.append(Problem(wire.position, needs_value(name)))
-            found = [self.labels[wire.ref] for wire in fitting if wire.ref in self.labels]
+            found = [labels for wire in fitting if (labels := self._labels(wire.ref)) is not None]
             if len(found) == len(wires):
                 facts[name] = found if port.gathers else found[0]
         self._apply(node.check, facts, draft)
         labels = self._infer_labels(draft, facts)
         for output, kind in node.outputs.items():
             self.types[Ref(draft.name, output)] = kind
-            if labels and issubclass(kind, Prior | Evidence | Posterior):
+            names_event = not output and issubclass(kind, ProbabilityMap)
+            if labels and (names_event or issubclass(kind, Prior | Evidence | Posterior)):
                 self.labels[Ref(draft.name, output)] = tuple(labels)
         ports = {name: tuple(wire.ref for wire in wires) for name, wires in draft.ports.items()}
-        return Instance(
+        instance = Instance(
             draft.name, draft.path, draft.coordinates, draft.position, node, ports, parameters
         )
+        if fault := self.origins.add(instance, self.types):
+            self.problems.append(Problem(draft.position, f"node {draft.path[-1]!r}: {fault}"))
+        return instance
+
+    def _labels(self, ref: Ref) -> Labels | None:
+        """None where they are known only when the pipeline runs. A map may have none at all."""
+        return self.labels.get(ref, () if issubclass(self.types.get(ref, object), Map) else None)
 
     def _converted(self, parameter: Parameter, value: Syntax) -> dict[str, Any]:
         """The parameter by its name, or nothing if the value is at fault."""
@@ -135,7 +148,11 @@ class _Checker:
 
     def _apply(self, rule: Callable[..., Any] | None, facts: dict[str, Any], draft: Draft) -> Any:
         """A rule's result, if all that it takes is known before the run."""
-        if rule is None or not facts.keys() >= set(argument_names(rule)):
+        if rule is None:
+            return None
+        unwired = draft.node.ports.keys() - draft.ports.keys()
+        facts = facts | {name: v for name, v in rule_defaults(rule).items() if name in unwired}
+        if not facts.keys() >= set(argument_names(rule)):
             return None
         try:
             return apply_rule(rule, facts)

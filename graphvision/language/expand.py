@@ -194,8 +194,8 @@ class _Expander:
         name = place.prefix + declaration.name + suffix(point)
         path, coordinates = (*place.path, declaration.name), {**place.coordinates, **point}
         wires = arguments.wires_at(point)
-        ports = {key: wires.pop(key) for key in arguments.interface.ports if key in wires}
-        values = arguments.values_at(point) | {key: wire for key, [wire] in wires.items()}
+        ports = {key: wires[key] for key in arguments.interface.ports if key in wires}
+        values = arguments.values_at(point)
         if isinstance(target, Document):
             inner = _Place(f"{name}/", path, coordinates, (*place.documents, target))
             return self.document(target, self._bind_inputs(target, ports), values, inner)

@@ -7,13 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pydantic import TypeAdapter, ValidationError
-
 from graphvision.errors import Position, Problem, unknown
 from graphvision.graph import Ref
 from graphvision.language.parse import NAME
-from graphvision.language.syntax import Entries, Entry, Scalar, Syntax, number_label, plain
-from graphvision.parameters import PositiveFloat
+from graphvision.language.syntax import Scalar, Syntax, number_label
 
 Axes: TypeAlias = Mapping[str, Mapping[str, Syntax]]  # axis -> label -> value
 Point: TypeAlias = Mapping[str, str]  # axis -> label
@@ -89,45 +86,13 @@ def follow(reference: Scalar, outputs: Mapping[str, Bundle]) -> Bundle:
     chosen = {}
     for term in selection.split(",") if selection else []:
         axis, _, label = (part.strip() for part in term.partition("="))
-        chosen[axis] = _label_on(bundle.axes, axis, label, reference.position)
+        chosen[axis] = label_on(bundle.axes, axis, label, reference.position)
     return bundle.fixed(chosen) if chosen else bundle
 
 
-def _label_on(axes: Axes, axis: str, text: str, position: Position) -> str:
+def label_on(axes: Axes, axis: str, text: str, position: Position) -> str:
     if axis not in axes:
         raise DeclarationError(position, unknown("axis", axis, axes))
     if number_label(text) not in axes[axis]:
         raise DeclarationError(position, unknown(f"value of {axis}", text, axes[axis]))
     return number_label(text)
-
-
-def spread_weights(
-    weights: Entries, gathered: Iterable[tuple[str, Point]], axes: Axes
-) -> list[float]:
-    """One weight for each (source, point): the product of those stated for it."""
-    gathered = list(gathered)
-    sources = dict.fromkeys(source for source, _ in gathered)
-    by_source, by_label = {}, {}
-    for name, entry in weights.entries.items():
-        if isinstance(entry.value, Entries):
-            for text, item in entry.value.entries.items():
-                by_label[name, _label_on(axes, name, text, item.key.position)] = _weight(item)
-        elif name in sources:
-            by_source[name] = _weight(entry)
-        elif name in axes:
-            message = f"give the weights along an axis by value, as in {name}: {{VALUE: WEIGHT}}"
-            raise DeclarationError(entry.key.position, message)
-        else:
-            raise DeclarationError(entry.key.position, unknown("source", name, [*sources, *axes]))
-    return [
-        by_source.get(source, 1.0) * math.prod(by_label.get(pair, 1.0) for pair in point.items())
-        for source, point in gathered
-    ]
-
-
-def _weight(entry: Entry) -> float:
-    try:
-        weight: float = TypeAdapter(PositiveFloat).validate_python(plain(entry.value))
-    except ValidationError:
-        raise DeclarationError(entry.value.position, "a weight is a positive number") from None
-    return weight

@@ -18,6 +18,7 @@ from graphvision.runtime.steps import Step, failure, size
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import Mosaic, cut, in_memory
 from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.image import measured
 from graphvision.tensors.lazy import is_lazy, loaded
 
 Advance: TypeAlias = Callable[[int], None] | None  # told the pixels of each finished tile
@@ -131,6 +132,7 @@ def run(
     placement: type[OnThreads] = OnThreads,
 ) -> list[Any]:
     """The values of the schedule's outputs, from the inputs and any other known values."""
+    known = {ref: measured(value) for ref, value in known.items()}
     with using_threads(options.threads):
         return evaluate(schedule, known, placement(schedule, options))
 

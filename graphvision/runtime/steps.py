@@ -11,8 +11,8 @@ from graphvision.errors import GraphvisionError, InputError, NodeError
 from graphvision.graph import Instance, Ref
 from graphvision.language.check import explain
 from graphvision.node_type import NodeType
-from graphvision.parameters import Supplied
-from graphvision.tensors.base import Raster, Region
+from graphvision.parameters import Supplied, wired_members
+from graphvision.tensors.base import Raster, Region, Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,12 @@ class Step:
                 results = node.batch.function(**arguments)
             else:
                 results = [node.function(**arguments)]
-            return [value for result in results for value in self._checked(result, tile)]
+            source = next(iter(arguments.values()), None)
+            return [
+                value.made_from(source, tile is not None) if isinstance(value, Tensor) else value
+                for result in results
+                for value in self._checked(result, tile)
+            ]
         except NodeError:
             raise  # from a streamed input, and already named
         except Exception as error:
@@ -107,11 +112,15 @@ def size(region: Region) -> tuple[int, int]:
 
 def _settings(instance: Instance, take: Callable[[Ref], Any]) -> dict[str, Any]:
     """The parameters, with the wired ones fetched and checked."""
-    settings = dict(instance.parameters)
-    for name, ref in instance.parameters.items():
+    settings = {n: v for n, v in instance.parameters.items() if n in instance.node.parameters}
+    for key, ref in instance.parameters.items():
         if isinstance(ref, Ref) and (value := take(ref)) is not None:
+            name, members = wired_members(key)
+            given = value
+            if members:
+                given = [w * value if i in members else w for i, w in enumerate(settings[name])]
             try:
-                settings[name] = instance.node.parameters[name].validate(value)
+                settings[name] = instance.node.parameters[name].validate(given)
             except ValidationError as error:
                 reason = InputError(f"{name}: {value} from {ref} {explain(error)}")
                 raise failure(instance, reason) from None

@@ -60,6 +60,10 @@ class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many tim
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.array(), dtype, copy=copy or None)
 
+    def made_from(self, source: object, tiled: bool) -> Self:
+        """This result of a node, with what it inherits from the node's first input."""
+        return self
+
     def documents(self) -> Mapping[str, str | bytes]:
         """Further files for `graphvision run` to write: text or bytes by suffix, such as ".svg"."""
         return {}

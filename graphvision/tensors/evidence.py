@@ -1,7 +1,7 @@
 """The three terms of Bayes' rule, each over named labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from graphvision.errors import InputError, unknown
 from graphvision.tensors.base import Array, Raster
+from graphvision.tensors.image import Image
 
 Labels: TypeAlias = tuple[str, ...]
 
@@ -101,10 +102,11 @@ class Likelihood(Evidence):
         log_scale: (H, W) float32.
         relative: (labels, H, W) float32, of the order of 1 for a pixel's likeliest label.
         prior: The model's own prior, which names the labels.
-        support: How many samples around a pixel the model explains. With 0 the scale is a weight
-            and no density, and the model combines only with others of that kind.
+        support: How many samples around a pixel the model explains.
         levels: The range of a sample, so that knowing nothing has density 1/levels.
         weight: The model's prior probability, relative to those it is combined with.
+        noise: The noise in the image, which says what a sample outside the window costs when
+            `combine` extends it. In a pipeline it comes from the node's image.
     """
 
     log_scale: Array
@@ -113,6 +115,7 @@ class Likelihood(Evidence):
     support: int = 1
     levels: float = 256.0
     weight: float = 1.0
+    noise: float | None = None
 
     @classmethod
     def from_log(
@@ -135,6 +138,11 @@ class Likelihood(Evidence):
         logs = super().array()
         logs += self.log_scale[..., None, :, :]
         return logs
+
+    def made_from(self, source: object, tiled: bool) -> Self:
+        if self.noise or not isinstance(source, Image | Likelihood):
+            return self
+        return replace(self, noise=source.noise)
 
     def log_evidence(self) -> Array:
         """The log density of the observation whatever the label, (H, W) in float64."""

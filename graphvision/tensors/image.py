@@ -12,7 +12,10 @@ import numpy as np
 from graphvision.errors import InputError
 from graphvision.tensors.base import Array, Raster
 from graphvision.tensors.lazy import Index, LazyArray, bands
+from graphvision.tensors.sampling import BLOCK, mosaic, patch_spans, range_and_noise
 from graphvision.tensors.units import Scale, converted, stated_steps, unit_symbol
+
+_NO_RANGE = 1e-30  # leaves a detector to go by its own noise level
 
 
 def array_axes(shape: tuple[int, ...]) -> str:
@@ -41,6 +44,10 @@ class Image(Raster):
         pixel_size: The height and width of a pixel in `unit`, where the file gives them.
         z_step: The distance between the planes of a Z axis, in `unit`.
         frame_interval: The seconds between the planes of a T axis.
+        levels: The range of a sample. A run measures it on each picture, unless it is stated.
+        noise: The rough standard deviation of the noise in `grey`, measured likewise.
+        decorrelated: Whether the channels are independent mixes of the colours, the strongest
+            first, as from `standardise`.
     """
 
     channels: Array
@@ -50,6 +57,9 @@ class Image(Raster):
     unit: str | None = None
     z_step: float | None = None
     frame_interval: float | None = field(default=None, kw_only=True)
+    levels: float | None = None
+    noise: float | None = None
+    decorrelated: bool = False
 
     def array(self) -> Array:
         channels = np.asarray(self.channels)
@@ -156,14 +166,49 @@ class Image(Raster):
         return floats
 
     def grey(self, dtype: type[np.floating] = np.float32) -> Array:
-        """The mean of `floats` over the channels."""
+        """The mean of `floats` over the colours, or the first of `decorrelated` channels."""
+        if self.is_colour and self.decorrelated:
+            return replace(self, channels=self.channels[..., :1, :, :]).grey(dtype)
         floats = self.floats(dtype)
         grey: Array = floats.mean(-3) if self.is_colour else floats[..., 0, :, :]
         return grey
 
+    def patches(self, count: int, side: int) -> Self:
+        """Up to `count`² evenly spread squares of a picture, side by side. Only those are read."""
+        height, width = self.extent
+        # A narrow picture makes up for it along its length.
+        rows = patch_spans(height, count * max(count * side // width, 1), side)
+        columns = patch_spans(width, count * max(count * side // height, 1), side)
+        return self.map_pixels(lambda planes: mosaic(planes, rows, columns))
+
+    def measured(self) -> Self:
+        """One picture, with `levels` and `noise` measured on it unless they are stated."""
+        if self.levels and self.noise:
+            return self
+        levels, noise = range_and_noise(self.patches(10, BLOCK).grey(np.float64))
+        return replace(self, levels=self.levels or levels, noise=self.noise or noise)
+
+    def sample_range(self) -> float:
+        """`levels`, which is measured now if the picture has not come through a pipeline."""
+        return self.levels or self.measured().sample_range()
+
+    def made_from(self, source: object, tiled: bool) -> Self:
+        """A tile cannot be measured, so it keeps the range and noise of its source image."""
+        if not tiled:
+            return self.measured()
+        if self.levels and self.noise:
+            return self
+        levels, noise = (source.levels, source.noise) if isinstance(source, Image) else (0, None)
+        return replace(self, levels=self.levels or levels or _NO_RANGE, noise=self.noise or noise)
+
     def with_channels(self, channels: Array) -> Self:
-        """New samples on the same pixel grid. They mark unobserved pixels as NaN."""
-        return type(self)(channels, None, self.axes, **self.scale._asdict())
+        """New samples on the same grid and scale. They mark unobserved pixels as NaN."""
+        return replace(self, channels=channels, observed=None)
+
+
+def measured(value: Any) -> Any:
+    """An image with its range and noise, which a tile of it could not tell; else the value."""
+    return value.measured() if isinstance(value, Image) else value
 
 
 def warn_if_shape_is_in_alpha(channels: Array, alpha: Array, remedy: str) -> None:

@@ -8,6 +8,7 @@ from graphvision.registry import isolated
 from graphvision.testing import contracts
 from graphvision.testing.absolute_scale import absolute_scale
 from graphvision.testing.calls import Call, calls_in
+from graphvision.testing.orientations import true_orientations
 
 __all__ = ["CHECKS", "check_node", "check_pipeline", "isolated"]
 
@@ -17,6 +18,7 @@ CHECKS: dict[str, Callable[[Call], None]] = {
     "determinism": contracts.determinism,
     "halo": contracts.honest_halo,
     "scale": absolute_scale,
+    "orientations": true_orientations,
 }
 
 

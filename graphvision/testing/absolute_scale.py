@@ -1,66 +1,139 @@
 """Whether a detector's likelihoods are densities, which `combine` needs to compare models.
 
-Flat images in white noise have a known entropy. By Gibbs' inequality no density scores better on
-them, on average, than minus that entropy; and a model that includes them comes close to it.
+A density integrates to 1. The integral is estimated by importance sampling: windows are drawn from
+a known density q of flat areas, steps, lines and spots in noise, and L/q is averaged over them.
+That finds only the part of the model's mass which lies on such windows. So it may fall some way
+short of 1, but it cannot be much more.
 """
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from graphvision.graph import Ref
 from graphvision.tensors.base import Array, Raster
-from graphvision.tensors.evidence import Likelihood
+from graphvision.tensors.evidence import Evidence, Likelihood
 from graphvision.tensors.image import Image
+from graphvision.testing import patterns
 from graphvision.testing.calls import Call
 from graphvision.testing.contracts import require
 
-_GREYS = 8
-_SIDE = 48
-_COARSE_STEPS = 2.0 ** -np.arange(20)  # of the noise level, down from a fifth of the range
-_FINE_STEPS = 2.0 ** np.linspace(-0.5, 0.5, 7)
+_MOST_ABOVE, _MOST_BELOW = 1.5, 6.0  # nats
+_PIXELS = 40_000  # of the windows that are drawn
+_FLAT_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Detector:
+    """One output of a node that makes evidence from one image and no other pixels."""
+
+    call: Call
+    port: Ref
+    output: int
+
+    @classmethod
+    def all_in(cls, call: Call) -> Iterator["Detector"]:
+        rasters = {r: v for r, v in call.values.items() if isinstance(v, Raster) and v.extent}
+        if [type(raster) for raster in rasters.values()] == [Image]:
+            for index, value in enumerate(call.expected):
+                if isinstance(value, Evidence) and value.extent == call.extent:
+                    yield cls(call, next(iter(rasters)), index)
+
+    @property
+    def model(self) -> Evidence:
+        found: Evidence = self.call.expected[self.output]
+        return found
+
+    @property
+    def levels(self) -> float:
+        return float(getattr(self.model, "levels", self.call.values[self.port].levels))
+
+    @property
+    def window(self) -> int:
+        """The side of a square that holds the model's samples, in each channel."""
+        channels = len(self.call.values[self.port].channels)
+        support = getattr(self.model, "support", 1)
+        side = math.isqrt(support)
+        return side if side**2 == support else math.isqrt(support // channels)
+
+    @property
+    def side(self) -> int:
+        return max(2 * self.call.halo + 1, self.window | 1)
+
+    def at_centres(self, squares: Array) -> Evidence:
+        """The evidence at the centre of each of (count, side, side) squares, as one row."""
+        side = squares.shape[-1]
+        samples = np.hstack(list(squares))[None].astype(np.float32)
+        image = Image(samples, levels=self.levels, noise=self.call.values[self.port].noise)
+        evidence: Evidence = self.call.given({self.port: image}).results()[self.output]
+        return evidence.map_pixels(lambda a: a[..., side // 2, None, side // 2 :: side])
+
+    def log_density(self, squares: Array) -> Array:
+        model = self.at_centres(squares)
+        assert isinstance(model, Likelihood)
+        return model.log_evidence().ravel()
+
+    @cached_property
+    def sigma(self) -> float:
+        """The noise that the model expects: where flat windows come nearest to their entropy."""
+        if not isinstance(self.model, Likelihood) or self.window < 2:
+            return float(self.call.values[self.port].noise)
+        count = max(_PIXELS // 20 // self.side**2, 4)
+        noise = np.random.default_rng(0).normal(size=(count, self.side, self.side))
+        best = self.levels / 5 / 2**10
+        for ratio in 2.0 ** np.arange(-10, 11), *(2 ** np.linspace(-r, r, 9) for r in (1, 0.2)):
+            sigmas = np.minimum(best * ratio, self.levels / 5)
+            squares = self.levels / 2 + np.concatenate([sigma * noise for sigma in sigmas])
+            logs = self.log_density(squares).reshape(len(sigmas), count).mean(1)
+            best = sigmas[np.argmax(logs + (self.window**2 - 1) * np.log(sigmas))]
+        return float(best * patterns.central(noise, self.window).std(1, ddof=1).mean())
 
 
 def absolute_scale(call: Call) -> None:
-    """Applies to a node that makes a likelihood from one image and no other pixels."""
-    rasters = {r: v for r, v in call.values.items() if isinstance(v, Raster) and v.extent}
-    if [type(raster) for raster in rasters.values()] != [Image]:
-        return
-    for index, model in enumerate(call.expected):
-        if isinstance(model, Likelihood) and model.support:  # 0 declares a weight, no density
-            _check_output(call.given(dict.fromkeys(rasters)), index, model)
+    """Applies to a node that makes a likelihood of a square window from one image."""
+    for detector in Detector.all_in(call):
+        if not (isinstance(model := detector.model, Likelihood) and detector.window % 2):
+            continue
+        total = _log_integral(detector)
+        fault = f"its likelihood of {model.support} samples, integrated over flat windows, steps,"
+        fault += f" lines and spots in noise of {detector.sigma:.3g}, is {abs(total):.1f} nats"
+        advice = "keep every normalising constant, and check `support` and `levels`"
+        require(total < _MOST_ABOVE, f"{fault} above 1, which no density can be; {advice}")
+        require(
+            total > -_MOST_BELOW,
+            f"{fault} below 1; {advice}. Skip this check if the model is meant for other windows",
+        )
 
 
-def _check_output(call: Call, index: int, model: Likelihood) -> None:
-    [port] = (ref for ref, value in call.values.items() if value is None)
-    support, levels = model.support, model.levels
-    margin = max(call.halo, math.isqrt(support))
-    side, rng = max(_SIDE, 6 * math.isqrt(support)) + 2 * margin, np.random.default_rng(0)
+def _log_integral(detector: Detector) -> float:
+    side, window, levels, sigma = detector.side, detector.window, detector.levels, detector.sigma
+    rng, count = np.random.default_rng(1), max(_PIXELS // side**2, 100)
+    shapes = patterns.shapes(side, window) if window > 1 else np.zeros((1, side, side))
+    chosen = shapes[rng.integers(len(shapes), size=count)]
+    chosen[rng.random(count) < _FLAT_SHARE] = 0
+    ground, figure = rng.uniform(0, levels, (2, count, 1, 1))
+    squares = ground + (figure - ground) * chosen
+    if window == 1:
+        return _log_mean(detector.log_density(squares) + math.log(levels))
+    squares += rng.normal(0, sigma, squares.shape)
+    drawn = patterns.central(squares, window), patterns.central(shapes, window)
+    return _log_mean(detector.log_density(squares) - _log_proposal(*drawn, sigma, levels))
 
-    def excess(sigma: float, greys: Array) -> Array:
-        """By how much the likeliest label's mean log-likelihood passes the bound, at each grey."""
-        entropy = (support - 1) / 2 * math.log(2 * math.pi * math.e * sigma**2)
-        entropy += math.log(support) / 2 + math.log(levels)
-        scores = []
-        for grey in greys:
-            image = Image(rng.normal(grey, sigma, (1, side, side)).astype(np.float32))
-            logs = np.asarray(call.given({port: image}).results()[index])
-            scores.append(logs[:, margin:-margin, margin:-margin].mean((1, 2)) + entropy)
-        return np.array(scores)
 
-    coarse, middle = levels / 5 * _COARSE_STEPS, np.array([levels / 2])
-    rough = max(coarse, key=lambda sigma: excess(sigma, middle).max())
-    fine = np.minimum(rough * _FINE_STEPS, coarse[0])
-    sigma = max(fine, key=lambda sigma: excess(sigma, middle).max())
-    scores = excess(sigma, levels * (np.arange(_GREYS) + 0.5) / _GREYS)
-    above, below = scores.mean(0).max(), -scores.max()
-    where = f"on flat images with noise {sigma:.3g}, its log-likelihood of {support} samples is"
-    advice = "keep every normalising constant, and check `support` and `levels`"
-    require(
-        above < 0.5 + 0.02 * support,
-        f"{where} {above:.1f} nats above what any density can reach; {advice}",
-    )
-    require(
-        below < 2 + 0.5 * support,
-        f"{where} at best {below:.1f} nats below their density; {advice}."
-        " Skip this check if no label of the model is meant to explain such images",
-    )
+def _log_proposal(windows: Array, shapes: Array, sigma: float, levels: float) -> Array:
+    """The density that the windows were drawn from, away from the ends of the range (eq. 7)."""
+    size, spread = windows.shape[1], math.sqrt(2 * math.pi) * sigma
+    windows, shapes = (rows - rows.mean(1, keepdims=True) for rows in (windows, shapes))
+    flat = -(windows**2).sum(1) / (2 * sigma**2) - (size - 1) * math.log(spread)
+    flat -= math.log(math.sqrt(size) * levels)
+    norms = np.linalg.norm(shapes, axis=1)
+    gains = (windows @ shapes.T / (norms * sigma)) ** 2 / 2 + np.log(spread / (levels * norms))
+    shaped = np.logaddexp.reduce(gains, 1) + math.log((1 - _FLAT_SHARE) / len(shapes))
+    return np.asarray(flat + np.logaddexp(shaped, math.log(_FLAT_SHARE)))
+
+
+def _log_mean(logs: Array) -> float:
+    return float(np.logaddexp.reduce(logs) - math.log(len(logs)))

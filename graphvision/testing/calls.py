@@ -17,6 +17,7 @@ from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
 from graphvision.runtime.steps import Step
 from graphvision.tensors.base import Raster, Region, Tensor
+from graphvision.tensors.image import measured
 from graphvision.tensors.lazy import loaded
 
 
@@ -82,8 +83,8 @@ class Call:
 
 def _converted(value: Any, kinds: Sequence[type]) -> Any:
     if isinstance(value, tuple(kinds)) or not issubclass(kinds[0], Tensor):
-        return value
-    return kinds[0].convert(value)
+        return measured(value)
+    return measured(kinds[0].convert(value))
 
 
 def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:

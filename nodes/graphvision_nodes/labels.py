@@ -1,11 +1,14 @@
 """The labels that the boundary nodes share: "none", and "boundary/45" and the like."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from graphvision import Array, InputError, Labels, Prior
+from graphvision import Array, InputError, Labels, Prior, label_indices
 
 NONE = "none"
 BOUNDARY = "boundary"
+_USUAL_ODDS = 1 / 9  # of any label against "none"
 
 
 def boundary_labels(orientations: int) -> Labels:
@@ -40,8 +43,25 @@ def doubled_angles(angles: tuple[float, ...]) -> Array:
     return np.stack([np.cos(doubled), np.sin(doubled)], 1).round(9).astype(np.float32)
 
 
+@lru_cache(64)
+def direction_vectors(labels: Labels, label: str = BOUNDARY) -> Array:
+    """`doubled_angles` for the orientations of `label`, and zeros for other labels: (labels, 2)."""
+    vectors = np.zeros((len(labels), 2), np.float32)
+    for index in label_indices(labels, label):
+        if (angle := angle_of(labels[index])) is None:
+            raise InputError(f"the label {label!r} has no orientations here")
+        vectors[index] = doubled_angles((angle,))
+    return vectors
+
+
+def usual_prior(prior: Prior) -> Prior:
+    """One prior for all pixels, to build a model with. It stands in for a per-pixel one."""
+    if not prior.extent:
+        return prior
+    shares = np.where(np.array(prior.labels) == NONE, 1 / _USUAL_ODDS, 1 / (len(prior.labels) - 1))
+    return Prior(prior.labels, shares / shares.sum())
+
+
 def prior_odds(prior: Prior) -> float:
-    """Of any boundary against none, for a node that needs them to be the same at all pixels."""
-    if prior.extent:
-        raise InputError("takes one prior for all pixels; give a per-pixel one to `posterior`")
-    return float(1 / prior.probabilities[0] - 1)
+    """Of any boundary against none, at a usual pixel."""
+    return float(1 / usual_prior(prior).probabilities[0] - 1)

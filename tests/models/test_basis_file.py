@@ -13,7 +13,9 @@ inputs: {image: Image}
 params: {blur: 0}
 nodes:
   prior: {use: stated_prior, probabilities: {none: 0.99, spot/1: 0.01}}
-  spots: {use: basis_model, image: image, prior: prior, bases: bases.npz, sigma: 3, blur: $blur}
+  spots:
+    {use: basis_model, image: image, prior: prior, bases: bases.npz, sigma: 3, blur: $blur,
+     levels: 255}
 outputs: {spots: spots}
 """
 FLAT, DOT = np.ones((5, 5)), np.pad([[1.0]], 2)

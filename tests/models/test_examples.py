@@ -12,7 +12,7 @@ def test_noise_levels_tells_which_level_holds_where_and_beats_either():
     quiet, loud = (scene(size=160, noise=noise) for noise in (4, 16))
     image = np.hstack([quiet.image, loud.image])
     truth = Truth(np.hstack([quiet.boundary, loud.boundary]))
-    result = graphvision.load("noise-levels").run(image=image)
+    result = graphvision.load("noise-levels", sigmas=[4, 8, 12, 16]).run(image=image)
     chosen = np.asarray(result["shares"]).argmax(0)
     assert (np.median(chosen[:, :160]), np.median(chosen[:, 160:])) == (0, 3)
     for sigma in 4, 16:

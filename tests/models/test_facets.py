@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, special
 
-from graphvision import Image, InputError, Prior
+from graphvision import Image, Prior
 from graphvision_nodes.decisions.bayes import orientation, posterior
 from graphvision_nodes.detectors.canvas import Canvas, covered
 from graphvision_nodes.detectors.facets import facet_edge
@@ -96,7 +96,8 @@ def test_the_rim_of_a_mask_is_no_edge():
     assert not found(facets(samples, sigma=2, degree=2)).any()
 
 
-def test_a_prior_map_is_refused():
+def test_a_prior_map_sets_the_prior_and_leaves_the_likelihoods():
     mapped = Prior(PRIOR.labels, np.tile(PRIOR.per_pixel, (1, 64, 64)))
-    with pytest.raises(InputError, match="posterior"):
-        facet_edge(Image.convert(CLEAN), mapped, sigma=1)
+    found, usual = (facet_edge(Image.convert(CLEAN), prior, sigma=1) for prior in (mapped, PRIOR))
+    assert found.prior is mapped
+    np.testing.assert_allclose(found, usual, atol=1e-3)

@@ -22,7 +22,7 @@ def window_at(image, y, x, side):
     return np.pad(image, side // 2, constant_values=np.nan)[y : y + side, x : x + side].ravel()
 
 
-def log_density(window, mean, covariance, levels=255):
+def log_density(window, mean, covariance, levels=255, template_error=0):
     """Of the observed samples, times 1/levels for each of the others."""
     seen = ~np.isnan(window)
     factor = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
@@ -112,7 +112,7 @@ def test_it_shares_the_absolute_scale_of_the_step_detector(window):
     samples[20:32, :14] = np.nan
     image, prior = Image.convert(samples), boundary_prior()
     general = WindowModel(prior, published_hypotheses(prior, window), sigma=10).likelihood(image)
-    step = step_edge(image, prior, sigma=10, window=window)
+    step = step_edge(image, prior, sigma=10, window=window, levels=255, template_error=0)
     assert (general.support, general.levels) == (step.support, step.levels)
     np.testing.assert_allclose(general.log_evidence(), step.log_evidence(), atol=5e-3)
     held = step.relative > 1e-20

@@ -56,7 +56,9 @@ def test_absolute_likelihoods_match_numerical_integration(size, orientations, pl
     prior = boundary_prior(
         orientations=orientations, orientation_weights=[2] + [1] * (orientations - 1)
     )
-    ours = np.asarray(step_edge(Image.convert(picture), prior, sigma=14, window=size))
+    ours = np.asarray(
+        step_edge(Image.convert(picture), prior, sigma=14, window=size, levels=LEVELS)
+    )
     window = np.pad(picture, size // 2, constant_values=np.nan)[row:, column:][:size, :size]
     angles = np.arange(orientations) * 180 / orientations
     expected = reference(window, angles, prior.probabilities, 14)

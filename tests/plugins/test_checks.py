@@ -112,3 +112,45 @@ def test_mistaken_calls_are_explained():
         check_node(wide, IMAGE, skip=["hallo"])
     with pytest.raises(AssertionError, match="decorate it with @node"):
         check_node(flat_logs, IMAGE, 1)
+
+
+def line_logs(image, sigma, levels, turned=False):
+    """A line through a 5×5 window or beside its centre, with both greys integrated out."""
+    y, x = np.indices((5, 5)).reshape(2, 25) - 2
+    axes = (x, y - x, y, y + x) if turned else (y, y + x, x, y - x)
+    lines = np.array([axis == offset for offset in (0, -2, -1, 1, 2) for axis in axes])
+    grey = np.pad(image.grey(np.float64), 2, "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(grey, (5, 5)).reshape(*image.extent, 25)
+    windows = windows - windows.mean(-1, keepdims=True)
+    determinant = lines.sum(1) * (25 - lines.sum(1))
+    residual = (windows**2).sum(-1, keepdims=True) - 25 * (windows @ lines.T) ** 2 / determinant
+    logs = -residual / (2 * sigma**2) - 23 / 2 * np.log(2 * np.pi * sigma**2)
+    logs = np.moveaxis(logs - np.log(determinant) / 2 - 2 * np.log(levels), -1, 0)
+    return np.array([np.logaddexp.reduce(logs[4:]) - np.log(16), *logs[:4]])
+
+
+@pytest.mark.parametrize("sigma", [1, 8])
+@pytest.mark.parametrize(
+    ("offset", "turned", "message"),
+    [
+        (0, False, None),
+        (np.log(255), False, "'scale'.*nats above"),
+        (8, False, "'scale'.*nats above"),
+        (-8, False, "'scale'.*nats below"),
+        (0, True, "'orientations'.*line at 0° for one at 90"),
+    ],
+)
+def test_a_model_with_no_flat_hypothesis_is_held_to_its_scale_and_angles(
+    sigma, offset, turned, message
+):
+    labels = ("none", "line/0", "line/45", "line/90", "line/135")
+
+    @node(halo=2)
+    def lines(image: Image) -> Likelihood:
+        prior = Prior(labels, np.array([0.8, *[0.05] * 4]))
+        return Likelihood.from_log(line_logs(image, sigma, 255, turned) + offset, prior, 25, 255)
+
+    if message is None:
+        return check_node(lines, IMAGE)
+    with pytest.raises(AssertionError, match=message):
+        return check_node(lines, IMAGE)

@@ -11,7 +11,7 @@ from graphvision import (
     label_indices,
     node,
 )
-from graphvision_nodes.labels import BOUNDARY, angle_of
+from graphvision_nodes.labels import BOUNDARY, direction_vectors
 
 
 def _check_prior(evidence: Labels, prior: Labels) -> None:
@@ -35,7 +35,9 @@ def posterior(evidence: Evidence, prior: Prior | None = None) -> Posterior:
     return Posterior(evidence.labels, normalised(evidence.relative, prior.probabilities))
 
 
-@node(halo=0, check=lambda belief, label: label_indices(belief, label))
+@node(
+    halo=0, labels=lambda label: (label,), check=lambda belief, label: label_indices(belief, label)
+)
 def label_probability(belief: Posterior | Evidence, *, label: str = BOUNDARY) -> ProbabilityMap:
     """The probability of one label.
 
@@ -51,20 +53,13 @@ def label_probability(belief: Posterior | Evidence, *, label: str = BOUNDARY) ->
     return ProbabilityMap(share_of(indices, belief.relative, belief.prior.probabilities))
 
 
-def _angles(belief: Labels, label: str) -> dict[int, float]:
-    angles = {index: angle_of(belief[index]) for index in label_indices(belief, label)}
-    if None in angles.values():
-        raise InputError(f"the label {label!r} has no orientations here")
-    return {index: angle for index, angle in angles.items() if angle is not None}
-
-
-@node(halo=0, check=_angles)
+@node(halo=0, check=lambda belief, label: direction_vectors(belief, label))
 def orientation(belief: Posterior, *, label: str = BOUNDARY) -> Orientation:
     """The direction that a boundary at each pixel would have: the posterior's circular mean.
 
     Args:
         label: The family of oriented labels.
     """
-    from graphvision_nodes.decisions._orientation import mean_direction
+    from graphvision_nodes.ops.directions import mean_degrees
 
-    return Orientation(mean_direction(belief.probabilities, _angles(belief.labels, label)))
+    return Orientation(mean_degrees(belief.probabilities, direction_vectors(belief.labels, label)))

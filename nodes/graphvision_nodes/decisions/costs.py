@@ -7,6 +7,7 @@ import numpy as np
 from graphvision import (
     Array,
     Explanation,
+    InputError,
     LabelMap,
     Labels,
     Mask,
@@ -21,9 +22,9 @@ from graphvision_nodes.labels import BOUNDARY
 
 
 def _explain_decision(
-    belief: Posterior | ProbabilityMap, label: str, miss_cost: float, result: Mask
+    belief: Posterior | ProbabilityMap, label: str | None, miss_cost: float, result: Mask
 ) -> Explanation:
-    probability = belief.of(label) if isinstance(belief, Posterior) else belief.values
+    probability = _probability(belief, label)
     verdict, side = ("Reported", "above") if result.values.item() else ("Not reported", "not above")
     return Explanation(
         f"{verdict}: the probability {probability.item():.3g} is {side} {1 / (1 + miss_cost):.3g},"
@@ -31,19 +32,30 @@ def _explain_decision(
     )
 
 
-@node(halo=0, check=lambda belief, label: label_indices(belief, label), explain=_explain_decision)
+def _check_label(belief: Labels, label: str | None) -> None:
+    """A map is the probability of one label, which is a boundary unless its maker says so."""
+    if len(belief) > 1:
+        label_indices(belief, label or BOUNDARY)
+    elif label not in (None, own := belief[0] if belief else BOUNDARY):
+        raise InputError(f"`belief` is the probability of {own!r} alone, and has no {label!r}")
+
+
+def _probability(belief: Posterior | ProbabilityMap, label: str | None) -> Array:
+    return belief.of(label or BOUNDARY) if isinstance(belief, Posterior) else belief.values
+
+
+@node(halo=0, check=_check_label, explain=_explain_decision)
 def decide(
-    belief: Posterior | ProbabilityMap, *, label: str = BOUNDARY, miss_cost: PositiveFloat = 1.0
+    belief: Posterior | ProbabilityMap, *, label: str | None = None, miss_cost: PositiveFloat = 1.0
 ) -> Mask:
     """Report a label wherever that costs less, on average, than leaving it out.
 
     Args:
         belief: A posterior, or the probability of the label itself.
-        label: It includes its refinements.
+        label: Of a posterior; "boundary" unless stated. It includes its refinements.
         miss_cost: The cost of a miss, where a false alarm costs 1.
     """
-    probability = belief.of(label) if isinstance(belief, Posterior) else belief.values
-    return Mask(probability > 1 / (1 + miss_cost))
+    return Mask(_probability(belief, label) > 1 / (1 + miss_cost))
 
 
 def _cost_matrix(belief: Labels, costs: Mapping[str, Mapping[str, float]] | None) -> Array:

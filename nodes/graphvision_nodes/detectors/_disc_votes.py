@@ -5,7 +5,6 @@ pixel of neighbouring windows lies side by side.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from graphvision_nodes.detectors.disc_tables import Layout
 from graphvision_nodes.ops import simd
 from graphvision_nodes.ops.compiling import kernel
 from graphvision_nodes.ops.planes import as_planes
-from graphvision_nodes.ops.simd import LANES, load, maximum
+from graphvision_nodes.ops.simd import LANES, maximum
 
 VOTES = 4  # planes: the windows' weight, and times it P(boundary), its cos 2θ and its sin 2θ
 
@@ -31,35 +30,28 @@ def _grid(start: int, length: int, whole: int, stride: int, idle: int) -> tuple[
     return first, len(range(first, end, stride))
 
 
-def add_votes(
-    channels: Array,
-    tile: Region,
-    halo: int,
-    stride: int,
-    sizes: Sequence[tuple[Layout, Model]],
-    votes: Array,
-) -> None:
-    """Add what the windows of one grid, of several sizes, say to `votes`, (VOTES, H, W)."""
+def gather_votes(channels: Array, tile: Region, stride: int, layout: Layout, model: Model) -> Array:
+    """What the windows of one grid say, as (VOTES, H, W)."""
     count, height, width = channels.shape
-    margin = max(int(layout.dx.max()) for layout, _ in sizes)
+    margin = int(layout.dx.max())
     pitch = math.ceil(width / stride) + LANES + 2 * margin // stride + 2
     samples = np.full((count, height + 2 * margin, stride, pitch), np.nan, np.float32)
     for first in range(stride):
         (at, phase), part = divmod(first + margin, stride), channels[:, :, first::stride]
         samples[:, margin : margin + height, phase, at : at + part.shape[2]] = part
     by_phase = np.zeros((height + 2 * margin, VOTES, stride, pitch), np.float32)
-    for layout, model in sizes:
-        idle = halo - int(layout.dx.max())
-        top, rows = _grid(tile.top, height, tile.image_height, stride, idle)
-        left, columns = _grid(tile.left, width, tile.image_width, stride, idle)
-        row, (column, phases) = top + margin + layout.dy, divmod(left + margin + layout.dx, stride)
-        taps, vote_taps = ((row * n * stride + phases) * pitch + column for n in (1, VOTES))
-        scan(samples, rows, columns, taps, vote_taps, layout, model, scratch_for(layout), by_phase)
-    _add_in_order(by_phase, margin, votes)
+    top, rows = _grid(tile.top, height, tile.image_height, stride, margin)
+    left, columns = _grid(tile.left, width, tile.image_width, stride, margin)
+    row, (column, phases) = top + margin + layout.dy, divmod(left + margin + layout.dx, stride)
+    taps, vote_taps = ((row * n * stride + phases) * pitch + column for n in (1, VOTES))
+    scan(samples, rows, columns, taps, vote_taps, layout, model, scratch_for(layout), by_phase)
+    votes = np.empty((VOTES, height, width), np.float32)
+    _put_in_order(by_phase, margin, votes)
+    return votes
 
 
 @kernel
-def _add_in_order(by_phase: Array, margin: int, votes: Array) -> None:
+def _put_in_order(by_phase: Array, margin: int, votes: Array) -> None:
     stride = by_phase.shape[2]
     for y in range(votes.shape[1]):
         for plane in range(VOTES):
@@ -70,20 +62,20 @@ def _add_in_order(by_phase: Array, margin: int, votes: Array) -> None:
                     by_phase[y + margin, plane, phase, at:],
                 )
                 for i in range(row.size):
-                    row[i] += source[i]
+                    row[i] = source[i]
 
 
-def as_likelihood(votes: Array, prior: Array, log_density: float) -> tuple[Array, Array]:
-    """The log scale and relative likelihoods for which Bayes' rule gives the votes' shares."""
+def as_ratios(votes: Array, prior: Array) -> tuple[Array, Array]:
+    """The log of the windows' weight, and ratios for which Bayes' rule gives the votes' shares."""
     log_scale = np.empty(votes.shape[1:], np.float32)
     relative = np.empty((len(prior), *votes.shape[1:]), np.float32)
-    _normalise(votes, as_planes(1 / prior)[0], log_density, log_scale, relative)
+    _normalise(votes, *as_planes(1 / prior), log_scale, relative)
     return log_scale, relative
 
 
 @kernel
 def _normalise(
-    votes: Array, inverse_prior: Array, log_density: float, log_scale: Array, relative: Array
+    votes: Array, inverse_prior: Array, prior_step: int, log_scale: Array, relative: Array
 ) -> None:
     size = log_scale.size
     for at in range(0, size, LANES):
@@ -101,7 +93,8 @@ def _normalise(
             even - simd.minimum(cos, 0.0),
             even - simd.minimum(sin, 0.0),
         )
-        simd.store_first(log_scale, at, simd.log(weight) + log_density, left)
+        simd.store_first(log_scale, at, simd.log(weight), left)
         for label in range(5):
-            ratio = shares[label] * load(inverse_prior, label * LANES)
+            place = label * inverse_prior.shape[1] + at * prior_step
+            ratio = shares[label] * simd.load_first(inverse_prior, place, left)
             simd.store_first(relative, label * size + at, ratio, left)

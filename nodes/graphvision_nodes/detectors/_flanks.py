@@ -5,15 +5,20 @@ import numpy as np
 from graphvision import Array
 from graphvision_nodes.ops import simd
 from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.directions import mean_vector
 from graphvision_nodes.ops.planes import bordered, contiguous
 from graphvision_nodes.ops.simd import LANES, Vector, load, maximum, where
 
 _MARGIN = 3
 
 
-def discounted(relative: Array, grey: Array, cosines: Array, margin: float, power: float) -> Array:
+def discounted(
+    relative: Array, grey: Array, directions: Array, margin: float, power: float
+) -> Array:
     result = np.empty(relative.shape, np.float32)
-    _discount(contiguous(relative), bordered(grey, _MARGIN, np.nan), cosines, margin, power, result)
+    _discount(
+        contiguous(relative), bordered(grey, _MARGIN, np.nan), directions, margin, power, result
+    )
     return result
 
 
@@ -26,7 +31,7 @@ def _rise(grey: Array, at: int, across: int, along: int) -> Vector:
 
 
 @inlined
-def _outdone(grey: Array, at: int, across: int, along: int, margin: float) -> Vector:
+def _steeper_nearby(grey: Array, at: int, across: int, along: int, margin: float) -> Vector:
     """How many times steeper, in the same sense, the picture is two pixels away; at least 1."""
     here = _rise(grey, at, across, along)
     sense = where(here < 0.0, -1.0, 1.0)
@@ -37,26 +42,21 @@ def _outdone(grey: Array, at: int, across: int, along: int, margin: float) -> Ve
 
 @kernel
 def _discount(
-    relative: Array, grey: Array, cosines: Array, margin: float, power: float, result: Array
+    relative: Array, grey: Array, directions: Array, margin: float, power: float, result: Array
 ) -> None:
     (labels, height, width), stride = result.shape, grey.shape[1]
     for y in range(height):
         for x in range(0, width, LANES):
-            to, left, cos = y * width + x, width - x, simd.splat(0.0)
-            for label in range(1, labels):
-                cos += (
-                    simd.load_first(relative, label * height * width + to, left)
-                    * cosines[label - 1]
-                )
+            to, left = y * width + x, width - x
+            cos, _ = mean_vector(relative, directions, to, left)
             at = (y + _MARGIN) * stride + x + _MARGIN
             down, sideways = (
-                _outdone(grey, at, stride, 1, margin),
-                _outdone(grey, at, 1, stride, margin),
+                _steeper_nearby(grey, at, stride, 1, margin),
+                _steeper_nearby(grey, at, 1, stride, margin),
             )
             discount = simd.exp(simd.log(where(cos > 0.0, down, sideways)) * -power)
-            simd.store_first(result, to, simd.load_first(relative, to, left), left)
-            for label in range(1, labels):
+            for label in range(labels):
                 ratio = simd.load_first(relative, label * height * width + to, left)
-                simd.store_first(
-                    result, label * height * width + to, ratio * maximum(discount, 1e-6), left
-                )
+                if directions[label, 0] or directions[label, 1]:
+                    ratio *= maximum(discount, 1e-6)
+                simd.store_first(result, label * height * width + to, ratio, left)

@@ -33,7 +33,11 @@ def likelihoods(grey: Array, tile: Region, bases: Bases, filters: Filters) -> tu
     log_scale = np.empty(grey.shape, np.float32)
     relative = np.empty((len(bases.label_starts) - 1, height, width), np.float32)
     longest = max(pixels + bases.common, len(filters.offsets)) + GROUP
-    scratch = aligned(longest * LANES), aligned(longest * LANES), aligned(len(bases.starts) * LANES)
+    scratch = (
+        aligned(longest * LANES),
+        aligned(longest * LANES),
+        aligned(2 * len(bases.starts) * LANES),
+    )
     for bounds, correlations in _parts(samples, tile, window, filters):
         _scan(samples, taps, bounds, correlations, bases, filters, *scratch, log_scale, relative)
 
@@ -124,11 +128,22 @@ def _scan(
                 at = (f * (bottom - top) + y - top) * (right - left) + x - left
                 store(responses, f * LANES, load_first(correlations, at, right - x))
             for h in range(starts.size - 1):
-                gain = load_splat(filters.constants, h)
+                explained = splat(0.0)
                 for f in range(starts[h] - common, starts[h + 1] - common):
                     t = load(responses, f * LANES) + load_splat(offsets, f)
-                    gain += 0.5 * t * t
-                store(gains, h * LANES, gain)
-            base = filters.base - 0.5 * dot(residual, 0, residual, 0, size)
+                    explained += t * t
+                store(gains, h * LANES, load_splat(filters.constants, h))
+                store(gains, (starts.size - 1 + h) * LANES, explained)
+            scatter, freedom = dot(residual, 0, residual, 0, size), splat(max(pixels - common, 1))
             at = y * log_scale.shape[1] + x
-            mix(gains, bases.label_starts, base, log_scale, relative, at, right - x)
+            mix(
+                gains,
+                bases,
+                splat(filters.base),
+                scatter,
+                freedom,
+                log_scale,
+                relative,
+                at,
+                right - x,
+            )

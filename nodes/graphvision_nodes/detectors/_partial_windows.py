@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from graphvision import Array
+from graphvision_nodes.detectors._misfit import variance_inflation
 from graphvision_nodes.detectors.filter_bank import Bases
 from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.planes import aligned
@@ -24,6 +25,7 @@ from graphvision_nodes.ops.simd import (
     sqrt,
     store,
     store_first,
+    where,
 )
 
 
@@ -38,7 +40,7 @@ def partial_windows(
         aligned(taps.size * LANES),
         aligned(bases.correlation.size * LANES),
         aligned((depth + 1) * (taps.size + depth) * LANES),
-        aligned(len(bases.starts) * LANES),
+        aligned(2 * len(bases.starts) * LANES),
     )
     _scan(samples.ravel(), seen.ravel(), taps, corners, bases, depth, *scratch, log_scale, relative)
     return log_scale, relative
@@ -54,10 +56,24 @@ def dot(first: Array, i: int, second: Array, j: int, count: int) -> Vector:
 
 @inlined
 def mix(
-    gains: Array, label_starts: Array, base: Vector, log_scale: Array, relative: Array, at: int,
-    count: int,
+    gains: Array, bases: Bases, base: Vector, scatter: Vector, freedom: Vector, log_scale: Array,
+    relative: Array, at: int, count: int,
 ) -> None:  # fmt: skip
-    """Sum each label's hypotheses, whose log-likelihoods are `base` plus their gains."""
+    """Sum each label's hypotheses.
+
+    `gains` holds each one's log prior factor, and then the scatter that each one explains. `base`
+    is the log density of a window that the common functions fit exactly.
+    """
+    label_starts, most = bases.label_starts, splat(0.0)
+    hypotheses = label_starts[-1]
+    for h in range(hypotheses):
+        most = maximum(load(gains, (hypotheses + h) * LANES), most)
+    inflation = variance_inflation((scatter - most) / freedom, most / freedom, bases.template_error)
+    rate = 0.5 / inflation
+    base -= scatter * rate + where(inflation > 1.0, 0.5 * freedom * log(inflation), 0.0)
+    for h in range(hypotheses):
+        gain = load(gains, h * LANES) + load(gains, (hypotheses + h) * LANES) * rate
+        store(gains, h * LANES, gain)
     best = load(gains, 0)
     for h in range(1, label_starts[-1]):
         best = maximum(load(gains, h * LANES), best)
@@ -139,20 +155,23 @@ def _scan(
         base = (count - pixels) * bases.log_levels - count * log_spread
         base -= _factorise(bases.correlation, observed, factor)
         _substitute(factor, pixels, rows, 0, len(bases.correlation))
+        scatter = splat(0.0)
         for h in range(-1, starts.size - 1):  # the common functions come first
             gain = splat(bases.log_weights[h] if h >= 0 else 0.0)
-            begin = starts[h] if h >= 0 else 0
+            begin, explained = starts[h] if h >= 0 else 0, splat(0.0)
             for f in range(begin, starts[h + 1]):
                 place = f - begin + (common if h >= 0 else 0)
                 gain += _orthonormalise(bases, f, place, observed, factor, rows, size)
                 store(rows, (pixels + place) * LANES, splat(bases.targets[f]))
                 t = dot(rows, (place + 1) * size, rows, 0, pixels + place + 1)
                 if h >= 0:
-                    gain += 0.5 * t * t - 0.5 * bases.targets[f] ** 2
+                    gain, explained = gain - 0.5 * bases.targets[f] ** 2, explained + t * t
                 else:
                     _subtract(rows, 0, t, (place + 1) * size, size)
             if h >= 0:
                 store(gains, h * LANES, gain)
+                store(gains, (starts.size - 1 + h) * LANES, explained)
             else:
-                base += gain - 0.5 * dot(rows, 0, rows, 0, pixels + common)
-        mix(gains, bases.label_starts, base, log_scale, relative, first, corners.size - first)
+                base, scatter = base + gain, dot(rows, 0, rows, 0, pixels + common)
+        freedom = maximum(count - common, 1.0)
+        mix(gains, bases, base, scatter, freedom, log_scale, relative, first, corners.size - first)

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array, Region, Tile
+from graphvision_nodes.detectors._misfit import variance_inflation
 from graphvision_nodes.detectors._step_shapes import (
     INVERSE_NORM,
     MEAN,
@@ -24,16 +25,16 @@ from graphvision_nodes.detectors._step_shapes import (
     line_sum,
     shape_entry,
 )
-from graphvision_nodes.evidence.mixture import NEGLIGIBLE
 from graphvision_nodes.ops import simd
 from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.densities import NEGLIGIBLE
 from graphvision_nodes.ops.planes import aligned, as_planes, clear_of_frame, padded
 from graphvision_nodes.ops.simd import LANES, Vector, load, maximum, splat, store, where
 
 
 def likelihoods(
     grey: Array, order: Array, starts: Array, odds: Array, sigmas: Sequence[float],
-    weights: Sequence[float], levels: float, tile: Tile,
+    levels: Sequence[float], weights: Sequence[float], template_error: float, tile: Tile,
 ) -> tuple[Array, Array]:  # fmt: skip
     """Log scales (n, H, W) and relative likelihoods (n, labels, H, W).
 
@@ -52,14 +53,22 @@ def likelihoods(
         plane[..., :first, :] = plane[..., last:, :] = 1
     spread = math.sqrt(2 * math.pi) * np.array(sigmas)
     shares = np.divide(weights, sum(weights)) if weights else np.ones(len(sigmas))
-    noise = np.array([np.log(spread), math.pi / spread**2, spread / levels, shares], np.float32)
+    noise = np.array(
+        [np.log(spread), math.pi / spread**2, spread / levels, shares, np.log(levels)], np.float32
+    )
     shapes = complete_shapes(starts.tobytes(), orientations)
-    sizes = *[shapes.size] * 3, window * window, orientations * (window + 4), 2 * orientations
+    sizes = (
+        *[shapes.size] * 3,
+        window * window,
+        orientations * (window + 4),
+        2 * orientations,
+        2 * len(sigmas),
+    )
     scratch = tuple(aligned(size * LANES) for size in sizes)
     taps = (order * LANES).astype(np.uint32)
     _scan(
         samples, seen, clear if complete else (0, 0, 0, 0), (first, last), taps, starts,
-        *as_planes(odds), noise, math.log(levels), shapes, scratch, log_scale, relative,
+        *as_planes(odds), noise, template_error, shapes, scratch, log_scale, relative,
     )  # fmt: skip
     return log_scale, relative
 
@@ -163,13 +172,13 @@ def _copy_window(
 
 @inlined
 def _add_level(
-    lags: Array, starts: Array, best: Vector, sharpness: float, gain: float, weight: Vector,
+    lags: Array, starts: Array, best: Vector, sharpness: Vector, gain: Vector, weight: Vector,
     shapes: Array, complete: bool, sums: Array,
 ) -> Vector:  # fmt: skip
     """Add one noise level's off-centre and central fits to `sums`; return its flat window's."""
     simd.keep_loops_rolled()
-    flat, gained = weight * simd.exp(maximum(best * -sharpness, -55.0)), weight * gain
-    rate = splat(sharpness) * (simd.LOG2_E * simd.OCTAVE)
+    flat, gained = weight * simd.exp(maximum(0.0 - best * sharpness, -55.0)), weight * gain
+    rate = sharpness * (simd.LOG2_E * simd.OCTAVE)
     for orientation in range(len(starts)):
         if complete:  # two calls, so that each is compiled for its case
             fits = _sum_fits(lags, starts, orientation, rate, shapes, True)
@@ -181,17 +190,34 @@ def _add_level(
     return flat
 
 
+@inlined
+def _log_fit(
+    noise: Array, level: int, inflation: Vector, residual: Vector, freedom: Vector, unseen: Vector
+) -> Vector:
+    """Eq. 7 for the best hypothesis, at a noise level whose variance is raised by `inflation`."""
+    log_spread = splat(noise[0, level])
+    if simd.any_of(inflation > 1.0):
+        log_spread = where(inflation > 1.0, log_spread + 0.5 * simd.log(inflation), log_spread)
+    # The window's mean and each unobserved pixel have density 1/levels.
+    return (
+        0.0
+        - unseen * noise[4, level]
+        - freedom * log_spread
+        - residual * noise[1, level] / inflation
+    )
+
+
 @kernel
 def _scan(
     samples: Array, seen: Array, clear: tuple[int, int, int, int], rows: tuple[int, int],
-    taps: Array, starts: Array, odds: Array, odds_step: int, noise: Array, log_levels: float,
+    taps: Array, starts: Array, odds: Array, odds_step: int, noise: Array, template_error: float,
     usual_shapes: Array, scratch: tuple[Array, ...], log_scale: Array, relative: Array,
 ) -> None:  # fmt: skip
     simd.keep_loops_rolled()
     results, labels, height, width = relative.shape
     window, stride, per_result = starts.shape[1] - 3, samples.shape[1], noise.shape[1] // results
-    log_spread, sharpness, gain, share = noise[0], noise[1], noise[2], noise[3]
-    partial_shapes, (cells, lags, sums) = scratch[:3], scratch[3:]
+    sharpness, gain, share = noise[1], noise[2], noise[3]
+    partial_shapes, (cells, lags, sums, fits) = scratch[:3], scratch[3:]
     for y in range(*rows):
         for x in range(0, width, LANES):
             corner, to, left = y * stride + x, y * width + x, width - x
@@ -213,24 +239,30 @@ def _scan(
             for at in range(0, lags.size, LANES):
                 store(lags, at, load(lags, at) - best)
             residual, freedom = maximum(squares - total * total / count - best, 0.0), count - 1.0
-            # An unobserved pixel has density 1/levels, as it has in any other model.
-            constant = (freedom - window * window) * log_levels - 0.5 * simd.log(count)
+            misfit, energy = 2.0 * residual / count, 2.0 * best / count
+            unseen, constant = window * window - freedom, -0.5 * simd.log(count)
 
             for result in range(results):
                 members = range(result * per_result, (result + 1) * per_result)
                 top, none, none_total = splat(-1e38), splat(0.0), splat(1.0)
                 for level in members:
-                    fit = constant - freedom * log_spread[level] - residual * sharpness[level]
+                    inflation = variance_inflation(
+                        misfit * sharpness[level], energy * sharpness[level], template_error
+                    )
+                    fit = constant + _log_fit(noise, level, inflation, residual, freedom, unseen)
+                    store(fits, 2 * level * LANES, fit)
+                    store(fits, (2 * level + 1) * LANES, inflation)
                     top = maximum(fit, top)
                 for at in range(0, sums.size, LANES):
                     store(sums, at, splat(2.0**-100))
                 for level in members:
-                    lag = constant - freedom * log_spread[level] - residual * sharpness[level] - top
+                    lag = load(fits, 2 * level * LANES) - top
                     if simd.any_of(lag > NEGLIGIBLE):
                         weight = where(lag > NEGLIGIBLE, simd.exp(lag), 0.0) * share[level]
+                        inflation = load(fits, (2 * level + 1) * LANES)
                         none += _add_level(
-                            lags, starts, best, sharpness[level], gain[level], weight, shapes,
-                            complete, sums,
+                            lags, starts, best, sharpness[level] / inflation,
+                            gain[level] * simd.sqrt(inflation), weight, shapes, complete, sums,
                         )  # fmt: skip
                 plane = result * labels * height * width + to
                 for label in range(1, labels):

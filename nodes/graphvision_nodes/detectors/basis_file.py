@@ -28,6 +28,7 @@ from graphvision_nodes.detectors.generator import (
     neighbour_correlation,
     reach,
 )
+from graphvision_nodes.detectors.ranges import Levels, level_range
 
 VERSION = 1
 _PRIORS = (":spread", ":mean", ":weight")
@@ -122,7 +123,7 @@ def basis_model(
     sigma: PositiveFloat,
     blur: Blur = 0.0,
     correlation: Correlation = 0.0,
-    levels: PositiveFloat = 255.0,
+    levels: Levels = None,
     tile: Tile = None,
 ) -> Likelihood:
     """Likelihoods for any labels, each described by basis functions in a file (§3.2, §3.4).
@@ -138,7 +139,8 @@ def basis_model(
         blur: The standard deviation of a Gaussian blur of the functions, in pixels. Beyond the
             window, they are taken to go on as at its rim.
         correlation: Between the noise of adjacent pixels. It falls by this factor at each step.
-        levels: The range of a sample.
+        levels: The range of a sample; the image's unless stated.
     """
+    levels = level_range(image, levels, sigma)
     model = _model(_read(bases, _stamp(bases)), prior.labels, sigma, blur, correlation, levels)
     return replace(model.likelihood(image, tile), prior=prior)

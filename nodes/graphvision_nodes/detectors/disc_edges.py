@@ -1,8 +1,8 @@
 """Edges in overlapping round windows, each of which speaks for all its pixels."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +14,7 @@ from graphvision import (
     Batch,
     Image,
     InputError,
+    LabelRatios,
     Labels,
     Likelihood,
     NonNegativeFloat,
@@ -24,13 +25,13 @@ from graphvision import (
     node,
 )
 from graphvision_nodes.detectors.disc_tables import Disc, tables
+from graphvision_nodes.detectors.step_edge import step_edge
 from graphvision_nodes.fitted import CONSTANTS, log_contrast
 from graphvision_nodes.labels import boundary_labels, prior_odds
+from graphvision_nodes.ops.densities import joined
 
 if TYPE_CHECKING:
     from graphvision_nodes.detectors._disc_edges import Model
-
-_LOG_FIT = 4.0  # how much likelier than ignorance a pixel is, in nats, where its windows fit
 
 
 def _constant(radius: int, name: str) -> float:
@@ -41,7 +42,7 @@ def _constant(radius: int, name: str) -> float:
 
 def _model(
     disc: Disc, channels: int, boundary_odds: float, contrast: float, slope: float,
-    roughness: float, weight: float,
+    roughness: float,
 ) -> "Model":  # fmt: skip
     from graphvision_nodes.detectors._disc_edges import Model
 
@@ -65,7 +66,6 @@ def _model(
     box_areas = np.array([box * (box + 1) for box in disc.boxes])
     odds = constant("edge_odds") * boundary_odds * disc.step / disc.angles
     say = np.exp(-constant("falloff") * (layout.dx**2 + layout.dy**2) / (disc.radius + 0.5) ** 2)
-    weight *= constant("weight") * constant("weight_with_contrast") ** log_contrast(contrast)
     return Model(
         precisions=_flat(1 / (scatter + 1 / step) / box_areas**2),
         odds=_flat(
@@ -78,7 +78,7 @@ def _model(
         template_error=constant("template_error"),
         misfit_power=constant("misfit_power"),
         edge_bonus=constant("edge_bonus"),
-        say=_flat(say * (weight * disc.stride**2 / say.sum())),
+        say=_flat(say * (disc.stride**2 / say.sum())),
     )
 
 
@@ -93,27 +93,26 @@ def _check_labels(prior: Labels) -> None:
 
 def _disc_edges(
     image: Image, prior: Prior, *, radius: Sequence[int], contrast: float, slope: float,
-    roughness: float, tile: Tile, weights: Sequence[float] = (),
+    roughness: float, tile: Tile,
 ) -> list[Likelihood]:  # fmt: skip
-    """Windows of several sizes can vote into the same planes, which is their combination."""
-    from graphvision_nodes.detectors._disc_votes import VOTES, add_votes, as_likelihood
+    """Windows of several sizes share one density."""
+    from graphvision_nodes.detectors._disc_votes import as_ratios, gather_votes
 
     _check_labels(prior.labels)
     channels, tile = image.floats(), tile or Region.whole(image.extent)
     scene = len(channels), prior_odds(prior), contrast, slope, roughness
-    groups = [list(zip(radius, weights, strict=True))] if weights else [[(r, 1.0)] for r in radius]
-    results = []
-    for group in groups:
-        votes = np.zeros((VOTES, *image.extent), np.float32)
-        total = sum(weight for _, weight in group)
-        grids = defaultdict(list)
-        for size, weight in group:
-            disc = Disc.of(size)
-            grids[disc.stride].append((tables(disc)[0], _model(disc, *scene, weight / total)))
-        for stride, sizes in grids.items():
-            add_votes(channels, tile, 2 * max(group)[0], stride, sizes, votes)
-        log_scale, relative = as_likelihood(votes, prior.probabilities, _LOG_FIT)
-        results.append(Likelihood(log_scale, relative, prior, support=0, weight=total))
+    density, results = step_edge(image, prior, sigma=1.0, template_error=1.0, tile=tile), []
+    for size in radius:
+        disc = Disc.of(size)
+        votes = gather_votes(channels, tile, disc.stride, tables(disc)[0], _model(disc, *scene))
+        log_fit, relative = as_ratios(votes, prior.probabilities)
+        model = joined(LabelRatios(relative, prior), density)
+        with_contrast = _constant(size, "weight_with_contrast") ** log_contrast(contrast)
+        # The windows' weight is at most this, and a density cannot take a factor above 1.
+        heaviest = 1 + _constant(size, "edge_bonus")
+        log_fit -= np.float32(math.log(heaviest))
+        weight = _constant(size, "weight") * with_contrast * heaviest
+        results.append(replace(model, log_scale=model.log_scale + log_fit, weight=weight))
     return results
 
 
@@ -121,7 +120,7 @@ def _disc_edges(
     halo=lambda radius: 2 * radius,
     labels="prior",
     check=_check_labels,
-    batch=Batch("radius", _disc_edges, folds_into="combine"),
+    batch=Batch("radius", _disc_edges),
 )
 def disc_edges(
     image: Image,
@@ -138,9 +137,10 @@ def disc_edges(
     Each window, on a grid, has an exact posterior over "no edge" and blurred straight edges at
     every angle and offset, on a shaded surface. A pixel averages the windows that cover it, each by
     how well its best hypothesis fits, so windows that avoid a junction speak for the pixels near
-    it. That weight is the likelihood's scale: it is no density (its support is 0), so it combines
-    with other sizes of this node and not with `step_edge`. Channels are independent evidence. An
-    unobserved pixel is put on the plane through the rest of its window, whose weight it lowers.
+    it. These votes give the ratios between labels. The density is that of a 5×5 `step_edge`, times
+    the windows' mean weight, so that in `combine` the size that fits best decides. Channels are
+    independent evidence. An unobserved pixel is put on the plane through the rest of its window,
+    whose weight it lowers.
 
     Args:
         image: With noise of variance 1, as from `standardise`.

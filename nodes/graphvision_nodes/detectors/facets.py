@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from graphvision import Image, InputError, Labels, Likelihood, PositiveFloat, Prior, Tile, node
+from graphvision import Image, Labels, Likelihood, PositiveFloat, Prior, Tile, node
 from graphvision_nodes.detectors.canvas import Blur, Canvas, Correlation, Window, covered
 from graphvision_nodes.detectors.generator import (
     Hypothesis,
@@ -16,7 +17,8 @@ from graphvision_nodes.detectors.generator import (
     neighbour_correlation,
     reach,
 )
-from graphvision_nodes.labels import NONE, boundary_angles
+from graphvision_nodes.detectors.ranges import TEMPLATE_ERROR, Levels, TemplateError, level_range
+from graphvision_nodes.labels import NONE, boundary_angles, usual_prior
 
 
 def _hypotheses(
@@ -40,12 +42,19 @@ def _hypotheses(
 @lru_cache(maxsize=32)
 def _facet_model(
     labels: Labels, shares: tuple[float, ...], canvas: Canvas, degree: int, slope: float,
-    scale: float, sigma: float, correlation: float, levels: float,
+    scale: float, sigma: float, correlation: float, levels: float, template_error: float,
 ) -> WindowModel:  # fmt: skip
     prior = Prior(labels, np.array(shares))
     hypotheses = _hypotheses(prior, canvas, degree, slope, scale)
     matrix = neighbour_correlation(canvas.window, correlation)
-    return WindowModel(prior, hypotheses, sigma=sigma, correlation=matrix, levels=levels)
+    return WindowModel(
+        prior,
+        hypotheses,
+        sigma=sigma,
+        correlation=matrix,
+        levels=levels,
+        template_error=template_error,
+    )
 
 
 def _check(prior: Labels, window: int, correlation: float) -> None:
@@ -65,7 +74,8 @@ def facet_edge(
     scale: PositiveFloat = 8.0,
     blur: Blur = 0.0,
     correlation: Correlation = 0.0,
-    levels: PositiveFloat = 255.0,
+    levels: Levels = None,
+    template_error: TemplateError = TEMPLATE_ERROR,
     tile: Tile = None,
 ) -> Likelihood:
     """Likelihood of a straight edge between two shaded regions, each a polynomial (§3.1.2).
@@ -74,7 +84,7 @@ def facet_edge(
 
     Args:
         image: Colour is averaged to grey.
-        prior: Its oriented labels give the orientations. It is the same at every pixel.
+        prior: Its oriented labels give the orientations.
         sigma: The noise's standard deviation, in the image's units.
         window: The side of the square window.
         degree: Of the polynomials: 0 for flat regions, 1 for planes, up to 3.
@@ -82,12 +92,21 @@ def facet_edge(
         scale: The distance in pixels at which terms of degree 2 and 3 match the slope's.
         blur: The standard deviation of the lens's Gaussian blur, in pixels.
         correlation: Between the noise of adjacent pixels. It falls by this factor at each step.
-        levels: The range over which each region's grey is uniform.
+        levels: The range over which each region's grey is uniform; the image's unless stated.
+        template_error: As for `step_edge`.
     """
-    if prior.extent:
-        raise InputError("the prior here is the same at every pixel; give a map to `posterior`")
-    shares, canvas = tuple(prior.probabilities), Canvas(window, blur)
+    shares, canvas = tuple(usual_prior(prior).probabilities), Canvas(window, blur)
+    levels = level_range(image, levels, sigma)
     model = _facet_model(
-        prior.labels, shares, canvas, degree, slope, scale, sigma, correlation, levels
+        prior.labels,
+        shares,
+        canvas,
+        degree,
+        slope,
+        scale,
+        sigma,
+        correlation,
+        levels,
+        template_error,
     )
-    return model.likelihood(image, tile)
+    return replace(model.likelihood(image, tile), prior=prior)

@@ -110,6 +110,7 @@ def apexes(canvas: Canvas, orientations: int, name: str) -> Iterator[Hypothesis]
 def specialised(
     draw: Callable[[Canvas, int, Any], Iterator[Hypothesis]], shape: Hashable, own: Labels,
     canvas: Canvas, orientations: int, probability: float, sigma: float, levels: float,
+    template_error: float,
 ) -> WindowModel:  # fmt: skip
     """A model weighed so that, beside a plain detector, its own labels have about `probability`.
 
@@ -125,4 +126,6 @@ def specialised(
     masses = np.bincount([labels.index(h.label) for h in drawn], [h.weight for h in drawn])
     weight = probability * masses.sum() / masses[orientations + 1 :].sum()
     prior = Prior(labels, masses / masses.sum())
-    return WindowModel(prior, drawn, sigma=sigma, levels=levels, weight=weight)
+    return WindowModel(
+        prior, drawn, sigma=sigma, levels=levels, weight=weight, template_error=template_error
+    )

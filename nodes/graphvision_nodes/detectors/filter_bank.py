@@ -36,6 +36,7 @@ class Bases(NamedTuple):
     correlation: Array  # (pixels, pixels), or empty for white noise
     sigma: float
     log_levels: float
+    template_error: float
 
 
 class Filters(NamedTuple):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from graphvision import Image, Likelihood, node
 from graphvision_nodes.fitted import CONSTANTS
-from graphvision_nodes.labels import boundary_angles, doubled_angles
+from graphvision_nodes.labels import direction_vectors
 
 
-@node(halo=3, labels="evidence", check=lambda evidence: boundary_angles(evidence))
+@node(halo=3, labels="evidence", check=lambda evidence: direction_vectors(evidence))
 def discount_flanks(evidence: Likelihood, image: Image) -> Likelihood:
     """Make a boundary less likely where the picture rises more steeply two pixels across it.
 
@@ -21,7 +21,7 @@ def discount_flanks(evidence: Likelihood, image: Image) -> Likelihood:
     """
     from graphvision_nodes.detectors._flanks import discounted
 
-    cosines = doubled_angles(boundary_angles(evidence.labels))[:, 0].copy()
+    directions = direction_vectors(evidence.labels)
     margin, power = (math.exp(CONSTANTS["discount_flanks"][n]) for n in ("log_margin", "log_power"))
-    relative = discounted(evidence.relative, image.floats()[0], cosines, margin, power)
+    relative = discounted(evidence.relative, image.floats()[0], directions, margin, power)
     return replace(evidence, relative=relative)

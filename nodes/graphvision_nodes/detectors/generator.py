@@ -107,6 +107,8 @@ class WindowModel:
         correlation: The noise's correlation matrix over the window's pixels, in row order.
         levels: The range of a sample, and of a coefficient that has a uniform prior.
         weight: The model's prior probability, relative to those it is combined with.
+        template_error: The share of the energy that a hypothesis explains which it may also miss.
+            Up to that much of a misfit counts as noise. With 0 the bases are exact.
     """
 
     def __init__(
@@ -118,6 +120,7 @@ class WindowModel:
         correlation: Array | None = None,
         levels: float = 255.0,
         weight: float = 1.0,
+        template_error: float = 0.0,
     ) -> None:
         hypotheses = within_limit(hypotheses)
         if (given := {each.label for each in hypotheses}) != set(prior.labels):
@@ -140,6 +143,7 @@ class WindowModel:
             _checked_correlation(correlation, self.window),
             sigma,
             levels,
+            template_error,
         )
 
     @property
@@ -162,7 +166,9 @@ class WindowModel:
             raise InputError(f"the prior is {self.prior.extent} but the image {image.extent}")
         tile = tile or Region.whole(image.extent)
         log_scale, relative = likelihoods(image.grey(), tile, self.bases, self._filters)
-        return Likelihood(log_scale, relative, self.prior, self.window**2, self.levels, self.weight)
+        return Likelihood(
+            log_scale, relative, self.prior, self.window**2, self.levels, self.weight, image.noise
+        )
 
 
 def _window_of(functions: list[Array]) -> int:
@@ -193,6 +199,7 @@ def _packed(
     correlation: Array,
     sigma: float,
     levels: float,
+    template_error: float,
 ) -> Bases:
     first, common = functions[0], 0
     while all(len(f) > common and np.array_equal(f[common], first[common]) for f in functions):
@@ -213,4 +220,5 @@ def _packed(
         correlation=correlation,
         sigma=float(sigma),
         log_levels=math.log(levels),
+        template_error=float(template_error),
     )

@@ -11,11 +11,11 @@ from graphvision import (
     Prior,
     node,
 )
+from graphvision_nodes.detectors.ranges import level_range
 from graphvision_nodes.fitted import CONSTANTS
 from graphvision_nodes.labels import boundary_labels, prior_odds
 
 RADIUS = 3
-_LEVELS = 256.0
 _LOG_OCCAM = 4.0  # what a channel's two amounts cost, in nats
 
 
@@ -53,7 +53,7 @@ def steerable_edge(
         len(image.channels),
         (2 * RADIUS + 1) ** 2,
     )
-    odds = prior_odds(prior)
+    odds, levels = prior_odds(prior), level_range(image, None, 1.0)
     noise = 1 + roughness**2 * pixels / 2 + math.exp(fitted["log_slope_gain"]) * slope**2
     log_scale, relative = likelihoods(
         image.channels if image.observed is None else image.floats(),
@@ -62,6 +62,6 @@ def steerable_edge(
         shifted_odds=math.exp(fitted["log_shifted_odds"]) * odds,
         plateau_odds=math.exp(fitted["log_plateau_odds"]) * odds,
         template_error=math.exp(fitted["log_template_error"]),
-        log_levels=math.log(_LEVELS),
+        log_levels=math.log(levels),
     )
-    return Likelihood(log_scale, relative, prior, pixels * channels, _LEVELS)
+    return Likelihood(log_scale, relative, prior, pixels * channels, levels, noise=image.noise)

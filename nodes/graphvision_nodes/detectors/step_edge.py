@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, Batch, Image, Likelihood, OddInt, PositiveFloat, Prior, Tile, node
+from graphvision_nodes.detectors.ranges import TEMPLATE_ERROR, Levels, TemplateError, level_range
 from graphvision_nodes.labels import boundary_angles
 
 Window = Annotated[OddInt, Field(ge=3)]
@@ -30,13 +31,14 @@ def _digital_lines(window: int, angles: tuple[float, ...]) -> tuple[Array, Array
     return order, starts.astype(np.uint32)
 
 
-def _step_edges(
+def step_edges(
     image: Image,
     prior: Prior,
     *,
     sigma: Sequence[float],
     window: int,
-    levels: float,
+    levels: float | None,
+    template_error: float,
     tile: Tile,
     weights: Sequence[float] = (),
 ) -> list[Likelihood]:
@@ -45,10 +47,13 @@ def _step_edges(
 
     lines = _digital_lines(window, boundary_angles(prior.labels))
     odds = prior.probabilities[1:] / prior.probabilities[0]
-    results = likelihoods(image.grey(), *lines, odds, sigma, weights, levels, tile)
+    ranges = [level_range(image, levels, each) for each in sigma]
+    results = likelihoods(image.grey(), *lines, odds, sigma, ranges, weights, template_error, tile)
     return [
-        Likelihood(log_scale, relative, prior, window * window, levels, sum(weights) or 1.0)
-        for log_scale, relative in zip(*results, strict=True)
+        Likelihood(log_scale, relative, prior, window**2, span, sum(weights) or 1.0, image.noise)
+        for log_scale, relative, span in zip(
+            *results, [max(ranges)] if weights else ranges, strict=True
+        )
     ]
 
 
@@ -56,7 +61,7 @@ def _step_edges(
     halo=lambda window: window // 2,
     labels="prior",
     check=lambda prior: boundary_angles(prior),
-    batch=Batch("sigma", _step_edges, folds_into="combine"),
+    batch=Batch("sigma", step_edges, folds_into="combine"),
 )
 def step_edge(
     image: Image,
@@ -64,7 +69,8 @@ def step_edge(
     *,
     sigma: PositiveFloat,
     window: Window = 5,
-    levels: PositiveFloat = 255.0,
+    levels: Levels = None,
+    template_error: TemplateError = TEMPLATE_ERROR,
     tile: Tile = None,
 ) -> Likelihood:
     """Likelihood of a straight step between two flat regions in Gaussian noise (eq. 7).
@@ -80,6 +86,17 @@ def step_edge(
         prior: Its oriented labels give the orientations.
         sigma: The noise's standard deviation, in the image's units.
         window: The side of the square window.
-        levels: The range over which each region's grey is uniform.
+        levels: The range over which each region's grey is uniform; the image's unless stated.
+        template_error: The share of a step's energy that its template may miss, because the edge
+            is blurred, curved or at another angle. Up to that much of a misfit counts as noise, so
+            strong edges still fit. With 0 the model is the published one.
     """
-    return _step_edges(image, prior, sigma=[sigma], window=window, levels=levels, tile=tile)[0]
+    return step_edges(
+        image,
+        prior,
+        sigma=[sigma],
+        window=window,
+        levels=levels,
+        template_error=template_error,
+        tile=tile,
+    )[0]

@@ -28,6 +28,8 @@ from graphvision_nodes.evidence.mixture import (
     weighted,
 )
 
+_ALL_ZERO = "every weight is 0; one has to be above 0"
+
 
 def _with_weights(models: Iterable[Likelihood], weights: Weights) -> Iterator[Likelihood]:
     return map(weighted, models, weights or itertools.repeat(1.0))
@@ -39,24 +41,29 @@ def _explain_mixture(models: Sequence[Likelihood], weights: Weights) -> Explanat
     return Explanation(text, {"share": shares}, rows_of="models", bar="share")
 
 
-@node(halo=0, labels=joint_labels, explain=_explain_mixture, fit=Fit(("weights",)))
+@node(halo=0, labels=joint_labels, compares=True, explain=_explain_mixture, fit=Fit(("weights",)))
 def combine(models: Iterable[Likelihood], *, weights: Weights = None) -> Likelihood:
     """The likelihood that one of several disjoint models holds (eq. 27 and 29).
 
     Whichever model fits a pixel best decides there. Models may have labels of their own. A smaller
-    window is extended to the largest by 1/levels for each pixel that it does not see (§5.7).
+    window is extended to the largest (§5.7): each pixel that it does not see costs the entropy of
+    the image's noise and 0.2 nats more. So a large window decides where it fits to within the
+    noise, and a small one elsewhere.
 
     Args:
-        models: Folded as they arrive, so memory does not grow with their number.
+        models: Of one image. They are added as they arrive, so any number fits in memory.
         weights: Factors on the models' prior probabilities: a list, or by source and by axis
             value, as in `{corner: 0.1, sigma: {4: 2}}`. A detector weighs 1 and a combination
-            the sum of its parts, so nested and flat combinations agree.
+            the sum of its parts, so nested and flat combinations agree. A weight may be 0, or
+            the name of a node that gives a number.
     """
     arriving = _with_weights(models, weights)
     total = next(arriving)
     while group := list(itertools.islice(arriving, AT_ONCE - 1)):
         total = mix([total, *group])
         del group  # before the next ones are computed
+    if not total.weight:
+        raise InputError(_ALL_ZERO)
     return total
 
 
@@ -69,6 +76,8 @@ def combine_priors(priors: Sequence[Prior], *, weights: Weights = None) -> Prior
     """
     labels = joint_labels([prior.labels for prior in priors])
     stated = weights or [1.0] * len(priors)
+    if not any(stated):
+        raise InputError(_ALL_ZERO)
     shares = [weight / sum(stated) for weight in stated]
     return Prior(labels, np.asarray(sum(masses(priors, shares, labels))))
 
@@ -82,6 +91,7 @@ def _check_overlap(first_weight: float, second_weight: float, both_weight: float
     halo=0,
     labels=lambda first, second, both: joint_labels([first, second, both]),
     check=_check_overlap,
+    compares=True,
 )
 def combine_overlapping(
     first: Likelihood,
@@ -120,10 +130,10 @@ def combine_overlapping(
     if prior.probabilities.min() <= 0 or np.min(joint) < -1e-4:
         raise InputError("`both` explains more than the other two, so it is not their overlap")
     relative = np.maximum(joint / prior.per_pixel, 1e-30).astype(np.float32)
-    return Likelihood(log_scale, relative, prior, support, first.levels, weight)
+    return Likelihood(log_scale, relative, prior, support, first.levels, weight, first.noise)
 
 
-@node(halo=0, labels=lambda names: tuple(names))
+@node(halo=0, labels=lambda names: tuple(names), compares=True)
 def model_weights(
     models: Iterable[Likelihood], *, weights: Weights = None, names: Names = None
 ) -> Posterior:
@@ -134,7 +144,9 @@ def model_weights(
     """
     logs = np.stack(
         [
-            model.log_evidence() + np.log(model.weight) + extension(model, 0)
+            model.log_evidence()
+            + extension(model, 0)
+            + (np.log(model.weight) if model.weight else -np.inf)
             for model in _with_weights(models, weights)
         ]
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphvision import (
-    InputError,
+    Explanation,
     Likelihood,
     NonNegativeFloat,
     OddInt,
@@ -16,10 +16,18 @@ from graphvision import (
     ProbabilityMap,
     node,
 )
-from graphvision_nodes.evidence.mixture import extension, mix
+from graphvision_nodes.evidence.mixture import MARGIN, log_ignorance, mix, unseen_entropy
 
 
-@node(halo=0, labels="model")
+def _explain_fallback(model: Likelihood, failure: float) -> Explanation:
+    fit = model_fit(model, failure=failure).values.item()
+    return Explanation(
+        f"The model holds here with probability {fit:.3g}. Otherwise the fallback does, which"
+        " says nothing about the label."
+    )
+
+
+@node(halo=0, labels="model", explain=_explain_fallback)
 def max_entropy(
     model: Likelihood, *, failure: Probability = 1e-3, keep_prior: bool = False
 ) -> Likelihood:
@@ -36,7 +44,7 @@ def max_entropy(
     ones = np.ones(len(model.labels))
     fallback = replace(
         model,
-        log_scale=np.array(extension(model, 2 * model.support)),
+        log_scale=np.array(log_ignorance(model)),
         relative=ones,
         prior=model.prior if keep_prior else Prior(model.labels, ones / len(ones)),
         weight=model.weight * failure / (1 - failure),
@@ -51,7 +59,7 @@ def model_fit(model: Likelihood, *, failure: Probability = 1e-3) -> ProbabilityM
     Args:
         failure: The prior probability that the model does not hold in a window.
     """
-    head_start = extension(model, 0) + math.log((1 - failure) / failure)
+    head_start = math.log((1 - failure) / failure) - log_ignorance(model)
     odds = (
         np.exp(np.clip(model.log_scale + np.float32(head_start), -80, 80)) * model.mean_relative()
     )
@@ -65,12 +73,15 @@ def extend_window(
     to: list[OddInt],
     failure_rate: Probability = 0.01,
     sigma: PositiveFloat | None = None,
-    margin: NonNegativeFloat = 0.2,
+    margin: NonNegativeFloat = MARGIN,
 ) -> Likelihood:
     """A small window's model as a model of a larger one, where it fails in the rest (§5.7).
 
+    `combine` extends windows by itself. This node gives the published form, and other choices.
+
     Args:
-        to: The side of the larger window. Of several, the largest counts.
+        to: The side of the larger window. Of several, the largest counts. A model whose window is
+            already that large is left as it is.
         failure_rate: The probability that the model fails in one pixel. An extended model's
             weight is multiplied by the probability that it fails in some unseen pixel.
         sigma: The noise level. Without it an unseen pixel has density 1/levels, as published,
@@ -80,13 +91,9 @@ def extend_window(
     """
     support = max(to, default=0) ** 2
     unseen = support - model.support
-    if unseen < 0:
-        raise InputError(f"the model sees {model.support} pixels, more than the {support} of `to`")
-    if not unseen:
+    if unseen <= 0:
         return model
-    entropy = math.log(model.levels)
-    if sigma is not None:
-        entropy = min(entropy, 0.5 * math.log(2 * math.pi * math.e * sigma**2) + margin)
+    entropy = unseen_entropy(model.levels, sigma, margin)
     return replace(
         model,
         log_scale=model.log_scale - np.float32(unseen * entropy),

@@ -10,7 +10,9 @@ from graphvision import Array, InputError, Labels, Likelihood, Prior
 from graphvision_nodes.labels import family
 
 AT_ONCE = 4  # models in one pass over memory
-NEGLIGIBLE = -40 * math.log(2)  # a model this many nats behind the best adds nothing
+MARGIN = 0.2  # nats that an unseen sample costs beyond the noise, so that large windows help
+_NEVER = -1e35  # the log of a weight of 0
+_RAREST = 1e-20  # of a label, to keep its likelihood within float32
 
 
 def joint_labels(models: Sequence[Labels]) -> Labels:
@@ -47,16 +49,33 @@ def masses(priors: Sequence[Prior], weights: Sequence[float], labels: Labels) ->
     ]
 
 
+def unseen_entropy(levels: float, noise: float | None, margin: float = MARGIN) -> float:
+    """The nats that a sample outside a model's window costs, at maximum entropy (§5.7).
+
+    As published the sample is uniform over its range, which favours large windows far too much.
+    Where the noise is known, the sample has the greatest entropy that its variance allows.
+    """
+    uniform = math.log(levels)
+    if not noise:
+        return uniform
+    return min(uniform, 0.5 * math.log(2 * math.pi * math.e * noise**2) + margin)
+
+
 def extension(model: Likelihood, support: int) -> float:
-    """The log density of the samples that a model does not see, at maximum entropy (§5.7)."""
-    return (model.support - support) * math.log(model.levels)
+    """What extending a model to `support` samples adds to its log density."""
+    return (model.support - support) * unseen_entropy(model.levels, model.noise)
+
+
+def log_ignorance(model: Likelihood) -> float:
+    """The log density of the model's window if every sample is uniform over its range."""
+    return -model.support * math.log(model.levels)
 
 
 def check_comparable(models: Sequence[Likelihood]) -> None:
     if len({model.support == 0 for model in models}) > 1:
         raise InputError(
-            "one model's scale is a weight, as from disc_edges, and another's is a density;"
-            " whichever is larger would win whatever the image shows"
+            "a Likelihood with `support` 0 has no density to compare with the other models';"
+            " put it through with_density"
         )
 
 
@@ -69,17 +88,24 @@ def mix(models: Sequence[Likelihood]) -> Likelihood:
         labels = joint_labels([model.labels for model in models])
     check_comparable(models)
     weight = sum(model.weight for model in models)
-    parts = masses([m.prior for m in models], [m.weight / weight for m in models], labels)
-    shares = np.stack(np.broadcast_arrays(*parts))
-    prior = shares.sum(0)
+    fractions = [model.weight / weight if weight else 1 / len(models) for model in models]
+    priors = np.stack(
+        np.broadcast_arrays(*masses([model.prior for model in models], [1.0] * len(models), labels))
+    )
+    prior = np.tensordot(fractions, priors, 1)
     support = max(model.support for model in models)
+    # A model's weight goes into its scale, so that one with no say cannot set the result's.
     log_scale, relative = weighted_sum(
         [model.log_scale for model in models],
         [spread(model.relative, model.labels, labels) for model in models],
-        [extension(model, support) for model in models],
-        shares / np.maximum(prior, 1e-37),
+        [
+            extension(model, support) + (math.log(fraction) if fraction else _NEVER)
+            for model, fraction in zip(models, fractions, strict=True)
+        ],
+        priors / np.maximum(prior, _RAREST),
     )
-    return Likelihood(log_scale, relative, Prior(labels, prior), support, models[0].levels, weight)
+    levels, noise = max(m.levels for m in models), next((m.noise for m in models if m.noise), None)
+    return Likelihood(log_scale, relative, Prior(labels, prior), support, levels, weight, noise)
 
 
 def weighted(model: Likelihood, factor: float) -> Likelihood:

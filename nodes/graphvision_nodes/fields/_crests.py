@@ -9,19 +9,21 @@ from graphvision import Array
 from graphvision_nodes.fields.crests import HOP, HOPS
 from graphvision_nodes.ops import simd
 from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.directions import mean_vector
 from graphvision_nodes.ops.planes import bordered, contiguous
 from graphvision_nodes.ops.simd import LANES, Vector, load, where
+from graphvision_nodes.ops.thinning import across, is_crest
 
 _MARGIN = 4
 _FAINTEST = 0.15  # a crest that gathers less probability is never reported
 
 
 def crest_odds(
-    posterior: Array, log_scale: Array, directions: Array, weights: Sequence[float]
+    none: Array, posterior: Array, directions: Array, misfit: Array, weights: Sequence[float]
 ) -> Array:
-    """Relative likelihoods of "none" and "boundary", from a bias and the weights of `CUES`."""
-    result = np.empty((2, *log_scale.shape), np.float32)
-    planes = bordered(posterior[0], _MARGIN, 1.0), contiguous(posterior), contiguous(log_scale)
+    """The ratios of "none" and the label, from a bias and the weights of `CUES`."""
+    result = np.empty((2, *none.shape), np.float32)
+    planes = bordered(none, _MARGIN, 1.0), contiguous(posterior), contiguous(misfit)
     _crests(*planes, directions, np.array(weights, np.float32), result)
     return result
 
@@ -35,7 +37,7 @@ def _smoothed(none: Array, at: int, across: int, along: int) -> Vector:
 
 
 @inlined
-def _across(none: Array, at: int, level: Vector, offset: int) -> Vector:
+def _smoothed_across(none: Array, at: int, level: Vector, offset: int) -> Vector:
     """`_smoothed`, so many rows away if the boundary is nearer level, and else so many columns."""
     stride = none.shape[1]
     below = _smoothed(none, at + offset * stride, stride, 1)
@@ -62,7 +64,7 @@ def _log(probability: Vector) -> Vector:
 def _crests(
     none: Array,
     posterior: Array,
-    log_scale: Array,
+    misfit: Array,
     directions: Array,
     weights: Array,
     result: Array,
@@ -71,32 +73,35 @@ def _crests(
     for y in range(height):
         for x in range(0, width, LANES):
             to, left = y * width + x, width - x
-            cos, sin = simd.splat(1e-12), simd.splat(0.0)
-            for label in range(len(directions)):
-                share = simd.load_first(posterior, (label + 1) * height * width + to, left)
-                cos, sin = cos + share * directions[label, 0], sin + share * directions[label, 1]
+            cos, sin = mean_vector(posterior, directions, to, left)
+            cos += 1e-12
             at, level = (y + _MARGIN) * stride + x + _MARGIN, cos > 0.0
-            above_below = load(none, at - stride) + load(none, at + stride)
-            sides = where(level, above_below, load(none, at - 1) + load(none, at + 1))
+            sides = across(none, at, level, -1) + across(none, at, level, 1)
             # A slanted boundary crosses more pixels of each row or column: 1 + |tan θ| of them.
             aligned = simd.sqrt(cos * cos + sin * sin)
             slant = simd.absolute(sin) / (aligned + simd.absolute(cos))
             mass = (3.0 - load(none, at) - sides) / (1.0 + slant)
-            peak = _across(none, at, level, 0)
-            near, other_near = _across(none, at, level, -1), _across(none, at, level, 1)
+            peak = _smoothed_across(none, at, level, 0)
+            near, other_near = (
+                _smoothed_across(none, at, level, -1),
+                _smoothed_across(none, at, level, 1),
+            )
             on_crest, odds = (
-                (peak >= near) & (peak > other_near) & (mass > _FAINTEST),
+                is_crest(peak, other_near, near, 0.0) & (mass > _FAINTEST),
                 simd.splat(0.0),
             )
             if simd.any_of(on_crest):
-                far, other_far = _across(none, at, level, -2), _across(none, at, level, 2)
+                far, other_far = (
+                    _smoothed_across(none, at, level, -2),
+                    _smoothed_across(none, at, level, 2),
+                )
                 ahead, behind = _ahead(none, at, level, 2), _ahead(none, at, level, -2)
                 cues = (
                     mass, _log(mass), peak, _log(peak), aligned / (1.01 - load(none, at)),
                     _log(simd.minimum(near, other_near)), _log(simd.maximum(near, other_near)),
                     _log(simd.minimum(far, other_far)), _log(simd.maximum(far, other_far)),
                     _log(simd.minimum(ahead, behind)), _log(simd.maximum(ahead, behind)),
-                    simd.maximum(simd.load_first(log_scale, to, left), -2.0),
+                    simd.load_first(misfit, to, left) if misfit.size else simd.splat(0.0),
                 )  # fmt: skip
                 score = simd.splat(weights[0])
                 for index in range(len(cues)):
@@ -136,8 +141,8 @@ def _connect(
     for site, at in enumerate(sites):
         cos, sin = 1e-12, 0.0
         for label in range(len(directions)):
-            cos += planes[label + 1, at] * directions[label, 0]
-            sin += planes[label + 1, at] * directions[label, 1]
+            cos += planes[label, at] * directions[label, 0]
+            sin += planes[label, at] * directions[label, 1]
         # Halve the angle; the longer component becomes 1, and rows count downwards.
         slope = -sin / (math.sqrt(cos * cos + sin * sin) + abs(cos))
         tangents[site, 0], tangents[site, 1] = (1.0, slope) if cos > 0 else (slope, 1.0)

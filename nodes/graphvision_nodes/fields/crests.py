@@ -4,47 +4,96 @@ import math
 
 import numpy as np
 
-from graphvision import Likelihood, PositiveFloat, Posterior, Prior, node
+from graphvision import (
+    Array,
+    Evidence,
+    Explanation,
+    InputError,
+    LabelRatios,
+    Labels,
+    Likelihood,
+    PositiveFloat,
+    Posterior,
+    Prior,
+    node,
+)
+from graphvision_nodes.evidence.mixture import unseen_entropy
 from graphvision_nodes.fitted import CONSTANTS, log_contrast
-from graphvision_nodes.labels import boundary_angles, boundary_labels, doubled_angles
+from graphvision_nodes.labels import BOUNDARY, NONE, direction_vectors
 
 HOP, HOPS = 4, 3  # pixels between neighbours on a chain, and neighbours to each side
 # What a crest is judged by: the probability in the three pixels across it and in the middle one,
-# how well the directions agree, the probability to each side and along it, and the windows' fit.
+# how well the directions agree, the probability to each side and along it, and the model's misfit.
 CUES = (
     "mass", "log_mass", "peak", "log_peak", "alignment",
-    "lower_near", "higher_near", "lower_far", "higher_far", "lower_along", "higher_along", "fit",
+    "lower_near", "higher_near", "lower_far", "higher_far", "lower_along", "higher_along", "misfit",
 )  # fmt: skip
-_EVEN = Prior(boundary_labels(0), np.array([0.5, 0.5]))
+_WORST_MISFIT = 10.0
 
 
-@node(halo=4, labels=boundary_labels(0), check=lambda belief: boundary_angles(belief))
-def crest(belief: Posterior, evidence: Likelihood, *, contrast: PositiveFloat = 20.0) -> Likelihood:
-    """Evidence that a boundary lies within a pixel of each crest of the probability; 0 elsewhere.
+def _crest_labels(belief: Labels, label: str) -> Labels:
+    direction_vectors(belief, label)
+    return NONE, label
+
+
+def _misfit(evidence: Likelihood | None) -> Array:
+    """The nats by which a window is less likely than the noise alone would leave it, over 10."""
+    if evidence is None:
+        return np.empty((0, 0), np.float32)
+    expected = evidence.support * unseen_entropy(evidence.levels, evidence.noise, 0.0)
+    shortfall = np.float32(-expected) - evidence.log_scale
+    return np.asarray(shortfall.clip(0, _WORST_MISFIT) * np.float32(0.1))
+
+
+def _explain_crest(label: str, result: LabelRatios) -> Explanation:
+    if not (chance := result.relative[1].item()):
+        return Explanation(
+            f"Not on a crest: a {label} is likelier at a neighbour across its direction, or too"
+            " unlikely anywhere near. Only crests can be reported."
+        )
+    return Explanation(f"On a crest, with probability {chance:.3g} of a {label} within a pixel.")
+
+
+@node(halo=4, labels=_crest_labels, explain=_explain_crest)
+def crest(
+    belief: Posterior,
+    evidence: Likelihood | None = None,
+    *,
+    label: str = BOUNDARY,
+    contrast: PositiveFloat = 20.0,
+) -> LabelRatios:
+    """Evidence that a curve lies within a pixel of each crest of its probability; 0 elsewhere.
 
     A faint boundary's probability spreads over two or three pixels, so that none is likely on its
     own. The crest gathers it. The constants are fitted together with those of `link_curves`.
 
     Args:
-        belief: The oriented posterior.
-        evidence: From `disc_edges`, for how well its windows fit.
+        belief: A posterior in which `label` has orientations.
+        evidence: A crest counts for less where this fits badly, as in texture.
+        label: The kind of curve.
         contrast: The spread of the scene's levels, in units of the noise.
     """
     from graphvision_nodes.fields._crests import crest_odds
 
     fitted = CONSTANTS["crest"]
     bias = fitted["bias"] + fitted["log_contrast"] * log_contrast(contrast)
-    directions = doubled_angles(boundary_angles(belief.labels))
     weights = [bias, *(fitted[cue] for cue in CUES)]
-    relative = crest_odds(belief.probabilities, evidence.log_scale, directions, weights)
-    return Likelihood(np.zeros(belief.extent, np.float32), relative, _EVEN, support=0)
+    directions, none = direction_vectors(belief.labels, label), 1 - belief.of(label)
+    relative = crest_odds(none, belief.probabilities, directions, _misfit(evidence), weights)
+    return LabelRatios(relative, Prior((NONE, label), np.array([0.5, 0.5])))
 
 
-@node(halo=HOPS * (HOP + 1) + 1, labels="evidence", check=lambda belief: boundary_angles(belief))
-def link_curves(evidence: Likelihood, belief: Posterior) -> Posterior:
-    """A Markov chain along each crest, in which boundaries tend to go on.
+def _check_link(evidence: Labels, belief: Labels) -> None:
+    if len(evidence) != 2 or evidence[0] != NONE:
+        raise InputError(f"`evidence` comes from crest, and cannot be over {', '.join(evidence)}")
+    direction_vectors(belief, evidence[1])
 
-    From each crest pixel, it follows the boundary's direction for three hops of four pixels each
+
+@node(halo=HOPS * (HOP + 1) + 1, labels="evidence", check=_check_link)
+def link_curves(evidence: Evidence, belief: Posterior) -> Posterior:
+    """A Markov chain along each crest, in which curves tend to go on.
+
+    From each crest pixel, it follows the curve's direction for three hops of four pixels each
     way, and passes exact messages back along that chain. A faint stretch between strong ones
     rises, and a short fleck falls.
 
@@ -54,8 +103,9 @@ def link_curves(evidence: Likelihood, belief: Posterior) -> Posterior:
     """
     from graphvision_nodes.fields._crests import linked
 
+    _check_link(evidence.labels, belief.labels)
     fitted = CONSTANTS["link_curves"]
     couplings = [math.exp(fitted[name]) for name in ("log_joined", "log_ended", "log_gap")]
-    directions = doubled_angles(boundary_angles(belief.labels))
+    directions = direction_vectors(belief.labels, evidence.labels[1])
     probabilities = linked(evidence.relative, belief.probabilities, directions, couplings)
     return Posterior(evidence.labels, probabilities)

@@ -9,13 +9,12 @@ import numpy as np
 import pydantic
 
 from graphvision import Array, Evidence, Fit, InputError, Labels, Prior, label_indices, node
-from graphvision_nodes.labels import NONE, angle_of, family
+from graphvision_nodes.labels import NONE, angle_of, family, usual_prior
 
 # (dy, dx) to each neighbour: right, left, below, above, then the diagonals. Opposites are paired.
 STEPS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 
 _LIMIT = 1e4  # the product of eight such factors stays within float32
-_USUAL_DENSITY = 0.1  # of curves, where the prior differs from pixel to pixel
 
 Factor: TypeAlias = Annotated[float, pydantic.Field(ge=1 / _LIMIT, le=_LIMIT)]
 Pairs: TypeAlias = dict[str, dict[str, Factor]] | None
@@ -109,7 +108,7 @@ def label_field(
     return Field(prior.labels, prior.probabilities, factors, evidence_weight)
 
 
-def _curve_labels(model: Labels) -> list[int]:
+def curve_labels(model: Labels) -> list[int]:
     oriented = [i for i, label in enumerate(model) if angle_of(label) is not None]
     if NONE not in model or not oriented:
         raise InputError(
@@ -123,7 +122,7 @@ def _curve_labels(model: Labels) -> list[int]:
 def _curve_factors(
     labels: Labels, prior: tuple[float, ...], continuity: float, thinness: float, stiffness: float
 ) -> Array:
-    curves = _curve_labels(labels)
+    curves = curve_labels(labels)
     angles = np.radians([angle_of(labels[i]) or 0.0 for i in curves])
     families = np.array([family(labels[i]) for i in curves])
     sideways = np.sin(angles - np.arctan2(-STEPS[:, :1], STEPS[:, 1:])) ** 2
@@ -147,7 +146,7 @@ def _curve_factors(
 @node(
     halo=0,
     labels="model",
-    check=_curve_labels,
+    check=curve_labels,
     fit=Fit(("continuity", "thinness", "stiffness", "evidence_weight")),
 )
 def curve_field(
@@ -172,9 +171,6 @@ def curve_field(
             1 the same noise would count several times.
     """
     prior = _prior_of(model)
-    shares = prior.probabilities
-    if prior.extent:
-        curves = _USUAL_DENSITY / (len(prior.labels) - 1)
-        shares = np.where(np.array(prior.labels) == NONE, 1 - _USUAL_DENSITY, curves)
+    shares = usual_prior(prior).probabilities
     factors = _curve_factors(prior.labels, tuple(shares), continuity, thinness, stiffness)
     return Field(prior.labels, prior.probabilities, factors, evidence_weight)

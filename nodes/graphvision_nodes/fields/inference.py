@@ -16,7 +16,7 @@ from graphvision import (
     Tile,
     node,
 )
-from graphvision_nodes.fields.field import STEPS, Field, curve_field
+from graphvision_nodes.fields.field import STEPS, Field, curve_field, curve_labels
 
 Sweeps: TypeAlias = Annotated[int, pydantic.Field(ge=1, le=100_000)] | None
 Seed: TypeAlias = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
@@ -31,8 +31,10 @@ def _reach(method: str, sweeps: int | None) -> int:
     return sweeps if method == "propagation" else 2 * sweeps + 1
 
 
-def _check_field(evidence: Labels, field: Labels) -> None:
-    if evidence != field:
+def _check_field(evidence: Labels, field: Labels | None = None) -> None:
+    if field is None:
+        curve_labels(evidence)
+    elif evidence != field:
         raise InputError(
             f"the field is over ({', '.join(field)}), not ({', '.join(evidence)});"
             " give it the evidence as its `model`"
@@ -55,7 +57,15 @@ def _terms(evidence: Evidence, field: Field | None) -> tuple[Array, Array, Array
     return normalised(relative, field.probabilities), STEPS[: len(factors)], factors
 
 
-@node(halo=_reach, labels="evidence", check=_check_field)
+def _check_marginals(
+    evidence: Labels, method: str, sweeps: int | None, field: Labels | None = None
+) -> None:
+    _check_field(evidence, field)
+    if method == "propagation" and (sweeps or 0) > _MOST_PROPAGATED:
+        raise InputError(f"propagation takes at most {_MOST_PROPAGATED} sweeps, not {sweeps}")
+
+
+@node(halo=_reach, labels="evidence", check=_check_marginals)
 def mrf(
     evidence: Evidence,
     field: Field | None = None,
@@ -75,11 +85,10 @@ def mrf(
             which the first quarter is not counted.
         seed: For sampling.
     """
+    _check_marginals(evidence.labels, method, sweeps, field.labels if field else None)
     local, steps, factors = _terms(evidence, field)
     sweeps = sweeps or _SWEEPS[method]
     if method == "propagation":
-        if sweeps > _MOST_PROPAGATED:
-            raise InputError(f"propagation takes at most {_MOST_PROPAGATED} sweeps, not {sweeps}")
         from graphvision_nodes.fields._propagation import beliefs
 
         return Posterior(evidence.labels, beliefs(local, steps, factors, sweeps))

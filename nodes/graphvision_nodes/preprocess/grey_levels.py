@@ -1,6 +1,7 @@
 """The 8-bit scale on which the dissertation states its noise levels."""
 
 import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,4 +59,5 @@ def grey_levels(image: Image, *, black: float = 0.0, gain: PositiveFloat = 1.0) 
         gain: Grey levels per unit of the samples.
     """
     grey = image.grey() if (black, gain) == (0, 1) else (image.grey(np.float64) - black) * gain
-    return image.with_channels(grey.astype(np.float32, copy=False)[None])
+    scaled = image.with_channels(grey.astype(np.float32, copy=False)[None])
+    return replace(scaled, levels=float(_WHITE), noise=image.noise and image.noise * gain)

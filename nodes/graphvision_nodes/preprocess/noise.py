@@ -16,6 +16,7 @@ _FAINTEST = 1 / 2000  # of the scene's spread: the noise level of a noise-free p
 _WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
 _ROUGHEST = 0.25
 _LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
+_LEAST_RANGE = 20.0  # with less, a detector would expect edges in the noise
 _MOST_CONTRAST = 400.0  # priors scaled to more would leave no room for faint edges
 
 
@@ -167,10 +168,12 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     sigmas = np.sqrt(np.maximum(variances, variances[0] / 4))
     first = powers[0]
     excess = variances[0] / max(first.high, 1e-30)
+    contrast = max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST)
+    whitening = directions / (sigmas[:, None] * size)
     return NoiseEstimate(
-        Noise(origin, growth / size, least, directions / (sigmas[:, None] * size)),
+        Noise(origin, growth / size, least, whitening, max(1.5 * contrast, _LEAST_RANGE)),
         sigma=float(sigmas[0]) * size / gain,
-        contrast=min(max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST), _MOST_CONTRAST),
+        contrast=min(contrast, _MOST_CONTRAST),
         slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
         roughness=_ROUGHEST * min(math.log(max(excess, 1), 4), 1),
     )

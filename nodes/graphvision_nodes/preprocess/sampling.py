@@ -22,31 +22,11 @@ def extremes(image: Image) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _spans(length: int, patches: int) -> list[slice]:
-    """Evenly spread patches, or one that takes nearly the whole length."""
-    if length <= patches * _PATCH:
-        return [slice(length % BLOCK // 2, length % BLOCK // 2 + length // BLOCK * BLOCK)]
-    # Starts fall on multiples of 8, so that each block is one of a JPEG's, or none straddles two.
-    starts = ((2 * i + 1) * length // (2 * patches) - _PATCH // 2 for i in range(patches))
-    return [slice(start // BLOCK * BLOCK, start // BLOCK * BLOCK + _PATCH) for start in starts]
-
-
 def sample_blocks(image: Image, patches: int) -> Array:
     """Observed 8×8 blocks from up to `patches`² patches, as (channels, blocks, 64) float64."""
     height, width = image.extent
     if min(height, width) < BLOCK:
         return np.empty((image.channels.shape[0], 0, BLOCK**2))
-    # A narrow image makes up for it along its length.
-    down = patches * max(patches * _PATCH // width, 1)
-    across = patches * max(patches * _PATCH // height, 1)
-    rows, columns = _spans(height, down), _spans(width, across)
-
-    def patches_of(plane: Array) -> Array:
-        strips = [np.concatenate([plane[..., r, c] for c in columns], -1) for r in rows]
-        return np.concatenate(strips, -2)
-
-    observed = None if image.observed is None else patches_of(image.observed)
-    mosaic = Image(patches_of(image.channels), observed)
-    samples = mosaic.floats(np.float64)
+    samples = image.patches(patches, _PATCH).floats(np.float64)
     split = samples.reshape(len(samples), -1, BLOCK, samples.shape[2] // BLOCK, BLOCK)
     return split.swapaxes(2, 3).reshape(len(samples), -1, BLOCK**2)

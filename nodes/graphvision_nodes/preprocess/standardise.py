@@ -1,6 +1,6 @@
 """Taking an image to the scale on which its noise is 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,12 +18,14 @@ class Noise(Tensor):
         growth: The variance at value v, over that at the origin, is 1 + growth·(v − origin).
         least: The smallest that this ratio gets.
         whitening: (independent channels, stored channels). `numpy.asarray` gives it.
+        levels: The range of the standardised samples.
     """
 
     origin: float
     growth: float
     least: float
     whitening: Array
+    levels: float = 20.0
 
     def array(self) -> Array:
         return self.whitening
@@ -62,4 +64,5 @@ def standardise(image: Image, noise: Noise) -> Image:
             (whitening[:, c, None, None] * centred[c] for c in range(1, len(centred))),
             start=whitening[:, 0, None, None] * centred[0],
         )
-    return image.with_channels(centred.astype(np.float32, copy=False))
+    unit = image.with_channels(centred.astype(np.float32, copy=False))
+    return replace(unit, levels=noise.levels, noise=1.0, decorrelated=True)

@@ -1,0 +1,23 @@
+"""Joining label ratios to a density, so that they can be combined with generative models."""
+
+from graphvision import Evidence, Explanation, Likelihood, node
+from graphvision_nodes.ops.densities import joined
+
+
+def _explain_join() -> Explanation:
+    return Explanation("The labels' ratios come from `ratios`, and the fit from `density`.")
+
+
+@node(halo=0, labels="ratios", explain=_explain_join)
+def with_density(ratios: Evidence, density: Likelihood) -> Likelihood:
+    """A model that tells labels apart as `ratios` does, and fits a window as `density` does.
+
+    The probability of a window and a label is the window's density times the label's probability
+    given what is seen. The two factors can come from different models. So a learned or voting
+    detector takes part in `combine` and `max_entropy`, and gives way where `density` fits badly.
+
+    Args:
+        ratios: The evidence for the labels.
+        density: A generative model of the same kind of scene. Its labels do not count.
+    """
+    return joined(ratios, density)
