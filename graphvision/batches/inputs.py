@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -109,6 +109,7 @@ class Inputs:
         """The images that have all their partners, and a message for each file that lacks one."""
         partners: dict[tuple[Path, str], dict[str, tuple[Path, ...]]] = defaultdict(dict)
         faults: dict[Path, str] = {}
+        images = self._without_partners(images, out)
         for kind, name, items in self._given():
             what = f"{'the mask of' if kind == 'masks' else 'the input'} {name!r}"
             if not self._is_paired(kind, name):
@@ -136,6 +137,16 @@ class Inputs:
             if file not in faults
         ]
         return sources, [f"{file}: {fault}" for file, fault in faults.items()]
+
+    def _without_partners(self, images: Found, out: Path | None) -> Found:
+        """What a pattern picks from the images' own folder, such as `*_w2.tif`, is no image."""
+        files = {absolute(file): file for file in images.files}
+        for kind, name, items in self._given():
+            for item in items if images.folders and self._is_paired(kind, name) else ():
+                picked = {*map(absolute, find_files([item], out, tensors=False).files)}
+                if names_several(item) and picked < files.keys():
+                    files = {place: file for place, file in files.items() if place not in picked}
+        return replace(images, files={file: images.files[file] for file in files.values()})
 
     def _pairs(
         self, images: Found, items: list[Any], name: str | None, out: Path | None

@@ -29,7 +29,7 @@ def pair(images: Files, candidates: Files) -> dict[Path, list[Path]]:
     """For each image, the candidates that fit it best. It has a partner if there is just one.
 
     Equal names come first, whatever the suffix; then names that differ only in a channel token.
-    An image is its own partner only if no other file fits.
+    Images are their own partners only if no other file fits any of them.
     """
     own = set(map(absolute, images))
     others = {file: depth for file, depth in candidates.items() if absolute(file) not in own}
@@ -37,10 +37,11 @@ def pair(images: Files, candidates: Files) -> dict[Path, list[Path]]:
     alike = {}
     if not all(equal.values()):
         alike = _matches(images, others, *_channel_tokens(images, others))
+    fitting = {image: equal[image] or alike[image] for image in images}
+    if any(fitting.values()):
+        return fitting
     itself = {absolute(file): [file] for file in candidates}
-    return {
-        image: equal[image] or alike[image] or itself.get(absolute(image), []) for image in images
-    }
+    return {image: itself.get(absolute(image), []) for image in images}
 
 
 def _matches(

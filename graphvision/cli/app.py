@@ -16,7 +16,11 @@ from graphvision.cli.view import report, view
 from graphvision.errors import GraphvisionError, PipelineError
 
 
-def build() -> typer.Typer:
+_COMMANDS = (run, check, draw, report, view, nodes, pipelines, schema)
+
+
+def build(wanted: str | None = None) -> typer.Typer:
+    """With every command, or only with a built-in one that is `wanted`, which starts sooner."""
     app = typer.Typer(
         help="Probabilistic low-level vision from YAML graphs.",
         no_args_is_help=True,
@@ -24,9 +28,11 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (run, check, draw, report, view, nodes, pipelines, schema):
+    app.callback()(lambda: None)  # or Typer would take a single command for the whole program
+    own = [command for command in _COMMANDS if command.__name__ == wanted]
+    for command in own or _COMMANDS:
         app.command()(command)
-    for point in entry_points(group="graphvision.commands"):
+    for point in () if own else entry_points(group="graphvision.commands"):
         try:
             app.command(point.name)(point.load())
         except Exception as error:  # one broken plug-in must not take the others down
@@ -46,7 +52,7 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         # Patterns are expanded later, as on other systems, so that they can be paired.
-        build()(prog_name="graphvision", windows_expand_args=False)
+        build(sys.argv[1] if sys.argv[1:] else None)(prog_name="graphvision", windows_expand_args=False)
     except PipelineError as error:
         count = len(error.problems)
         print(error, f"{count} error{'s' * (count > 1)}", sep="\n", file=sys.stderr)

@@ -85,6 +85,8 @@ def read_inputs(
 
 def expanded(path: str) -> str:
     """With the home folder for a leading `~`, which no shell expands in a quoted pattern."""
+    if not path:  # as from a shell variable that is not set; it would mean the current folder
+        raise InputError("an empty text was given in place of a file")
     return os.path.expanduser(path)  # noqa: PTH111
 
 
@@ -93,8 +95,6 @@ def _by_name(arguments: Sequence[str], names: Collection[str]) -> dict[str | Non
     found: dict[str | None, list[str]] = defaultdict(list)
     for argument in arguments:
         name, equals, file = argument.partition("=")
-        if equals and not file:
-            raise InputError(f"{argument} names no file")
         if equals and (name in names or not Path(argument).exists()):
             found[name].append(expanded(file))
         else:

@@ -1,7 +1,8 @@
 """`graphvision run`."""
 
+import re
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,7 +49,7 @@ def run(
     pixel_size: PixelSize = None,
     z_step: ZStep = None,
     only: Annotated[list[str] | None, _option("--only", "OUTPUT", "Compute only these.")] = None,
-    format: Annotated[Format, Option(help="How maps are written.")] = Format.AUTO,
+    format: Annotated[Format, Option(case_sensitive=False, help="How maps are written.")] = Format.AUTO,
     overlays: Annotated[bool, Option(help="Draw masks, labels and objects on the input.")] = True,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Compute all results again, and replace them.")
@@ -77,7 +78,7 @@ def run(
     """
     loaded = open_pipeline(pipeline, settings, plugins)
     if only:
-        loaded = loaded.select(*(name.strip() for names in only for name in names.split(",")))
+        loaded = loaded.select(*",".join(only).replace(",", " ").split())
     named, named_masks = named_files(loaded, inputs, masks)
     timings = Profile() if profile else None
     options = RunOptions(
@@ -123,7 +124,8 @@ def run(
 
 
 def _size(flag: str, text: str) -> int:
-    try:
-        return int(TypeAdapter(ByteSize).validate_python(text))
-    except ValidationError:
-        raise InputError(f"{flag} {text}: write a size, as in 500MB or 8GB") from None
+    # pydantic would read "1,5GB" as one byte, and few mean bytes by a small bare number.
+    if re.fullmatch(r"\d*\.?\d+ *[a-zA-Z]+|\d{4,}|0", text.strip()):
+        with suppress(ValidationError):
+            return int(TypeAdapter(ByteSize).validate_python(text))
+    raise InputError(f"{flag} {text}: write a size, as in 500MB or 1.5GB")

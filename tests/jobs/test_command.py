@@ -211,6 +211,9 @@ def test_the_combined_table_grows_and_loses_no_row(command, plate):
         (["a.png", "--input", "a.png"], "NAME=FILE"),
         (["a.png", "--mask", "typo.png"], "typo.png"),
         (["a.png", "--cache-size", "big"], "write a size"),
+        (["a.png", "--memory", "1,5GB"], "write a size"),
+        (["a.png", "--memory", "8"], "write a size"),
+        (["a.png", "--mask", ""], "empty text"),
         (["a.png", "-o", "a.png"], "is a file"),
     ],
 )

@@ -97,10 +97,12 @@ def test_each_image_gets_its_own_partner(run, wells, name, given):
     assert column(name) == [("A1_w1", 50), ("A2_w1", 60)]
 
 
-def test_channels_that_share_a_folder(run, wells):
+@pytest.mark.parametrize(("images", "signal"), [("dapi/*_w1.tif", "dapi"), ("dapi", "dapi/*_w2.*")])
+def test_channels_that_share_a_folder(run, wells, images, signal):
     for file in Path("gfp").iterdir():
         file.rename(Path("dapi", file.name))
-    assert run("dapi/*_w1.tif", "--input", "signal=dapi")[0] == 0
+    put("dapi/A3_w1.tif", dots(200))
+    assert "2 done, 1 failed" in run(images, "--input", f"signal={signal}")[1].err
     assert column("signal") == [("A1_w1", 50), ("A2_w1", 60)]
 
 
