@@ -11,10 +11,11 @@ params:
   expected_objects: 5
   miss_cost: 1
   least_visible: 0
+  max_difference: 1
 nodes:
   outlines: {use: trace_outlines, pictures: template}
   grey: {use: standard_grey, image: image}
-  edgels: {use: detect_edgels, image: grey, outlines: outlines}
+  edgels: {use: detect_edgels, image: grey, outlines: outlines, colour: image}
   proposed:
     use: propose_poses
     edgels: edgels
@@ -24,7 +25,12 @@ nodes:
     polarity: $polarity
   refined: {use: refine_poses, poses: proposed}
   rates: {use: error_rates, occlusion: 0.47, extraneous: 0.02}
-  matches: {use: weigh_poses, poses: refined, rates: rates, expected_objects: $expected_objects}
+  matches:
+    use: weigh_poses
+    poses: refined
+    rates: rates
+    expected_objects: $expected_objects
+    max_difference: $max_difference
   candidates: {use: object_field, matches: matches}
   objects:
     use: accept_objects

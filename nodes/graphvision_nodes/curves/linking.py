@@ -37,7 +37,7 @@ def link_points(
         vaguest: Curves are also dropped if their position, averaged over all their points, has a
             larger standard error than this many pixels. This removes curves made by noise.
     """
-    columns = _chained(points, gap)
+    columns = chained(points, gap)
     curve = columns.pop("curve")
     precision = np.bincount(
         curve, 1 / (columns["span"] * columns["standard_error"] ** 2).clip(1e-12)
@@ -59,8 +59,8 @@ def link_points(
     return Contours(numbers | columns, image.extent, unit, pixel_size=size)
 
 
-def _chained(points: Table, gap: float) -> dict[str, Array]:
-    """The columns in order along each curve, with `curve` and `closed`."""
+def chained(points: Table, gap: float) -> dict[str, Array]:
+    """The columns in order along each curve, with `curve` and `closed`. See `link_points`."""
     from graphvision_nodes.curves._chains import chains
 
     polarity = points.columns.get("polarity", np.ones(len(points)))

@@ -73,9 +73,9 @@ def _sign(value: float) -> float:
 
 
 @inlined
-def _leaning(lean: float, sign: float, belief: float) -> float:
+def _updated_polarity(polarity: float, sign: float, belief: float) -> float:
     """The expected polarity of the next edgel, from -1 to 1: that of the last few."""
-    return lean + 0.25 * belief * (0.9 * sign - lean)
+    return polarity + 0.25 * belief * (0.9 * sign - polarity)
 
 
 @inlined
@@ -105,7 +105,7 @@ def align(
     index, edgel_positions, edgel_normals, _, beliefs = scene
     system = np.empty((4, 5))
     for k in range(len(places)):
-        lean = 0.0
+        polarity = 0.0
         for width in widths:
             for row in range(4):
                 for column in range(5):
@@ -115,11 +115,11 @@ def align(
             for i in range(len(points)):
                 arm, normal = turn * points[i], rotation * normals[i]
                 reach = int(1.5 * width + 1.5)
-                edgel = _nearest(index, edgel_normals, place + arm, normal * _sign(lean), reach)
+                edgel = _nearest(index, edgel_normals, place + arm, normal * _sign(polarity), reach)
                 if edgel >= 0:
                     sign = _sign((edgel_normals[edgel] * normal.conjugate()).real)
-                    belief = beliefs[edgel] * (1 + lean * sign)
-                    lean = _leaning(lean, sign, beliefs[edgel])
+                    belief = beliefs[edgel] * (1 + polarity * sign)
+                    polarity = _updated_polarity(polarity, sign, beliefs[edgel])
                     gap = ((edgel_positions[edgel] - place - arm) * normal.conjugate()).real
                     lever = normal * arm.conjugate()
                     terms = (normal.real, normal.imag, lever.real, lever.imag, gap)
@@ -130,6 +130,23 @@ def align(
             _eliminate(system)
             places[k] += complex(system[0, 4], system[1, 4])
             turns[k] *= np.exp(complex(system[2, 4], system[3, 4]))
+
+
+@kernel
+def resample(plane: Array, corner: complex, step: complex, result: Array) -> None:
+    """Read a plane at corner + step·(x + iy), bilinearly. Beyond its frame the result is NaN."""
+    height, width = plane.shape
+    for y in range(result.shape[0]):
+        for x in range(result.shape[1]):
+            point = corner + step * complex(x, y)
+            if 0 <= point.real < width - 1 and 0 <= point.imag < height - 1:
+                i, j = int(point.real), int(point.imag)
+                u, v = point.real - i, point.imag - j
+                above = plane[j, i] + u * (plane[j, i + 1] - plane[j, i])
+                below = plane[j + 1, i] + u * (plane[j + 1, i + 1] - plane[j + 1, i])
+                result[y, x] = above + v * (below - above)
+            else:
+                result[y, x] = np.nan
 
 
 @inlined
@@ -158,13 +175,13 @@ def survey(
     points, normals, sides = shape
     for k in range(len(places)):
         rotation = turns[k] * (1 / abs(turns[k]))
-        lean = 1.0 if signed else 0.0
+        polarity = 1.0 if signed else 0.0
         for i in range(len(points)):
             point, normal = places[k] + turns[k] * points[i], rotation * normals[i]
             inward = ASIDE * sides[i] * normal
             found[4, k, i] = _grey_at(smooth, point + inward) if sides[i] else np.nan
             found[5, k, i] = _grey_at(smooth, point - inward)
-            edgel = _nearest(index, edgel_normals, point, normal * _sign(lean), 2)
+            edgel = _nearest(index, edgel_normals, point, normal * _sign(polarity), 2)
             if edgel == UNOBSERVED:
                 found[3, k, i] = np.nan
             elif edgel >= 0:
@@ -173,6 +190,6 @@ def survey(
                 found[0, k, i] = ((edgel_positions[edgel] - point) * normal.conjugate()).real ** 2
                 found[1, k, i] = between.imag**2
                 found[2, k, i] = 1 / strengths[edgel] ** 2
-                found[3, k, i] = beliefs[edgel] * (1 + lean * sign)
+                found[3, k, i] = beliefs[edgel] * (1 + polarity * sign)
                 if not signed:
-                    lean = _leaning(lean, sign, beliefs[edgel])
+                    polarity = _updated_polarity(polarity, sign, beliefs[edgel])

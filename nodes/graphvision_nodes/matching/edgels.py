@@ -5,13 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from graphvision import Array, Tensor
+from graphvision import Array, Image, Tensor
 
 NO_EDGEL, UNOBSERVED = -1, -2
 
-_TAPS = np.exp(-0.5 * (np.arange(-3, 4) / 1.2) ** 2, dtype=np.float32)
-_TAPS /= _TAPS.sum()
-_SLOPE_NOISE = float(np.linalg.norm(np.convolve(_TAPS, [1, 0, -1])) * np.linalg.norm(_TAPS))
+_BLUR = 1.2  # reduced pixels
+_SLOPE_NOISE = 0.2353  # of a central difference, after that blur of unit noise
 _FAINTEST = 2.8  # standard deviations; the belief in a fainter edgel is under a quarter
 _EDGEL_LOG_ODDS = -5.0
 
@@ -30,6 +29,8 @@ class Edgels(Tensor):
         strengths: The slope in standard deviations of its noise.
         beliefs: The probability that the edgel is more than noise.
         extent: The height and width of the image.
+        image: What they were found in, with one channel of unit noise.
+        colour: The same picture as stored, if it is in colour.
     """
 
     smooth: Array
@@ -40,13 +41,15 @@ class Edgels(Tensor):
     beliefs: Array
     reduction: int
     extent: tuple[int, ...]
+    image: Image | None = None
+    colour: Image | None = None
 
     @classmethod
-    def of(cls, grey: Array, reduction: int) -> Self:
-        """From a plane with unit noise, NaN where unobserved."""
+    def of(cls, image: Image, reduction: int, colour: Image | None = None) -> Self:
+        """From an image with unit noise."""
         from graphvision_nodes.matching._edgels import crests
 
-        smooth = smoothed(grey, reduction)
+        smooth = smoothed(image.grey(), reduction)
         noise = _SLOPE_NOISE / reduction
         index = np.full(smooth.shape, UNOBSERVED, np.int32)
         positions, gradients = np.empty((2, smooth.size), np.complex64)
@@ -58,7 +61,18 @@ class Edgels(Tensor):
         beliefs = 1 / (1 + np.exp(-_EDGEL_LOG_ODDS - np.minimum(strengths, 10) ** 2 / 2))
         normals = gradients[:count] / slopes
         positions = positions[:count].copy()
-        return cls(smooth, index, positions, normals, strengths, beliefs, reduction, grey.shape)
+        return cls(
+            smooth,
+            index,
+            positions,
+            normals,
+            strengths,
+            beliefs,
+            reduction,
+            image.extent,
+            image,
+            colour,
+        )
 
     def array(self) -> Array:
         points = self.to_image(self.positions)
@@ -101,12 +115,12 @@ def block_means(plane: Array, size: int) -> Array:
     return means
 
 
-def smoothed(grey: Array, reduction: int) -> Array:
+def smoothed(grey: Array, reduction: int, blur: float = _BLUR) -> Array:
     """Reduced and blurred. Scattered unobserved pixels are bridged, and larger gaps stay NaN."""
-    from graphvision_nodes.ops.convolution import convolved
+    from graphvision_nodes.ops.filters import gaussian
 
     def smooth(plane: Array) -> Array:
-        return convolved(np.pad(block_means(plane, reduction), 3, "edge"), _TAPS)
+        return gaussian(block_means(plane, reduction), blur, border="edge")
 
     missing = np.isnan(grey)
     if not missing.any():

@@ -24,6 +24,8 @@ class Sites(NamedTuple):
         gains: (sites, points), each point's log-likelihood ratio when no neighbour explains it.
         log_priors: The prior log-odds of each site.
         visible: The share of the template that is seen at each site.
+        sameness: The probability that what is there is the object itself, and no look-alike.
+        errors: (sites, 4), the standard errors of x, y, angle and scale.
     """
 
     points: Array
@@ -33,6 +35,8 @@ class Sites(NamedTuple):
     gains: Array
     log_priors: Array
     visible: Array
+    sameness: Array
+    errors: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,8 @@ class Matches(Tensor):
     """Possible objects with their evidence. `numpy.asarray` gives each one's log-odds alone."""
 
     kinds: tuple[Sites, ...]
+    pixel_size: tuple[float, float] | None = None
+    unit: str | None = None
 
     def array(self) -> Array:
         return np.concatenate([kind.log_priors + kind.gains.sum(1) for kind in self.kinds])
@@ -64,26 +70,34 @@ def object_field(
         seed: Of the sampler.
     """
     kinds = [kind for some in matches for kind in some.kinds]
-    places, turns, visible = (
+    places, turns, visible, sameness, errors = (
         np.concatenate([getattr(kind, name) for kind in kinds])
-        for name in ("places", "turns", "visible")
+        for name in ("places", "turns", "visible", "sameness", "errors")
     )
     template = np.repeat(range(len(kinds)), [len(kind.places) for kind in kinds])
     areas = np.array([kind.footprint.area for kind in kinds])[template] * abs(turns) ** 2
     alone = Matches(tuple(kinds)).array()
     front_to_back = np.lexsort((-alone, np.rint(np.log2(areas))))
     claims = _claims(kinds, np.argsort(front_to_back))
+    height, width = matches[0].pixel_size or (1.0, 1.0)
+    unit = (matches[0].pixel_size and matches[0].unit) or "px"
     return Objects(
         {
-            "x": places.real,
-            "y": places.imag,
+            "x": places.real * width,
+            "y": places.imag * height,
             "angle": 0.0 - np.angle(turns, deg=True),
             "scale": abs(turns).round(9),
-            "probability": _marginals(kinds, claims, np.argsort(-alone), sweeps, seed),
+            "probability": sameness * _marginals(kinds, claims, np.argsort(-alone), sweeps, seed),
             "visible": visible,
             "template": template,
+            "x_error": errors[:, 0] * width,
+            "y_error": errors[:, 1] * height,
+            "angle_error": errors[:, 2],
+            "scale_error": errors[:, 3],
+            "unit": np.full(len(places), unit),
         },
         tuple(kind.points for kind in kinds),
+        pixel_size=(height, width),
     )
 
 

@@ -12,7 +12,7 @@ from graphvision_nodes.matching.outlines import joined_up
 
 @dataclass(frozen=True, eq=False)
 class Objects(Table):
-    """A row for each object: x, y, angle, scale, probability, visible and template.
+    """A row for each object: its pose, probability, visible share, template and errors.
 
     Attributes:
         shapes: The points of each template, counted from its centre.
@@ -45,11 +45,13 @@ def pool_objects(objects: Objects, *, within: PositiveFloat = 2.5) -> Objects:
     may pass alone. The likeliest takes those of its kind around it.
 
     Args:
+        objects: From `object_field`.
         within: The distance in pixels; it should be less than two objects ever lie apart.
     """
     from scipy.spatial import KDTree
 
-    places = np.column_stack([objects["x"], objects["y"], 2 * within * objects["template"]])
+    height, width = objects.pixel_size
+    places = np.c_[objects["x"] / width, objects["y"] / height, 2 * within * objects["template"]]
     around = KDTree(places).query_ball_point(places, within)
     pool = np.full(len(objects), -1)
     for row in np.argsort(-objects["probability"], kind="stable"):
@@ -70,14 +72,15 @@ def accept_objects(
 ) -> Objects:
     """The rows that it costs least to report (eq. 21), the likeliest and most visible first.
 
+    The column `number` counts them from 1, and pictures show it.
+
     Args:
+        objects: From `object_field`.
         miss_cost: The cost of a missed object, where a false one costs 1.
         least_visible: Leaves out rows that show a smaller share of the template.
     """
     probability, visible = objects["probability"], objects["visible"]
     accepted = (probability * miss_cost > 1 - probability) & (visible >= least_visible)
     order = np.lexsort((-visible, -probability.round(3)))
-    rows = order[accepted[order]]
-    return replace(
-        objects, columns={name: values[rows] for name, values in objects.columns.items()}
-    )
+    table = objects.take(order[accepted[order]])
+    return replace(table, columns={**table.columns, "number": np.arange(1, len(table) + 1)})

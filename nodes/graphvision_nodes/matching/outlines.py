@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from graphvision import Array, Tensor, node
+from graphvision_nodes.matching.appearance import Appearance
+from graphvision_nodes.matching.colours import MEAN
 
 INSIDE, RIM = 1, 2
 ASIDE = 2.0  # reduced pixels from an edge to where the grey on each side is read
@@ -54,7 +56,8 @@ class Outline(NamedTuple):
         pivot: The centroid, which searches turn the outline about.
         symmetry: How many angles of a full turn look the same, or ROUND.
         extent: The template's height and width.
-        look: A sample of a picture's points, and the blurred grey at each.
+        look: The grey levels of a template that is a picture.
+        colours: Those on both sides of each point, (2, points, 3), if the picture has colour.
     """
 
     points: Array
@@ -67,7 +70,8 @@ class Outline(NamedTuple):
     pivot: complex
     symmetry: int
     extent: tuple[int, ...]
-    look: tuple[Array, Array] | None = None
+    look: Appearance | None = None
+    colours: Array | None = None
 
     @classmethod
     def along(
@@ -105,6 +109,11 @@ class Outline(NamedTuple):
     def radius(self) -> float:
         return float(abs(self.points - self.pivot).max())
 
+    @property
+    def flanks(self) -> Array:
+        """(2, points): where the bright side and the dark side of each point are read."""
+        return np.asarray(self.points + np.outer([ASIDE, -ASIDE], self.reduction * self.normals))
+
     def arms(self, reduction: int) -> Array:
         """The points as seen from the pivot, in reduced pixels."""
         arms: Array = (self.points - self.pivot) / reduction
@@ -113,9 +122,14 @@ class Outline(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outlines(Tensor):
-    """One outline for each kind of object. `numpy.asarray` gives rows of kind, x and y."""
+    """One outline for each kind of object. `numpy.asarray` gives rows of kind, x and y.
+
+    Attributes:
+        mix: The weights of R, G and B in the grey that the outlines were traced in.
+    """
 
     kinds: tuple[Outline, ...]
+    mix: tuple[float, ...] = MEAN
 
     def array(self) -> Array:
         points = np.concatenate([outline.points for outline in self.kinds])
@@ -125,8 +139,13 @@ class Outlines(Tensor):
 
 @node
 def join_outlines(outlines: Sequence[Outlines]) -> Outlines:
-    """Several kinds of object to look for at once, numbered from 0 in the order given."""
-    return Outlines(tuple(kind for some in outlines for kind in some.kinds))
+    """Several kinds of object to look for at once, numbered from 0 in the order given.
+
+    Args:
+        outlines: Traced or geometric ones.
+    """
+    mix = next((some.mix for some in outlines if some.mix != MEAN), MEAN)
+    return Outlines(tuple(kind for some in outlines for kind in some.kinds), mix)
 
 
 def joined_up(points: Array) -> tuple[Array, Array]:

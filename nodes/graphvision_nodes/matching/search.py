@@ -7,8 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, Image, InputError, Tensor, node, parallel_map
+from graphvision_nodes.matching.colours import MEAN, mixed
 from graphvision_nodes.matching.edgels import Edgels
 from graphvision_nodes.matching.outlines import ROUND, Outline, Outlines
+from graphvision_nodes.preprocess.standard_grey import standard_grey
 
 DIRECTIONS = 32
 FULL_VOTE = 31  # four of them fit a signed byte
@@ -50,11 +52,23 @@ class Poses(Tensor):
         return np.concatenate(rows)
 
 
-@node
-def detect_edgels(image: Image, outlines: Outlines) -> Edgels:
-    """The edgels of a grey image with unit noise, at the resolution that the outlines need."""
+@node(memory=80)
+def detect_edgels(image: Image, outlines: Outlines, colour: Image | None = None) -> Edgels:
+    """The edgels of an image, at the resolution that the outlines need.
+
+    Args:
+        image: In grey with unit noise, as from `standard_grey`.
+        outlines: What will be looked for.
+        colour: The same image as stored. With it, a template's colours have to match, and edges
+            between colours of equal brightness are found where the template has them.
+    """
+    if colour is not None and colour.extent != image.extent:
+        raise InputError(f"`colour` has shape {colour.extent}, and `image` {image.extent}")
+    colour = colour if colour is not None and colour.is_colour else None
+    if colour is not None and outlines.mix != MEAN:
+        image = standard_grey(mixed(colour, outlines.mix))
     reduction = min(outline.reduction for outline in outlines.kinds)
-    return Edgels.of(image.grey(), min(reduction, *image.extent))
+    return Edgels.of(image, min(reduction, *image.extent), colour)
 
 
 def _check_ranges(angles: tuple[float, float], scales: tuple[float, float]) -> None:
@@ -62,7 +76,7 @@ def _check_ranges(angles: tuple[float, float], scales: tuple[float, float]) -> N
         raise ValueError("`angles` and `scales` each run from the lower value to the higher")
 
 
-@node(check=_check_ranges)
+@node(check=_check_ranges, memory=100)
 def propose_poses(
     edgels: Edgels,
     outlines: Outlines,
@@ -74,6 +88,8 @@ def propose_poses(
     """Poses at which a third or more of an outline meets parallel edges, to within a few pixels.
 
     Args:
+        edgels: Of the image to search.
+        outlines: What to look for.
         angles: The range to search, in degrees counter-clockwise as displayed.
         scales: The range of sizes, relative to the template's.
         polarity: How an object's contrast relates to the template's. With "either" it may also

@@ -5,7 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphvision import Array, Image, InputError, Tensor, node
+from graphvision import Array, Image, InputError, Table, Tensor, node
+from graphvision_nodes.curves.linking import chained
+from graphvision_nodes.matching.appearance import Appearance, ground_of
+from graphvision_nodes.matching.colours import best_mix, colours_at, mixed
 from graphvision_nodes.matching.edgels import Edgels, block_means, smoothed
 from graphvision_nodes.matching.outlines import Footprint, Outline, Outlines
 from graphvision_nodes.preprocess.standard_grey import standard_grey
@@ -15,7 +18,7 @@ WORKING_RADIUS = 35  # reduced pixels; a template at least twice as large is red
 _SHORTEST_EDGE = 6  # edgels
 _CLEAR = 4.5  # standard deviations of noise that an edge's median strength must pass
 _FAINT = 0.12  # of the template's strong edges
-_LOOK_POINTS = 600
+_LONGEST_LINK = 2.9  # reduced pixels
 _KEPT_VARIANCE = 0.7  # share that has to survive reduction and blur
 
 
@@ -44,17 +47,25 @@ def trace_outlines(pictures: Pictures | Image) -> Outlines:
     Pixels that are transparent or masked are unobserved, and their rim is no edge. Leave
     three pixels or more of background around the object. Large templates are reduced as far as
     their detail allows, all by the same factor.
+
+    Args:
+        pictures: One for each kind of object, in grey or colour.
     """
-    greys = [_template_grey(one) for one in Pictures.convert(pictures).images]
+    images = Pictures.convert(pictures).images
+    mix = best_mix(images)
+    greys = [_template_grey(mixed(image, mix)) for image in images]
     names = [f"template {k}" for k in range(len(greys))] if greys[1:] else ["the template"]
     outlines = [_trace_reduced(grey, name) for grey, name in zip(greys, names, strict=True)]
     reduction = min(outline.reduction for outline in outlines)
-    return Outlines(
-        tuple(
-            outline if outline.reduction == reduction else _trace(grey, reduction) or outline
-            for outline, grey in zip(outlines, greys, strict=True)
-        )
-    )
+    kinds = []
+    for outline, grey, image in zip(outlines, greys, images, strict=True):
+        if outline.reduction != reduction:
+            outline = _trace(grey, reduction) or outline
+        look = Appearance.of(grey, outline.points, outline.radius, outline.reduction)
+        centre = (complex(*grey.shape[::-1]) - (1 + 1j)) / 2
+        colours = colours_at(image, centre + outline.flanks) if image.is_colour else None
+        kinds.append(outline._replace(look=look, colours=colours))
+    return Outlines(tuple(kinds), mix)
 
 
 def _template_grey(picture: Image) -> Array:
@@ -71,18 +82,18 @@ def _template_grey(picture: Image) -> Array:
 
 def _trace_reduced(grey: Array, name: str) -> Outline:
     """Trace at the reduction that suits the object, whose size is known only once it is traced."""
-    reduction = _bearable(grey, min(np.hypot(*grey.shape) / 2, 2 * min(grey.shape)))
+    reduction = _largest_reduction(grey, min(np.hypot(*grey.shape) / 2, 2 * min(grey.shape)))
     outline = _trace(grey, reduction) or _trace(grey, 1)
     if outline is None:
         raise InputError(
             f"{name} is flat: no edge stands out from its noise. If the object fills the picture"
             " or its mask, leave some background around it"
         )
-    reduction = _bearable(grey, outline.radius)
+    reduction = _largest_reduction(grey, outline.radius)
     return outline if reduction >= outline.reduction else _trace(grey, reduction) or outline
 
 
-def _bearable(grey: Array, radius: float) -> int:
+def _largest_reduction(grey: Array, radius: float) -> int:
     """The largest reduction that leaves the working radius and most of the picture's variance."""
     reduction = max(int(radius / WORKING_RADIUS), 1)
     while reduction > 1 and _variance(smoothed(grey, reduction)) < _KEPT_VARIANCE * _variance(
@@ -99,7 +110,7 @@ def _variance(plane: Array) -> float:
 
 def _trace(grey: Array, reduction: int) -> Outline | None:
     margin = 3 * reduction  # lets the detector reach the border of a tight crop
-    edgels = Edgels.of(np.pad(grey, margin, "edge"), reduction)
+    edgels = Edgels.of(Image(np.pad(grey, margin, "edge")[None]), reduction)
     height, width = grey.shape
     centre = complex(width - 1, height - 1) / 2
     shift = centre + complex(margin, margin)
@@ -117,45 +128,17 @@ def _trace(grey: Array, reduction: int) -> Outline | None:
     if not edges:
         return None
     origin = complex(reduction - 1, reduction - 1) / 2 - shift
-    foreground, plain = _foreground(edgels.smooth)
-    outline = Outline.along(edges, Footprint(foreground, origin, reduction), reduction, grey.shape)
-    stride = int(np.sqrt(edgels.smooth.size / _LOOK_POINTS)) + 1
-    greys = edgels.smooth[3:-3:stride, 3:-3:stride]
-    rows, columns = np.nonzero(~np.isnan(greys))
-    look = origin + reduction * (3 + 3j + stride * (columns + 1j * rows)), greys[rows, columns]
-    return outline._replace(sides=outline.sides * plain, look=look)
+    ground, plain = ground_of(edgels.smooth)
+    contrast = abs(edgels.smooth - ground)
+    inside = Footprint(contrast > np.nanmax(contrast) / 3, origin, reduction)
+    outline = Outline.along(edges, inside, reduction, grey.shape)
+    return outline._replace(sides=outline.sides * plain)
 
 
-def _chains(edgels: Edgels, kept: Array) -> list[list[int]]:
-    """Link each kept edgel to the nearest one ahead of it on the same edge."""
-    rows, columns = np.nonzero(edgels.index >= 0)
-    down, across = np.mgrid[-2:3, -2:3].reshape(2, -1)
-    near = edgels.index[rows[:, None] + down, columns[:, None] + across]
-    other, normal = near.clip(0), edgels.normals[:, None]
-    step = edgels.positions[other] - edgels.positions[:, None]
-    heading = step * (normal + edgels.normals[other]).conj()
-    ahead = (near >= 0) & kept[other] & (heading.imag > abs(heading.real) / 2)
-    ahead &= kept[:, None] & ((edgels.normals[other] * normal.conj()).real > 0)
-    nearest = np.where(ahead, abs(step), np.inf).argmin(1)
-    following = np.where(ahead.any(1), near[np.arange(len(near)), nearest], -1).tolist()
-
-    chains, left = [], set(np.flatnonzero(kept).tolist())
-    for edgel in [*sorted(left.difference(following)), *sorted(left)]:  # open ends, then loops
-        chain = []
-        while edgel in left:
-            left.remove(edgel)
-            chain.append(edgel)
-            edgel = following[edgel]
-        chains.append(chain)
-    return chains
-
-
-def _foreground(smooth: Array) -> tuple[Array, bool]:
-    """Where the picture differs from its border, and whether that border is a plain ground."""
-    from scipy import ndimage
-
-    observed = ~np.isnan(smooth)
-    border = observed & ~ndimage.binary_erosion(observed)
-    contrast = abs(smooth - np.median(smooth[border]))
-    most = np.nanmax(contrast)
-    return contrast > most / 3, bool(np.percentile(contrast[border], 80) < most / 6)
+def _chains(edgels: Edgels, kept: Array) -> list[Array]:
+    """The numbers of the kept edgels, in order along each edge."""
+    places, normals = edgels.positions[kept], edgels.normals[kept]
+    columns = {"x": places.real, "y": places.imag, "edgel": np.flatnonzero(kept)}
+    columns |= {"normal_x": normals.real, "normal_y": normals.imag}
+    curves = chained(Table(columns), _LONGEST_LINK)
+    return np.split(curves["edgel"], np.flatnonzero(np.diff(curves["curve"])) + 1)

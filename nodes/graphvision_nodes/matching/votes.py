@@ -35,6 +35,7 @@ Votes: TypeAlias = Mask | ProbabilityMap | LabelMap | Posterior
 Features: TypeAlias = Votes | Evidence
 
 _MOST_POINTS = 50_000_000
+_GRID_ERROR = 12**-0.5  # of a position that is rounded to the pixel
 
 
 class _Term(NamedTuple):
@@ -101,7 +102,7 @@ def count_votes(
     return Map(total.round(9).astype(np.float32))
 
 
-@node(labels=OBJECT_LABELS, check=check_object_prior)
+@node(labels=OBJECT_LABELS, check=check_object_prior, memory=130)
 def match_template(
     features: Features,
     template: Template,
@@ -133,7 +134,7 @@ def match_template(
     return Likelihood.from_log(logs - support * np.log(levels), prior, support, levels)
 
 
-@node(check=check_object_prior)
+@node(check=check_object_prior, memory=130)
 def list_matches(
     features: Features,
     template: Template,
@@ -178,6 +179,8 @@ def list_matches(
         gains=gains,
         log_priors=log_priors[rows, columns],
         visible=(gains > 0).mean(1),
+        sameness=np.ones(len(rows)),
+        errors=np.tile([_GRID_ERROR, _GRID_ERROR, 0, 0], (len(rows), 1)),
     )
     return Matches((sites,))
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphvision import Array, InputError, NonNegativeFloat, PositiveFloat, node, parallel_map
-from graphvision_nodes.matching.appearance import capped, resemblance, uncovered
 from graphvision_nodes.matching.errors import ErrorRates
 from graphvision_nodes.matching.field import Matches, Sites
+from graphvision_nodes.matching.look_alikes import Sightings, sameness
 from graphvision_nodes.matching.outlines import RIM, Outline
-from graphvision_nodes.matching.refining import batches
+from graphvision_nodes.matching.refining import batches, pose_errors
 from graphvision_nodes.matching.search import Candidates, Poses
 
 # How far an object may depart from its template, in reduced pixels and in radians. Each row is a
@@ -21,11 +21,11 @@ _LEAST_RIVALS = 10  # other objects that could pass for this one, even in an emp
 _MOST_OBSERVATIONS = 0.5  # independent ones in a reduced pixel's length of edge
 _MOST_IN_ALL = 30.0  # independent observations in a whole outline
 _CAMOUFLAGE = 0.45  # nats an observation that a grey can cost at most, as cover may be any grey
-# Intricate things, such as words, share many edges with their look-alikes. So each observation
-# beyond a plain outline's also gains or loses nats by how well the greys correlate.
-_PLAIN = 12.0
-_BY_CORRELATION = {0.8: -1.0, 0.92: 0.25}
+_SAME_GREY = 0.2  # of the object's contrast
+# A look-alike stays in the field, where it explains its own edges, but yields to a true match.
+_LOOK_ALIKE_ODDS = 1e-3
 _HOPELESS = -6.0  # log-odds of a pose taken alone
+_UNLIKELY = -3.0  # log-odds below which its greys are not compared
 
 
 class _Model(NamedTuple):
@@ -35,6 +35,7 @@ class _Model(NamedTuple):
     bare_cost: float
     merged_cost: float
     slack_cost: float
+    max_difference: float
 
 
 @node
@@ -48,6 +49,7 @@ def weigh_poses(
     bare_cost: NonNegativeFloat = 7.9,
     merged_cost: NonNegativeFloat = 3.7,
     slack_cost: NonNegativeFloat = 1.9,
+    max_difference: PositiveFloat = 1,
 ) -> Matches:
     """The log-likelihood ratio of each point of the outline, at each pose.
 
@@ -56,6 +58,8 @@ def weigh_poses(
     the best stands for it. The weights and costs are fitted by `benchmarks/matching_fit.py`.
 
     Args:
+        poses: From `refine_poses`.
+        rates: How often an edge is hidden, and how often another object shows one.
         expected_objects: Of each kind. The prior odds set them against the number of objects that
             the image's edges could outline.
         per_radius: Neighbouring points err together (§4.1.1), so an edge counts as this many
@@ -65,11 +69,17 @@ def weigh_poses(
             place. That tells a wrong part from a hidden one.
         merged_cost: The same where the object's own grey runs on past the outline.
         slack_cost: Nats for each step to a looser tolerance.
+        max_difference: How much the greys and colours may differ from the template's where no
+            cover explains it. 1 is a part of a letter, or a spot an eighth of the radius across.
     """
     if np.ndim(rates.miss) or np.ndim(rates.stray):
         raise InputError("an outline takes one value for each error rate, not one for each pixel")
-    model = _Model(rates, per_radius, per_radian, bare_cost, merged_cost, slack_cost)
-    return Matches(tuple(_sites(poses, kind, model, expected_objects) for kind in poses.kinds))
+    model = _Model(
+        rates, per_radius, per_radian, bare_cost, merged_cost, slack_cost, max_difference
+    )
+    sites = tuple(_sites(poses, kind, model, expected_objects) for kind in poses.kinds)
+    image = poses.edgels.image
+    return Matches(sites, image.pixel_size, image.unit) if image else Matches(sites)
 
 
 def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: float) -> Sites:
@@ -89,28 +99,32 @@ def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: floa
         places, turns = kind.places[batch], kind.turns[batch]
         survey = _survey(poses, outline, places, turns)
         gains, seen = _gains(survey, clutter[batch], observations, outline, model)
-        if outline.look is not None and (excess := 1 - _PLAIN / observations.sum()) > 0:
-            correlations = resemblance(edgels, outline, places, turns)
-            nats = np.interp(correlations, [*_BY_CORRELATION], [*_BY_CORRELATION.values()])
-            gains += excess * observations * nats[:, None]
         hopeful = gains.sum(1) + log_prior > _HOPELESS
-        visible = np.average(seen, 1, outline.lengths)
-        return places[hopeful], turns[hopeful], gains[hopeful], visible[hopeful]
+        observed = ~np.isnan(survey[3])
+        return tuple(each[hopeful] for each in (places, turns, gains, seen, observed, survey[0]))
 
     weighed = parallel_map(weigh, batches(len(kind.places)))
-    places, turns, gains, visible = (np.concatenate(part) for part in zip(*weighed, strict=True))
+    places, turns, gains, seen, observed, gaps = map(np.concatenate, zip(*weighed, strict=True))
     pivots = edgels.to_image(places)
+    centres = pivots - turns * outline.pivot
     kept = _distinct(outline, pivots, turns, gains.sum(1))
+    likely = (gains[kept].sum(1) + log_prior > _UNLIKELY) & (seen[kept] > 0.5).any(1)
+    sightings = (each[kept[likely]] for each in (centres, turns, seen > 0.5, observed, gaps))
+    same = np.ones(len(kept))
+    same[likely] = sameness(edgels, outline, Sightings(*sightings), model.max_difference)
+    chosen = kind._replace(places=places[kept], turns=turns[kept])
     # A point that a neighbour explains keeps the cost of being hidden, since few objects are.
     hidden = observations * float(np.log(model.rates.miss))
     return Sites(
         points=outline.points,
         footprint=outline.footprint,
-        places=pivots[kept] - turns[kept] * outline.pivot,
+        places=centres[kept],
         turns=turns[kept],
         gains=gains[kept] - hidden,
-        log_priors=np.full(len(kept), log_prior + hidden.sum()),
-        visible=visible[kept],
+        log_priors=log_prior + hidden.sum() + np.log(same.clip(_LOOK_ALIKE_ODDS)),
+        visible=np.average(seen[kept], 1, outline.lengths),
+        sameness=same,
+        errors=pose_errors(chosen, poses, seen[kept], gaps[kept]),
     )
 
 
@@ -147,8 +161,33 @@ def _gains(
     seen = np.where(unobserved, 0, np.minimum(ratios, 1))
     missing = np.where(unobserved, 0, 1 - seen) * outline.lengths / outline.radius
     costs = np.stack([model.bare_cost * missing, model.merged_cost * missing])
-    costs = capped(costs * uncovered(inner, outer, seen), _CAMOUFLAGE * float(observations.sum()))
+    costs = _capped(costs * _uncovered(inner, outer, seen), _CAMOUFLAGE * float(observations.sum()))
     return gains[best, poses] - costs.sum(0), seen
+
+
+def _uncovered(inner: Array, outer: Array, seen: Array) -> Array:
+    """How nearly the grey within the outline is the ground's, and the object's own: each 0 to 1.
+
+    Either means that nothing there hides the edge. All arrays are (poses, points), and the two
+    greys are averages over the points that are `seen`.
+    """
+    known = ~np.isnan(inner + outer)
+    inner, outer = np.where(known, inner, 0), np.where(known, outer, 0)
+    weights = seen * known
+    weights /= weights.sum(1, keepdims=True) + 1e-9
+    ground, own, contrast = (
+        (weights * grey).sum(1, keepdims=True) for grey in (outer, inner, abs(inner - outer))
+    )
+    departures = abs(inner - np.stack([ground, own])) / (_SAME_GREY * contrast + 1e-9)
+    alike: Array = known * np.exp(-0.5 * np.minimum(departures, 9) ** 2)
+    return alike
+
+
+def _capped(costs: Array, cap: float) -> Array:
+    """Scale each pose's costs to allow for a chance of exp(-cap) that they do not apply."""
+    total = costs.sum(-1, keepdims=True) + 1e-9
+    scaled: Array = costs / total * (np.logaddexp(-cap, 0) - np.logaddexp(-cap, -total))
+    return scaled
 
 
 def _distinct(outline: Outline, pivots: Array, turns: Array, evidence: Array) -> Array:

@@ -1,0 +1,62 @@
+"""The probability that what has an object's edges is that object, and no look-alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphvision import Array, parallel_map
+from graphvision_nodes.matching.appearance import BLUR
+from graphvision_nodes.matching.colours import colours_at, count_recoloured
+from graphvision_nodes.matching.differences import MarkCounter
+from graphvision_nodes.matching.edgels import Edgels, smoothed
+from graphvision_nodes.matching.outlines import Outline
+from graphvision_nodes.matching.residuals import Edges, residuals
+
+_BATCH = 16  # poses
+_STEEPNESS = 4  # twice the allowed difference leaves a probability of 1/17
+
+
+class Sightings(NamedTuple):
+    """Poses, and what the edgels show of each point of the outline there: (poses, points)."""
+
+    centres: Array
+    turns: Array
+    seen: Array
+    observed: Array
+    squared_gaps: Array  # to the nearest edgel
+
+
+def sameness(edgels: Edgels, outline: Outline, poses: Sightings, max_difference: float) -> Array:
+    """For each pose, from the differences of grey and colour that no cover explains."""
+    from graphvision_nodes.matching._edgels import resample
+
+    centres, turns, seen, observed, squared_gaps = poses
+    look, colour, colours = outline.look, edgels.colour, outline.colours
+    if look is None or edgels.image is None or not len(centres):
+        return np.ones(len(centres))
+    plane = smoothed(edgels.image.grey(), min(look.step, *edgels.extent), BLUR)
+    corners = (centres + turns * look.origin + (0.5 + 0.5j)) / look.step - (0.5 + 0.5j)
+    points, flanks = (outline.points - look.origin) / look.step, outline.flanks
+    own = (look.body & ~look.holes)[look.cells((flanks - look.origin) / look.step)]
+
+    counter = MarkCounter(look, points)
+    gaps = np.sort(np.where(seen, squared_gaps, np.inf))[np.arange(len(seen)), seen.sum(1) // 2]
+    misfit = np.sqrt(gaps) * edgels.reduction / (look.step * abs(turns))  # the median
+
+    def compare(batch: Array) -> list[float]:
+        images = np.empty((len(batch), *look.body.shape), np.float32)
+        for image, k in zip(images, batch, strict=True):
+            resample(plane, corners[k], turns[k], image)
+        edges = Edges(points, outline.normals, seen[batch], misfit[batch])
+        differences = []
+        for k, residual in zip(batch, residuals(images, look, edges), strict=True):
+            marks = counter.count(residual, seen[k], observed[k] & ~seen[k])
+            if colour is not None and colours is not None:
+                found = colours_at(colour, centres[k] + turns[k] * flanks)
+                marks += count_recoloured(found, colours, own, seen[k])
+            differences.append(marks)
+        return differences
+
+    batches = np.array_split(np.arange(len(centres)), -(-len(centres) // _BATCH))
+    differences = np.concatenate(parallel_map(compare, batches))
+    return np.asarray(1 / (1 + (differences / max_difference) ** _STEEPNESS))

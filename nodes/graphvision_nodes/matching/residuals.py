@@ -1,0 +1,104 @@
+"""Fitting a template's greys to an image at several poses, and finding where they disagree."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphvision import Array
+from graphvision_nodes.matching.appearance import Appearance
+
+_LEAST_DIFFERENCE = 0.3  # of the local contrast
+_FAINT = 0.12  # of the whole contrast
+_NOISE_MARGIN = 4.5  # standard deviations
+_LOWER_QUARTILE = 0.32  # of |z| for a unit normal z
+_ACROSS = np.array([-2.5, -1, 0, 1, 2.5])[:, None]  # where the greys are fitted, from each edge
+_FITTED_POINTS = 100  # at least
+_NOISE_SAMPLES = 200  # at least
+
+
+class Edges(NamedTuple):
+    """The template's edge points on the appearance's grid, and what each pose shows of them."""
+
+    points: Array
+    normals: Array
+    seen: Array  # (poses, points)
+    misfit: Array  # each pose's typical distance from the image's edges
+
+
+class Residual(NamedTuple):
+    """How the image compares with the template at one pose. Greys are the image's."""
+
+    image: Array
+    differs: Array
+    clutter: Array  # where the ground around the object differs, even faintly
+    threshold: float  # the least difference that counts, away from edges
+    tones: Array  # the template's greys
+    ground: float  # infinite where the template has no plain ground
+
+
+def residuals(images: Array, look: Appearance, edges: Edges) -> list[Residual]:
+    """`images` are (poses, H, W), on the appearance's grid."""
+    factors, gain = _fit(images, look, edges)
+    full_range = float(look.contrast.max())
+    factors = factors.astype(np.float32)
+    images = images - np.tensordot(factors[:, 4:], look.terms[4:], 1)  # without shading
+    residual = abs(images - np.tensordot(factors[:, :4], look.terms[:4], 1))
+    flat = look.slope < 0.03 * full_range
+
+    def noise(where: Array) -> Array:
+        """Texture counts too. A quartile is used, because a cover hardly moves it."""
+        samples = np.flatnonzero(flat & where)
+        if not len(samples):
+            return np.full((len(images), 1, 1), 1e-6, np.float32)
+        samples = samples[:: max(len(samples) // _NOISE_SAMPLES, 1)]
+        values = np.sort(residual.reshape(len(images), -1)[:, samples])
+        quartile = values[np.arange(len(values)), np.isfinite(values).sum(1) // 4]
+        return np.asarray(
+            np.fmax(quartile * (_NOISE_MARGIN / _LOWER_QUARTILE), 1e-6)[:, None, None]
+        )
+
+    # The limit rises at edges, by as much as the pose's misfit could move them.
+    scale, misfit = np.array([gain, edges.misfit], np.float32)[..., None, None]
+    shift = scale * np.minimum(0.1 + 3 * misfit, 0.4 * look.mark)
+    floor = noise(look.body & ~look.holes)
+    limit = np.maximum(_LEAST_DIFFERENCE * scale * look.contrast, floor)
+    limit = np.maximum(limit, look.holes * noise(~look.body))
+    differs = residual > limit + shift * look.slope
+    thresholds = np.maximum(_LEAST_DIFFERENCE * gain * full_range, floor.ravel())
+    clutter = (residual > np.maximum(_FAINT * full_range * scale, floor / 2)) & ~look.body
+    ground = np.nan_to_num(factors[:, :4] @ [1, look.terms[1, 0, 0], 0, 1], nan=np.inf)
+    tones = np.c_[factors[:, :1] + factors[:, 1:2] * look.tones, ground]
+    return list(map(Residual, images, differs, clutter, thresholds, tones, ground))
+
+
+def _fit(images: Array, look: Appearance, edges: Edges) -> tuple[Array, Array]:
+    """The factors on the appearance's terms, and the gain in contrast, for each pose.
+
+    They are fitted beside the edges that are seen, by iteratively reweighted least squares.
+    """
+    some = slice(None, None, max(len(edges.points) // _FITTED_POINTS, 1))
+    rows, columns = look.cells(edges.points[some] + _ACROSS * edges.normals[some])
+    found, terms = (
+        images[:, rows, columns].astype(float),
+        look.terms[:, rows, columns].astype(float),
+    )
+    used = edges.seen[:, some] & ~np.isnan(found + terms[1]).any(1)
+    found, terms = np.nan_to_num(found), np.nan_to_num(terms)
+    steps = abs(np.diff(found, axis=1)).sum(1), abs(np.diff(terms[1], axis=0)).sum(0)
+    gain = (used * steps[0]).sum(1) / (used @ steps[1] + 1e-9)
+
+    # The ground has a grey of its own only if edges inside the object settle the object's contrast.
+    inner = terms[3, len(_ACROSS) // 2] < 0.02
+    own_ground = used[:, inner].sum(1) > 0.3 * inner.sum()
+    full_range = float(look.contrast.max())
+    ridge = np.tile(np.diag([1e-9, 1e-9, 0.01 * full_range**2, 1e9, 0.1, 0.1]), (len(images), 1, 1))
+    ridge[own_ground, 3, 3] = 0.1
+
+    found, terms = found.reshape(len(images), -1), terms.reshape(len(terms), -1)
+    weights = known = np.tile(used, len(_ACROSS)) * 1.0
+    for _ in range(4):
+        weighted = weights[:, None] * terms
+        factors = np.linalg.solve(weighted @ terms.T + ridge, weighted @ found[..., None])[..., 0]
+        errors = (found - factors @ terms) / (0.1 * full_range * gain[:, None] + 1e-6)
+        weights = known / (1 + errors**2)
+    return factors, np.maximum(gain, abs(factors[:, 1]))
