@@ -21,13 +21,14 @@ from graphvision.batches.results import (
 from graphvision.batches.sources import Source
 from graphvision.batches.writer import Writer
 from graphvision.cache.digests import digest
+from graphvision.cache.stores import store_of
 from graphvision.errors import GraphvisionError
 from graphvision.files import limits
 from graphvision.files.atomic import partial_path, remove
 from graphvision.files.series import SeveralSeriesError
 from graphvision.files.write import Format
 from graphvision.pipeline import Pipeline
-from graphvision.runtime.options import RunOptions
+from graphvision.runtime.options import RunOptions, Store
 from graphvision.tensors.image import Image
 
 current_source: ContextVar[Source | None] = ContextVar("source", default=None)
@@ -53,6 +54,23 @@ class Settings(NamedTuple):
     overlays: bool
     overwrite: bool
     fork: bool
+
+
+class _Refreshing:
+    """A cache that hides its earlier values: a node may read a file that no fingerprint covers."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.max_bytes = store, store.max_bytes
+        self.fresh: set[str] = set()
+
+    def get(self, fingerprint: str) -> Any:
+        if fingerprint not in self.fresh:
+            raise KeyError(fingerprint)
+        return self.store.get(fingerprint)
+
+    def put(self, fingerprint: str, value: Any) -> None:
+        self.store.put(fingerprint, value)
+        self.fresh.add(fingerprint)
 
 
 @dataclass(frozen=True)
@@ -123,6 +141,8 @@ class Job:
         writer = Writer(folder, names, self.settings.format, like)
         if self.settings.format is not Format.ZARR:  # which is compressed
             writer.check_space(pipeline.graph)
+        if self.settings.overwrite and options.cache is not None:
+            options = replace(options, cache=_Refreshing(store_of(options)))
         results = pipeline.run(replace(options, allocate=writer.allocate), **inputs)
         outputs: dict[str, dict[str, Any]] = {}
         for name, value in results.items():

@@ -15,7 +15,6 @@ from graphvision.cli.run import run
 from graphvision.cli.view import report, view
 from graphvision.errors import GraphvisionError, PipelineError
 
-
 _COMMANDS = (run, check, draw, report, view, nodes, pipelines, schema)
 
 
@@ -52,7 +51,9 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         # Patterns are expanded later, as on other systems, so that they can be paired.
-        build(sys.argv[1] if sys.argv[1:] else None)(prog_name="graphvision", windows_expand_args=False)
+        build(sys.argv[1] if sys.argv[1:] else None)(
+            prog_name="graphvision", windows_expand_args=False
+        )
     except PipelineError as error:
         count = len(error.problems)
         print(error, f"{count} error{'s' * (count > 1)}", sep="\n", file=sys.stderr)

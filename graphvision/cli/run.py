@@ -49,7 +49,9 @@ def run(
     pixel_size: PixelSize = None,
     z_step: ZStep = None,
     only: Annotated[list[str] | None, _option("--only", "OUTPUT", "Compute only these.")] = None,
-    format: Annotated[Format, Option(case_sensitive=False, help="How maps are written.")] = Format.AUTO,
+    format: Annotated[
+        Format, Option(case_sensitive=False, help="How maps are written.")
+    ] = Format.AUTO,
     overlays: Annotated[bool, Option(help="Draw masks, labels and objects on the input.")] = True,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Compute all results again, and replace them.")

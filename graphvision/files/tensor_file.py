@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,17 +17,38 @@ from graphvision.files import limits
 from graphvision.files.npy import npy_header
 from graphvision.files.stored import naming
 from graphvision.runtime.memory import check_fits
-from graphvision.tensors.base import Raster, Tensor
+from graphvision.tensors.base import Array, Raster, Tensor
 from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.lazy import bands
+from graphvision.tensors.table import Table
 
 VERSION = 1
 MAGIC = b"PK\x03\x04"
 _HEADER = "graphvision.json"
+# The types of release 0.1's nodes, whose files open even once the type has changed or gone.
+_FORMER_TYPES = {"Calibration", "Contours", "Crests", "Cues", "Edgels", "ErrorRates", "Noise"}
+_FORMER_TYPES |= {"Objects", "PhotoWeights", "Pictures", "Template"}
 
 
 class UnsavableError(InputError):
     """A tensor holds something other than numbers, text, arrays, tensors and their containers."""
+
+
+class _Former(Tensor):
+    """A saved tensor of a type that has changed or gone. Its fields are its attributes."""
+
+    def __init__(self, type_name: str, fields: Mapping[str, Any]) -> None:
+        self.type_name = type_name
+        self._table = Table(fields.get("columns", {}))
+        vars(self).update(fields)
+
+    def __getitem__(self, column: str) -> Array:
+        return self._table[column]
+
+    def array(self) -> Array:
+        if not self._table.columns:
+            raise InputError(f"a saved {self.type_name} is no array; read its fields")
+        return self._table.array()
 
 
 def write_tensor(value: Any, path: Path) -> None:
@@ -103,11 +125,7 @@ def _decode(tree: Any, archive: zipfile.ZipFile) -> Any:
                 member.seek(0)
                 return np.lib.format.read_array(member, allow_pickle=False)
         case {"type": name, "fields": fields}:
-            if name not in (kinds := registry.tensor_types()):
-                raise InputError(
-                    f"{unknown('type', name, kinds)}; load the plug-in that defines it"
-                )
-            return _checked(kinds[name](**{k: _decode(v, archive) for k, v in fields.items()}))
+            return _built(name, {key: _decode(item, archive) for key, item in fields.items()})
         case {"mapping": pairs}:
             return {_decode(key, archive): _decode(item, archive) for key, item in pairs}
         case {"tuple": items}:
@@ -115,6 +133,23 @@ def _decode(tree: Any, archive: zipfile.ZipFile) -> Any:
         case {"list": items}:
             return [_decode(item, archive) for item in items]
     return tree
+
+
+def _built(name: str, fields: dict[str, Any]) -> Tensor:
+    kinds = registry.tensor_types()
+    if name not in kinds and name not in _FORMER_TYPES:
+        raise InputError(f"{unknown('type', name, kinds)}; load the plug-in that defines it")
+    try:
+        return _checked(kinds[name](**fields))
+    except (KeyError, TypeError):
+        if name not in _FORMER_TYPES:
+            raise
+    warnings.warn(
+        f"this release no longer has {name} as it was saved: its fields can be read, but no node"
+        " takes it",
+        stacklevel=1,
+    )
+    return _Former(name, fields)
 
 
 def _checked(tensor: Tensor) -> Tensor:

@@ -119,7 +119,7 @@ def test_results_of_release_0_1_that_would_differ_need_overwrite(command):
 
 def test_overwrite_always_computes(spots, plate):
     called = []
-    options = graphvision.RunOptions(observe=lambda *call: called.append(call))
+    options = graphvision.RunOptions(cache="cache", observe=lambda *call: called.append(call))
     for overwrite, computes in [(False, True), (False, False), (True, True)]:
         called.clear()
         graphvision.run_files(spots, plate[0], "out", options, overwrite=overwrite)
