@@ -114,7 +114,7 @@ def run_cached(
     sizes, outputs = value_sizes(graph, inputs), list(graph.outputs.values())
     if sum(sizes.get(ref, 0) for ref in outputs) > _room(options):
         return run(schedule, inputs, options, placement)
-    return StoredValues(graph, inputs, options, placement).get(outputs, _folded(schedule))
+    return StoredValues(graph, inputs, options, placement).get(outputs, folded(schedule))
 
 
 def _room(options: RunOptions) -> int:
@@ -122,7 +122,7 @@ def _room(options: RunOptions) -> int:
     return min(store_of(options).max_bytes // 2, memory // 16, _MOST_BYTES)
 
 
-def _folded(schedule: Schedule) -> list[Ref]:
+def folded(schedule: Schedule) -> list[Ref]:
     """Values that the plan never forms, because a batch goes straight into its sum."""
     steps = (
         s for task in schedule.tasks for s in (task.tasks if isinstance(task, Stage) else [task])

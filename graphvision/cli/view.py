@@ -1,25 +1,41 @@
 """`graphvision report` and `graphvision view`."""
 
 import contextlib
+import signal
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from graphvision.batches.inputs import Inputs
+from graphvision.batches.opening import Reading
 from graphvision.cli import options
-from graphvision.cli.inputs import Channel, Masks, NamedInputs, Series, named_files, read_inputs
+from graphvision.cli.inputs import (
+    Channel,
+    Masks,
+    NamedInputs,
+    PixelSize,
+    Series,
+    ZStep,
+    named_files,
+    read_inputs,
+)
 from graphvision.cli.output import write_result
 from graphvision.errors import GraphvisionError, InputError, PipelineError
 from graphvision.language.overrides import read_setting
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions
+from graphvision.viewer.inputs import Subject
 
 File = Annotated[Path | None, typer.Argument(help="The image.")]
 Plane = Annotated[int, typer.Option(metavar="N", min=0, help="The plane of a stack, from 0.")]
 Crop = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Only this part of the image.")]
+LabelFolder = Annotated[
+    Path, typer.Option(metavar="FOLDER", help="Where labels painted in the page are kept.")
+]
 
 
 def report(
@@ -32,6 +48,8 @@ def report(
     masks: Masks = None,
     channel: Channel = None,
     series: Series = None,
+    pixel_size: PixelSize = None,
+    z_step: ZStep = None,
     plane: Plane = 0,
     crop: Crop = None,
     plugins: options.Plugins = None,
@@ -43,13 +61,15 @@ def report(
     It holds the graph, each node's picture and time, and the YAML.
     """
     from graphvision.viewer import page
-    from graphvision.viewer.results import Results, Store, warm_up
+    from graphvision.viewer.results import History, Results, warm_up
 
     loaded = options.open_pipeline(pipeline, settings, plugins)
-    values, subject, read = _open(loaded, file, inputs, masks, channel, series, plane, crop)
+    reading = Reading(channel, pixel_size, z_step)
+    subject, read = _open(loaded, file, inputs, masks, series, reading, plane, crop)
     with _failing_input():
-        warm_up(loaded, values)
-        text = page.report(Results(loaded, values, _options(threads), Store()), subject)
+        warm_up(loaded, subject.picture)
+        results = Results(loaded, subject.picture, _options(threads), History())
+        text = page.report(results, subject.title)
     protected = [Path(pipeline), *(plugins or []), *read]
     write_result(out, text.encode(errors="replace"), overwrite, protected)
 
@@ -59,11 +79,14 @@ def view(
     file: File = None,
     *,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    labels: LabelFolder = Path("training"),
     settings: options.Settings = None,
     inputs: NamedInputs = None,
     masks: Masks = None,
     channel: Channel = None,
     series: Series = None,
+    pixel_size: PixelSize = None,
+    z_step: ZStep = None,
     plane: Plane = 0,
     crop: Crop = None,
     plugins: options.Plugins = None,
@@ -71,26 +94,31 @@ def view(
 ) -> None:
     """Explore a pipeline in a browser.
 
-    See each node's output, probe pixels and change parameters.
+    See each node's output, probe pixels, change parameters and paint labels.
     """
     from graphvision.viewer.results import warm_up
     from graphvision.viewer.session import Session
+    from graphvision.viewer.teaching import Teaching
 
     try:
         from graphvision.viewer.server import Viewer
     except ModuleNotFoundError as error:
         raise InputError(f"`view` needs {error.name}: pip install starlette uvicorn") from None
     loaded = options.open_pipeline(pipeline, settings, plugins)
-    values, subject, _ = _open(loaded, file, inputs, masks, channel, series, plane, crop)
+    reading = Reading(channel, pixel_size, z_step)
+    subject, _ = _open(loaded, file, inputs, masks, series, reading, plane, crop)
     edits = dict(map(read_setting, settings or []))
     with _failing_input():
-        warm_up(loaded, values)
-        session = Session(pipeline, edits, values, subject, _options(threads))
-    viewer = Viewer(session, port)
+        warm_up(loaded, subject.picture)
+        session = Session(pipeline, edits, subject, _options(threads))
+    viewer = Viewer(session, Teaching(session, labels), port)
     print("Open this address; Ctrl-C stops.", file=sys.stderr)
     print(viewer.url, flush=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         viewer.serve()
+    if unsaved := session.unsaved():
+        print(f"\nThe page's changes were not saved. To restore them:\n{unsaved}", file=sys.stderr)
 
 
 def _options(threads: int | None) -> RunOptions:
@@ -113,23 +141,20 @@ def _open(
     file: Path | None,
     inputs: Sequence[str] | None,
     masks: Sequence[str] | None,
-    channel: int | None,
     series: int | None,
+    reading: Reading,
     plane: int,
     crop: str | None,
-) -> tuple[dict[str, Any], str, list[Path]]:
-    """The inputs as `run` would take them, what to call them, and the files that were read."""
-    from graphvision.viewer.inputs import one_picture
-
+) -> tuple[Subject, list[Path]]:
+    """The inputs as `run` would take them, and the files that were named."""
     named, masked = named_files(pipeline, inputs, masks)
-    given = Inputs(pipeline, named, masked, has_files=file is not None)
-    values = given.fixed()
-    if given.main and file:
-        with _failing_input():  # left on disk, so that a part of a huge image can be shown
-            values = read_inputs(pipeline, file, inputs, masks, channel, series)
-    values, notes = one_picture(values, plane, crop)
-    if notes:
-        print(f"showing {', '.join(notes)}", file=sys.stderr)
+    _ = Inputs(pipeline, named, masked, has_files=file is not None).main  # a missing one is misuse
     others = [Path(path) for paths in (*named.values(), *masked.values()) for path in paths]
     read = [file, *others] if file else others
-    return values, ", ".join([path.name for path in read[:1]] + notes), read
+    with _failing_input():
+        values = read_inputs(pipeline, file, inputs, masks, series=series, **reading._asdict())
+        whole = Subject.of(pipeline, values, read[0].name if read else "")
+    subject = replace(whole, plane=plane, crop=crop)
+    if subject.notes:
+        print(f"showing {', '.join(subject.notes)}", file=sys.stderr)
+    return subject, read

@@ -19,6 +19,7 @@ DISTINCT: Colours = (
     *("#4e9be6", "#f28e2b", "#59c16b", "#e1575f", "#b07ad9", "#edd048"),
     *("#4fd0c8", "#ff9dc4", "#a0785a", "#2f55b0", "#b5dd6a", "#d9d9d9"),
 )
+STAINS: Colours = ("#ff00ff", "#00ff00", "#00a0ff", "#ffc000", "#ff3000", "#c0c0c0")
 HIGHLIGHT = "#ffc400"
 UNOBSERVED = "#27405e"
 NOTHING = ("none", "background", "absent")  # labels that are left dark
@@ -45,14 +46,17 @@ class ColourBar:
     high: float
     title: str = ""
 
-    def paint(self, values: Array) -> Array:
-        stops = np.linspace(0, 255, len(self.colours))
+    def quantise(self, values: Array) -> tuple[Array, Array]:
+        """8-bit indices and their palette. If any value is NaN, the last entry is for those."""
+        missing = np.isnan(values)
+        top = 254 if missing.any() else 255
+        stops = np.linspace(0, top, len(self.colours))
         ramp = [np.interp(np.arange(256), stops, channel) for channel in rgb(self.colours).T]
-        table = np.vstack([np.rint(ramp).T.astype(np.uint8), rgb([UNOBSERVED])])
-        levels = np.clip((values - self.low) * (255 / (self.high - self.low)) + 0.5, 0, 255)
-        levels[np.isnan(levels)] = 256
-        painted: Array = table.take(levels.astype(np.uint16), axis=0)
-        return painted
+        palette = np.rint(ramp).T.astype(np.uint8)
+        palette[top + 1 :] = rgb([UNOBSERVED])
+        levels = np.clip((values - self.low) * (top / (self.high - self.low)) + 0.5, 0, top)
+        levels[missing] = 255
+        return levels.astype(np.uint8), palette
 
 
 def label_colours(labels: Sequence[str]) -> dict[str, str]:

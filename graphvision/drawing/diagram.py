@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from graphvision.graph import Graph, Instance, Ref
+from graphvision.parameters import Supplied
 
 # The fill and the outline of a box. A role is a node's group; any other looks as a plug-in.
 _ROLE_COLOURS = {
@@ -27,6 +28,7 @@ _ROLE_COLOURS = {
 }
 _FEW_WIRES = 6
 _FEW_BOXES = 100
+_FEW_VALUES = 6
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Box:
     values: Sequence[Ref]
     cluster: tuple[str, ...] = ()  # the nested pipelines, and the expanded sweep, around it
     instances: Sequence[Instance] = ()
+    details: Sequence[str] = ()  # a line for each axis of a sweep, and for stated weights
 
     @property
     def colours(self) -> tuple[str, str]:
@@ -154,7 +157,38 @@ def _node_boxes(graph: Graph, expand: bool) -> Iterator[Box]:
         title, cluster = _counted(path[-1], len(members)), path[:-1]
         if (size := sizes[cluster, members[0].path]) > 1:
             cluster += (_counted(members[0].path[-1], size),)
-        yield Box(f"n{index}", title, subtitle, node.role, values, cluster, members)
+        details = [*_axes(members), *_weights(members, graph)]
+        yield Box(f"n{index}", title, subtitle, node.role, values, cluster, members, details)
+
+
+def _listed(values: Sequence[str]) -> str:
+    return ", ".join(values if len(values) <= _FEW_VALUES else [*values[:3], "…", values[-1]])
+
+
+def _axes(members: Sequence[Instance]) -> Iterator[str]:
+    for axis in members[0].coordinates:
+        values = list(dict.fromkeys(each.coordinates[axis] for each in members))
+        if len(values) > 1:
+            yield f"{axis}: {_listed(values)}"
+
+
+def _weights(members: Sequence[Instance], graph: Graph) -> Iterator[str]:
+    """A line for each source, with one weight or with those along its sweep."""
+    first = members[0]
+    gathered = next((first.ports[n] for n in first.ports if first.node.ports[n].gathers), ())
+    for name, parameter in first.node.parameters.items():
+        if parameter.supplied is not Supplied.WEIGHTS or not first.parameters[name]:
+            continue
+        if any(each.parameters[name] != first.parameters[name] for each in members):
+            yield f"{name}: swept"
+            continue
+        by_source = defaultdict(list)
+        for ref, weight in zip(gathered, first.parameters[name], strict=False):
+            source = graph.instances[ref.source].path[-1] if ref.source in graph.instances else ref
+            by_source[source].append(str(weight) if isinstance(weight, Ref) else f"{weight:.3g}")
+        yield f"{name}:"
+        for source, weights in by_source.items():
+            yield f"{source} {_listed(weights if len(set(weights)) > 1 else weights[:1])}"
 
 
 def _arrows_to(box: Box, graph: Graph, makers: Mapping[Ref, str]) -> Iterator[Arrow]:

@@ -112,8 +112,8 @@ def _dot_cluster(cluster: Cluster) -> Iterator[str]:
 
 def _dot_box(box: Box) -> str:
     label = f"<b>{_dot_text(box.title)}</b>"
-    if box.subtitle:
-        label += f'<br/><font point-size="9" color="#475569">{_dot_text(box.subtitle)}</font>'
+    for line in filter(None, (box.subtitle, *box.details)):
+        label += f'<br/><font point-size="9" color="#475569">{_dot_text(line)}</font>'
     fill, outline = box.colours
     shape = "" if box.instances else ", shape=ellipse, margin=0.04"
     stacked = ", peripheries=2" if len(box.instances) > 1 else ""
@@ -147,7 +147,9 @@ def _style(box: Box) -> str:
 
 def _mermaid_cluster(cluster: Cluster) -> Iterator[str]:
     for box in cluster.boxes:
-        label = "<br>".join(_mermaid_text(text) for text in (box.title, box.subtitle) if text)
+        label = "<br>".join(
+            map(_mermaid_text, filter(None, (box.title, box.subtitle, *box.details)))
+        )
         shape = f'("{label}")' if box.instances else f'(["{label}"])'
         yield f"{box.id}{shape}:::{_style(box)}"
     for inner in cluster.clusters:

@@ -27,17 +27,26 @@ class Marks:
     """One mark for each row, or for each curve. Coordinates are x and y in pixels.
 
     Attributes:
-        anchors: (marks, 2), where each mark's number goes.
-        starts: The first row of each mark.
+        places: (rows, 2), where each row lies.
+        starts: The first row of each mark, beside which its number goes.
+        numbered_by: The column that gives `numbers`, if they are not just the rows'.
+        meaning: What a mark is, for the legend.
         radii: (marks, 2), the half-axes of circles, which differ where pixels are not square.
         strokes: Each mark's polylines.
     """
 
-    anchors: Array
+    places: Array
     starts: Array
     numbers: Array
+    numbered_by: str | None
+    meaning: str = "point"
     radii: Array | None = None
     strokes: Sequence[Sequence[Array]] | None = None
+
+    @property
+    def anchors(self) -> Array:
+        anchors: Array = self.places[self.starts]
+        return anchors
 
 
 def with_pixel_size(value: Value, pixel_size: tuple[float, float] | None) -> Value:
@@ -61,12 +70,13 @@ def marks(table: Table) -> Marks | None:
     if not has("x", "y"):
         return None
     places, rows = in_pixels(table["x"], table["y"]), np.arange(len(table))
-    numbers = next((table[name] for name in ("number", "label") if has(name)), rows + 1)
-    points = Marks(places, rows, numbers)
+    numbered_by = next(filter(has, ("number", "label")), None)
+    points = Marks(places, rows, table[numbered_by] if numbered_by else rows + 1, numbered_by)
     if (outlines := table.outlines()) is not None:
-        return replace(points, strokes=outlines)
+        return replace(points, meaning="outline", strokes=outlines)
     if has("radius"):
-        return replace(points, radii=abs(in_pixels(table["radius"], table["radius"])))
+        radii = abs(in_pixels(table["radius"], table["radius"]))
+        return replace(points, meaning="circle", radii=radii)
     if has("x0", "y0", "x1", "y1"):
         ends = in_pixels(table["x0"], table["y0"]), in_pixels(table["x1"], table["y1"])
     elif has("angle", "length"):
@@ -74,7 +84,7 @@ def marks(table: Table) -> Marks | None:
         ends = places - in_pixels(half.real, half.imag), places + in_pixels(half.real, half.imag)
     else:
         return _curves(table, places) if has("curve") and len(table) else points
-    return replace(points, strokes=[[line] for line in np.stack(ends, 1)])
+    return replace(points, meaning="line", strokes=[[line] for line in np.stack(ends, 1)])
 
 
 def _curves(table: Table, places: Array) -> Marks:
@@ -84,14 +94,13 @@ def _curves(table: Table, places: Array) -> Marks:
         [np.vstack([points, points[:1]]) if is_closed else points]
         for points, is_closed in zip(np.split(places, starts[1:]), closed, strict=True)
     ]
-    return Marks(places[starts], starts, table["curve"][starts], strokes=strokes)
+    return Marks(places, starts, table["curve"][starts], "curve", "curve", strokes=strokes)
 
 
-def draw_marks(found: Marks, background: Array) -> Array:
-    """A copy of 8-bit RGB pixels with the marks on it, numbered if there is room."""
-    from PIL import Image, ImageDraw
+def draw_marks(found: Marks, canvas: "Image") -> None:
+    """Draws on an RGB image, with the marks' numbers if there is room."""
+    from PIL import ImageDraw
 
-    canvas = Image.fromarray(background)
     draw, width = ImageDraw.Draw(canvas), 1 + max(canvas.size) // _PIXELS_PER_STROKE
     has_room = len(found.anchors) * _PIXELS_PER_NUMBER <= canvas.width * canvas.height
     anchors = _drawable(found.anchors)
@@ -114,7 +123,6 @@ def draw_marks(found: Marks, background: Array) -> Array:
             if 0 <= x < canvas.width and 0 <= y < canvas.height:
                 left = min(x + 2 * width, canvas.width - text.width)
                 canvas.paste(text, (left, max(y - width - text.height, 0)), text)
-    return np.asarray(canvas)
 
 
 def _is_drawable(points: Array) -> Array:

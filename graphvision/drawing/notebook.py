@@ -2,14 +2,17 @@
 
 import base64
 import io
+from collections.abc import Iterable
 from html import escape
 from typing import Any
 
 from graphvision.drawing.diagram import diagram
 from graphvision.drawing.formats import inline_svg
-from graphvision.drawing.pictures import Picture, illustrate
-from graphvision.drawing.summaries import Rows, attributes, caption, rows
+from graphvision.drawing.layers import Picture
+from graphvision.drawing.pictures import illustrate
+from graphvision.drawing.summaries import attributes, caption, number, rows
 from graphvision.pipeline import Pipeline
+from graphvision.tensors.table import Table
 
 _TABLE_ROWS = 20
 _KEY_ROWS = 24
@@ -20,22 +23,24 @@ def show(value: object) -> dict[str, Any]:
     if isinstance(value, Pipeline):
         return {"text/plain": repr(value), "image/svg+xml": inline_svg(diagram(value.graph))}
     bundle = {"text/plain": f"<{caption(value)}>"}
-    if table := rows(value, _TABLE_ROWS):
+    if (table := rows(value)) is not None:
         bundle["text/html"] = _html_table(table)
     elif drawn := illustrate(value):
         bundle["image/png"] = base64.b64encode(_figure(drawn, caption(value))).decode()
-    elif table := attributes(value):
+    elif (table := attributes(value)) is not None:
         bundle["text/html"] = _html_table(table)
     return bundle
 
 
-def _html_table(table: Rows) -> str:
-    def line(tag: str, cells: list[str]) -> str:
+def _html_table(table: Table) -> str:
+    def line(tag: str, cells: Iterable[str]) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-    body = "".join(line("td", row) for row in table.body)
-    more = f"<p>and {table.omitted:,} more rows</p>" if table.omitted else ""
-    return f"<table><thead>{line('th', table.head)}</thead><tbody>{body}</tbody></table>{more}"
+    columns = (map(number, column[:_TABLE_ROWS]) for column in table.columns.values())
+    body = "".join(line("td", row) for row in zip(*columns, strict=True))
+    omitted = len(table) - _TABLE_ROWS
+    more = f"<p>and {omitted:,} more rows</p>" if omitted > 0 else ""
+    return f"<table><thead>{line('th', table.columns)}</thead><tbody>{body}</tbody></table>{more}"
 
 
 def _figure(drawn: Picture, title: str) -> bytes:

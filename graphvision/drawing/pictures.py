@@ -1,32 +1,27 @@
 """A fitting picture for each type of tensor."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import singledispatch
 
 import numpy as np
 
 from graphvision.drawing import colours
 from graphvision.drawing.colours import ColourBar, label_colours, rgb
-from graphvision.drawing.marks import draw_marks, marks, with_pixel_size
+from graphvision.drawing.layers import Picture
+from graphvision.drawing.marks import marks, with_pixel_size
 from graphvision.runtime.stacks import plane_of, stack_shape
 from graphvision.tensors.base import Array, Raster, Tensor
+from graphvision.tensors.channels import Channels
 from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.maps import LabelMap, Map, Mask, Orientation, ProbabilityMap
 from graphvision.tensors.table import Table
 
 _SAMPLES = 250_000  # enough to find a picture's black and white
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """8-bit RGB pixels, (H, W, 3), and what their colours mean."""
-
-    pixels: Array
-    bar: ColourBar | None = None
-    key: Mapping[str, str] = field(default_factory=dict)  # label -> colour
+_SHADE = (0, 0, 0, 64)  # dims the image under an overlay
+_TINT = 80  # the opacity of a region's inside
 
 
 def picture(
@@ -44,7 +39,7 @@ def picture(
 
 
 def illustrate(tensor: object, background: Array | None = None) -> Picture | None:
-    """Like `picture`, with the legend."""
+    """Like `picture`, in layers and with the legend."""
     plane = first_plane(tensor) if isinstance(tensor, Tensor) else None
     if not isinstance(plane, Tensor):
         return None
@@ -61,6 +56,34 @@ def first_plane(tensor: Tensor) -> object:
     return plane_of(tensor, (0,) * len(stack_shape(tensor)))
 
 
+def shown(value: object) -> object:
+    """The value, or the tensor that it asks to be shown as."""
+    while isinstance(value, Tensor) and (substitute := value.shown_as()) is not None:
+        value = substitute
+    return value
+
+
+def overlay_palette(entries: Sequence[str], opacity: int = 255) -> Array:
+    """RGBA rows for colours."""
+    return np.insert(rgb(entries), 3, opacity, axis=1)
+
+
+def region_layer(numbers: Array) -> Picture:
+    """Each region above 0 in a colour, solid along its outline and tinted inside."""
+    count = len(colours.DISTINCT)
+    outline = np.zeros(numbers.shape, bool)
+    for mark, values in ((outline, numbers), (outline.T, numbers.T)):
+        changes = values[1:] != values[:-1]
+        mark[1:] |= changes
+        mark[:-1] |= changes
+    inside = numbers > 0
+    samples = np.zeros(numbers.shape, np.uint8)
+    samples[inside] = 1 + (numbers[inside] - 1) % count + count * outline[inside]
+    tints, solids = (overlay_palette(colours.DISTINCT, opacity) for opacity in (_TINT, 255))
+    palette = np.vstack([_SHADE, tints, solids]).astype(np.uint8)
+    return Picture(samples, palette, note="A colour for each region")
+
+
 def _value_range(values: Array) -> tuple[float, float]:
     """All but the extreme thousandths, so that a hot pixel does not black out the rest."""
     stride = math.ceil(math.sqrt(values.size / _SAMPLES))
@@ -74,11 +97,16 @@ def _value_range(values: Array) -> tuple[float, float]:
     return middle - max(abs(middle), 1), middle + max(abs(middle), 1)
 
 
-def _dimmed(background: Array | None, extent: tuple[int, ...]) -> Array:
-    if background is None:
-        return np.zeros((*extent, 3), np.uint8)
-    dimmed: Array = background - (background >> 2)
-    return dimmed
+def _scaled(values: Array, bar: ColourBar, missing: str = "no value") -> Picture:
+    key = {missing: colours.UNOBSERVED} if np.isnan(values).any() else {}
+    return Picture(*bar.quantise(values), bar=bar, key=key)
+
+
+def _keyed(indices: Array, key: dict[str, str], note: str = "") -> Picture:
+    palette = rgb([*key.values()])
+    if len(palette) > 256:
+        return Picture(palette.take(indices, axis=0, mode="clip"), key=key, note=note)
+    return Picture(indices.clip(0, len(palette) - 1).astype(np.uint8), palette, key=key, note=note)
 
 
 @singledispatch
@@ -88,7 +116,9 @@ def _standard(tensor: object, background: Array | None) -> Picture | None:
         return None
     array = next(tensor.pixel_arrays())
     plane = np.asarray(array[(0,) * (array.ndim - 2)])
-    return _map(Map(abs(plane) if plane.dtype.kind == "c" else plane), background)
+    name = next((name for name, value in vars(tensor).items() if value is array), "")
+    drawn = _map(Map(abs(plane) if plane.dtype.kind == "c" else plane), background)
+    return replace(drawn, note=f"{name}, first plane" if array.ndim > 2 else name)
 
 
 @_standard.register
@@ -98,50 +128,60 @@ def _image(image: Image, _: Array | None) -> Picture:
     if image.channels.dtype == np.uint8 and high - low >= 64:
         low, high = 0, 255  # as any other program shows it
     bar = ColourBar(colours.GREYS, low, high)
+    planes = [_scaled(channel, bar, "unobserved") for channel in channels[:3]]
     if not image.is_colour:
-        return Picture(bar.paint(channels[0]), bar)
-    pixels = np.stack([bar.paint(channel)[..., i] for i, channel in enumerate(channels[:3])], -1)
-    return Picture(pixels)
+        return planes[0]
+    pixels = np.zeros((*image.extent, 3), np.uint8)
+    for index, plane in enumerate(planes):
+        assert plane.palette is not None
+        pixels[..., index] = plane.palette[:, index].take(plane.samples)
+    return Picture(pixels, bar=replace(bar, title="in each colour"), key=planes[0].key)
+
+
+@_standard.register
+def _channels(channels: Channels, _: Array | None) -> Picture:
+    """Added up in the colours of a fluorescence composite, each stretched by itself."""
+    planes = np.asarray(channels.values, np.float32)
+    if len(planes) == 1:
+        return _image(Image(planes), None)
+    key = {
+        f"channel {number}": colour for number, colour in enumerate(colours.STAINS[: len(planes)])
+    }
+    total = np.zeros((*channels.extent, 3), np.uint16)
+    for plane, colour in zip(planes, key.values(), strict=False):
+        levels, palette = ColourBar(("#000000", colour), *_value_range(plane)).quantise(plane)
+        total += palette.take(levels, axis=0)
+    note = f"{len(key)} of {len(planes)} channels" if len(key) < len(planes) else ""
+    return Picture(total.clip(0, 255).astype(np.uint8), key=key, note=note)
 
 
 @_standard.register
 def _map(numbers: Map, _: Array | None) -> Picture:
-    bar = ColourBar(colours.VIRIDIS, *_value_range(numbers.values))
-    return Picture(bar.paint(numbers.values), bar)
+    return _scaled(numbers.values, ColourBar(colours.VIRIDIS, *_value_range(numbers.values)))
 
 
 @_standard.register
 def _probability(probability: ProbabilityMap, _: Array | None) -> Picture:
-    bar = ColourBar(colours.MAGMA, 0, 1, "probability")
-    return Picture(bar.paint(probability.values), bar)
+    return _scaled(probability.values, ColourBar(colours.MAGMA, 0, 1, "probability"))
 
 
 @_standard.register
 def _orientation(orientation: Orientation, _: Array | None) -> Picture:
-    bar = ColourBar(colours.HUES, 0, 180, "degrees")
-    return Picture(bar.paint(orientation.values), bar)
+    return _scaled(orientation.values, ColourBar(colours.HUES, 0, 180, "degrees"))
 
 
 @_standard.register
 def _mask(mask: Mask, background: Array | None) -> Picture:
-    pixels = _dimmed(background, mask.extent)
-    pixels[np.asarray(mask.values, bool)] = rgb([colours.HIGHLIGHT])
-    return Picture(pixels, key={"true": colours.HIGHLIGHT})
+    palette = np.vstack([_SHADE, overlay_palette([colours.HIGHLIGHT])]).astype(np.uint8)
+    samples = np.asarray(mask.values, bool).view(np.uint8)
+    return Picture(samples, palette, background, key={"true": colours.HIGHLIGHT})
 
 
 @_standard.register
 def _label_map(labelled: LabelMap, background: Array | None) -> Picture:
-    numbers = np.asarray(labelled.values)
     if labelled.labels:
-        key = label_colours(labelled.labels)
-        return Picture(rgb([*key.values()]).take(numbers, axis=0, mode="clip"), key=key)
-    pixels = _dimmed(background, labelled.extent)
-    paint = rgb(colours.DISTINCT).take((numbers - 1) % len(colours.DISTINCT), axis=0)
-    padded = np.pad(numbers, 1, "edge")
-    sides = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-    solid = np.logical_or.reduce([side != numbers for side in sides]) | (background is None)
-    tinted = np.where(solid[..., None], paint, pixels + (paint >> 2))
-    return Picture(np.where(numbers[..., None] > 0, tinted, pixels))
+        return _keyed(np.asarray(labelled.values), label_colours(labelled.labels))
+    return replace(region_layer(np.asarray(labelled.values)), background=background)
 
 
 @_standard.register
@@ -150,11 +190,11 @@ def _distribution(belief: Posterior | Prior, _: Array | None) -> Picture | None:
     if not belief.extent:
         return None
     key = label_colours(belief.labels)
-    table = rgb([*key.values()])
     if key.keys().isdisjoint(colours.NOTHING):
-        return Picture(table.take(belief.probabilities.argmax(0), axis=0), key=key)
-    mixed = np.tensordot(belief.probabilities, table.astype(np.float32), (0, 0))
-    return Picture(np.clip(np.nan_to_num(mixed) + 0.5, 0, 255).astype(np.uint8), key=key)
+        return _keyed(belief.probabilities.argmax(0), key, "The likeliest")
+    mixed = np.tensordot(belief.probabilities, rgb([*key.values()]).astype(np.float32), (0, 0))
+    pixels = np.clip(np.nan_to_num(mixed) + 0.5, 0, 255).astype(np.uint8)
+    return Picture(pixels, key=key, note="Mixed by probability")
 
 
 @_standard.register
@@ -170,4 +210,5 @@ def _table(table: Table, background: Array | None) -> Picture | None:
     found = marks(table.take(table["plane"] == 0) if "plane" in table.columns else table)
     if background is None or found is None:
         return None
-    return Picture(draw_marks(found, _dimmed(background, ())))
+    blank, shade = np.zeros(background.shape[:2], np.uint8), np.array([_SHADE], np.uint8)
+    return Picture(blank, shade, background, found, key={found.meaning: colours.HIGHLIGHT})

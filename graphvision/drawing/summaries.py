@@ -1,31 +1,25 @@
 """Values in words and rows, for what a picture cannot say."""
 
-from dataclasses import dataclass
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
-from graphvision.drawing.pictures import first_plane
+from graphvision.drawing.pictures import first_plane, shown
 from graphvision.runtime.stacks import stack_shape
 from graphvision.tensors.base import Raster, Tensor
 from graphvision.tensors.evidence import Prior
 from graphvision.tensors.table import Table
 
-_ROWS = 200
 _FEW_ITEMS = 6
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The start of a table, as text."""
-
-    head: list[str]
-    body: list[list[str]]
-    omitted: int = 0
 
 
 def number(value: Any) -> str:
     """Four significant digits, and never fewer than two decimals of a coordinate."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
     if not isinstance(value, float | np.floating):
         return str(value)
     return (
@@ -33,50 +27,72 @@ def number(value: Any) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def caption(value: object) -> str:
     """Such as "Mask, 512 × 512"."""
     if not isinstance(value, Tensor):
-        return number(value)
+        return "not given" if value is None else number(value)
     plane, shape = first_plane(value), stack_shape(value)
     parts = [type(plane).__name__]
     if isinstance(plane, Raster) and plane.extent:
         parts.append(" × ".join(map(str, plane.extent[::-1])))
     if isinstance(plane, Table):
-        parts.append(f"{len(plane):,} row{'s' * (len(plane) != 1)}")
+        parts.append(counted(len(plane), "row"))
     if shape:
         parts.append(f"first of {' × '.join(map(str, shape))} planes")
     return ", ".join(parts)
 
 
-def rows(value: object, limit: int = _ROWS) -> Rows | None:
-    """For a table, or a prior that is the same everywhere."""
+def meaning(kind: type) -> str:
+    """The first paragraph of a type's docstring, for a type that says what it is."""
+    text = inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0]
+    return "" if text.startswith(f"{kind.__name__}(") else " ".join(text.split())
+
+
+def rows(value: object) -> Table | None:
+    """For what is shown as a table, or a prior that is the same everywhere."""
+    value = shown(value)
     if isinstance(value, Prior) and not value.extent:
-        value = Table({"label": np.array(value.labels), "probability": value.probabilities})
-    if not isinstance(value, Table):
-        return None
-    columns = (map(number, column[:limit]) for column in value.columns.values())
-    body = [list(row) for row in zip(*columns, strict=True)]
-    return Rows(list(value.columns), body, len(value) - len(body))
+        return Table({"label": np.array(value.labels), "probability": value.probabilities})
+    return value if isinstance(value, Table) else None
 
 
-def attributes(value: object) -> Rows | None:
-    """A tensor's fields, for one that has neither picture nor rows."""
+def attributes(value: object) -> Table | None:
+    """A tensor's fields in words, for one that has neither picture nor rows."""
     if not isinstance(value, Tensor):
         return None
-    fields = vars(value).items()
-    return Rows(["field", "value"], [[n, _brief(part)] for n, part in fields if n[0] != "_"])
+    listed = np.array([*_parts(value, "")], str).reshape(-1, 2)
+    return Table({"field": listed[:, 0], "value": listed[:, 1]})
 
 
-def _brief(part: object) -> str:
+def _parts(value: Any, prefix: str) -> Iterator[tuple[str, str]]:
+    names = [field.name for field in fields(value)] if is_dataclass(value) else vars(value)
+    for name in (name for name in names if name[0] != "_"):
+        part, title = getattr(value, name), prefix + name.replace("_", " ")
+        if is_dataclass(part) and not isinstance(part, Raster | Table):
+            yield from _parts(part, f"{title}: ")
+        elif text := _in_words(part):
+            yield title, text
+
+
+def _in_words(part: object) -> str:
+    """Empty for an object that means nothing to a reader."""
     match part:
         case np.ndarray() if part.size > _FEW_ITEMS:
-            return f"{part.dtype}, {' × '.join(map(str, part.shape))}"
+            size = f"{' × '.join(map(str, part.shape))} values"
+            finite = part[np.isfinite(part)] if part.dtype.kind in "uif" else part[:0]
+            span = f" from {number(finite.min())} to {number(finite.max())}" if finite.size else ""
+            return size + span
         case np.ndarray():
-            return _brief(part.ravel().tolist())
-        case list() | tuple():
-            return ", ".join(map(_brief, part)) if len(part) <= _FEW_ITEMS else f"{len(part)} items"
+            return _in_words(part.ravel().tolist())
+        case list() | tuple() | Mapping():
+            words = list(map(_in_words, part)) if len(part) <= _FEW_ITEMS else []
+            return ", ".join(words) if words and all(words) else counted(len(part), "item")
         case Tensor():
             return caption(part)
-        case str() | int() | float() | np.generic() | None:
+        case str() | int() | float() | np.generic():
             return number(part)
-    return type(part).__name__
+    return ""

@@ -1,26 +1,38 @@
-"""What the page shows, as JSON: the graph with its times, and each value's picture."""
+"""What the page shows, as JSON: the graph with its times, and each value's picture and rows."""
 
-import base64
 import math
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from graphvision.drawing.diagram import Box, diagram
 from graphvision.drawing.formats import inline_svg
-from graphvision.drawing.pictures import illustrate
-from graphvision.drawing.summaries import attributes, caption, rows
+from graphvision.drawing.layers import Picture
+from graphvision.drawing.marks import with_pixel_size
+from graphvision.drawing.pictures import illustrate, region_layer, shown
+from graphvision.drawing.summaries import attributes, caption, meaning, rows
 from graphvision.errors import GraphvisionError
-from graphvision.graph import Ref
-from graphvision.tensors.base import Array
+from graphvision.graph import Graph, Ref
+from graphvision.tensors.base import Array, Tensor
+from graphvision.tensors.maps import LabelMap, Mask
+from graphvision.tensors.table import Table
 from graphvision.viewer.fields import Fields
+from graphvision.viewer.packing import Json, data_url, marks_json, packed, table_json
 from graphvision.viewer.results import Results
 
-Json: TypeAlias = dict[str, Any]
 
-THUMBNAIL_PIXELS = 160 * 160
+@dataclass(frozen=True)
+class Detail:
+    """How much of a value to send. `effort` is the PNG's compression level."""
+
+    max_pixels: int | None = None
+    max_cells: int | None = None
+    effort: int = 1
+
+
+FULL = Detail()
+THUMBNAIL = Detail(160 * 160, 0)
 
 
 def overview(results: Results, fields: Fields, subject: str) -> Json:
@@ -34,8 +46,15 @@ def overview(results: Results, fields: Fields, subject: str) -> Json:
         "boxes": [_box(box, results, fields) for box in drawn.boxes],
         "params": list(map(asdict, fields.params)),
         "background": results.image and str(results.image),
-        "first": str(next(iter(results.graph.outputs.values()))),
+        "first": str(first_result(results.graph)),
     }
+
+
+def first_result(graph: Graph) -> Ref:
+    """The first output that is a decision, which is what a pipeline's params usually change."""
+    outputs = list(graph.outputs.values())
+    decisions = (ref for ref in outputs if issubclass(graph.types[ref], Mask | LabelMap | Table))
+    return next(decisions, outputs[0])
 
 
 def _box(box: Box, results: Results, fields: Fields) -> Json:
@@ -53,40 +72,69 @@ def _box(box: Box, results: Results, fields: Fields) -> Json:
         "rerun": any(each.name in results.computed for each in box.instances),
         "fields": list(map(asdict, fields.of_node[first.path])) if first else [],
         "values": [
-            {"ref": str(ref), "fingerprint": results.keys.get(ref), "ready": results.has(ref)}
+            {"ref": str(ref), "fingerprint": results.keys.get(ref), "ready": results.is_quick(ref)}
             for ref in box.values
         ],
     }
 
 
-def view(results: Results, ref: Ref, max_pixels: int | None = None, effort: int = 1) -> Json:
-    """One value. `effort` is the PNG's compression level, from 1 to 9."""
-    shown: Json = {"fingerprint": results.keys.get(ref)}
+def view(results: Results, ref: Ref, detail: Detail = FULL) -> Json:
+    """One value: its caption, and its picture, marks and table where it has them."""
+    content: Json = {"fingerprint": results.keys.get(ref)}
     if ref not in results.keys:
-        return shown | {"caption": "It needs an input that was not given."}
+        return content | {"caption": "It needs an input that was not given."}
     try:
-        value = results.value(ref)
+        value = with_pixel_size(results.value(ref), results.pixel_size)
     except GraphvisionError as error:  # of a node that no output needs
-        return shown | {"caption": str(error)}
-    drawn = illustrate(value, results.background)
-    table = rows(value) or (None if drawn else attributes(value))
-    shown |= {"caption": caption(value), "table": table and asdict(table)}
-    if drawn:
-        height, width = drawn.pixels.shape[:2]
-        factor = math.ceil(math.sqrt(height * width / max_pixels)) if max_pixels else 1
-        shown |= {"picture": _data_url(drawn.pixels, factor, effort), "reduced": factor}
-        shown |= {"width": width, "height": height}
-        shown |= {"bar": drawn.bar and asdict(drawn.bar), "key": list(drawn.key.items())}
-    return shown
+        return content | {"caption": str(error)}
+    content |= {"caption": caption(value), "fromImage": ref in results.from_image}
+    drawn, table = illustrate(value, results.background), rows(value)
+    if isinstance(value, Tensor) and not drawn:
+        content["about"] = meaning(type(value))
+        table = attributes(value) if table is None else table
+    regions = None
+    if drawn and drawn.marks and table is not None:
+        if not drawn.marks.numbered_by:
+            table = Table({"#": np.arange(1, len(table) + 1), **table.columns})
+        elif (regions := _regions_measured(results, ref, drawn)) is not None:
+            layer = region_layer(regions)
+            drawn = replace(drawn, samples=layer.samples, palette=layer.palette, note=layer.note)
+    if table is not None and detail.max_cells != 0:
+        content["table"] = table_json(table, detail.max_cells)
+    return content | _picture(drawn, regions, detail) if drawn else content
 
 
-def _data_url(pixels: Array, factor: int, effort: int) -> str:
-    import imagecodecs
-    from PIL import Image
+def _regions_measured(results: Results, ref: Ref, drawn: Picture) -> Array | None:
+    """The numbered regions that a table with a `label` for each row was made from."""
+    assert drawn.marks
+    graph, pending = results.graph, [ref] if drawn.marks.numbered_by == "label" else []
+    for each in pending:
+        kind, instance = graph.types[each], graph.instances.get(each.source)
+        if issubclass(kind, Table) and instance:
+            pending += [read for _, read in instance.reads()]
+        elif issubclass(kind, LabelMap):
+            regions = shown(results.value(each))
+            if isinstance(regions, LabelMap) and regions.values.shape == drawn.samples.shape:
+                return None if regions.labels else regions.values
+    return None
 
-    if factor > 1:
-        pixels = np.asarray(Image.fromarray(pixels).reduce(factor))
-    png = imagecodecs.png_encode(
-        np.ascontiguousarray(pixels), level=effort, filter=imagecodecs.PNG.FILTER.NONE
-    )
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+def _picture(drawn: Picture, regions: Array | None, detail: Detail) -> Json:
+    """In layers, so that the page needs the input only once; or flattened and reduced."""
+    height, width = drawn.samples.shape[:2]
+    factor = math.ceil(math.sqrt(height * width / detail.max_pixels)) if detail.max_pixels else 1
+    content = {
+        "width": width,
+        "height": height,
+        "reduced": factor,
+        "bar": drawn.bar and asdict(drawn.bar),
+        "key": list(drawn.key.items()),
+        "note": drawn.note,
+    }
+    if factor > 1 or detail is THUMBNAIL:
+        return content | {"picture": data_url(drawn.flattened().reduce(factor), detail.effort)}
+    return content | {
+        "picture": data_url(drawn.layer(), detail.effort),
+        "marks": drawn.marks and marks_json(drawn.marks),
+        "regions": None if regions is None else packed(regions, "Int32"),
+    }

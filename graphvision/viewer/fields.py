@@ -1,6 +1,7 @@
 """The values in a pipeline that the page shows, and lets a user change."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from graphvision import reference
@@ -12,6 +13,7 @@ from graphvision.language.yaml_text import write_yaml
 from graphvision.pipeline import Pipeline
 
 _SLIDER_REACH = 20  # the factor by which a slider can change a number
+_WRONG_TYPE = re.compile(r"\w+: (this|'.*') should be (a valid|a finite|odd|greater|less|')")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,14 @@ class Field:
     meaning: str = ""
     takes: str = ""
     bounds: tuple[float, float] | None = None  # of a positive real number
+
+    def refusal(self, text: str, reasons: Sequence[str]) -> str:
+        """Names the field and what it takes, in place of the validator's own words."""
+        lines = [f"`{self.label}` cannot be {text.strip()[:80] or 'empty'}."]
+        lines += [each for each in reasons if not (self.takes and _WRONG_TYPE.match(each))]
+        if self.takes:
+            lines.append(f"It takes: {self.takes}.")
+        return "\n".join(dict.fromkeys(lines))
 
 
 def as_text(value: Syntax) -> str:
@@ -50,14 +60,14 @@ class Fields:
             replace(uses.get(name) or Field("", self._texts[name], name), label=name)
             for name in self._document.params
         ]
-        self.keys = {key for key in [*uses, *self._document.params] if key}
+        self.by_key = {field.key: field for field in [*uses.values(), *self.params] if field.key}
 
     def _node_fields(self, instance: Instance) -> Iterator[Field]:
         declaration = self._document.nodes[instance.path[0]]
         nested = len(instance.path) > 1
         for key in reference.manual(instance.node).parameters:
             value = instance.parameters[key.name]
-            if isinstance(value, Ref):
+            if nested and isinstance(value, Ref):
                 field = Field(key.name, f"← {value}")
             elif nested:
                 swept = key.name in instance.coordinates

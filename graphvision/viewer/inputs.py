@@ -2,49 +2,122 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
+from graphvision.pipeline import Pipeline
 from graphvision.runtime.stacks import common_stack, plane_of
 from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
 
 MAX_PIXELS = 25_000_000  # browsers refuse pictures not much larger
+_AXIS_NAMES = {"T": "time", "Z": "z", "C": "channel"}
 
 
-def one_picture(
-    inputs: Mapping[str, Any], plane: int, crop: str | None
-) -> tuple[dict[str, Any], list[str]]:
-    """The inputs in memory, and a note on each cut. The first says which others are cut with it."""
-    first, notes = next(iter(inputs.values()), None), []
-    shape = common_stack({Ref(name): value for name, value in inputs.items()})
-    count = math.prod(shape)
-    if plane >= count:
-        raise InputError(f"there is no plane {plane}, only {count}, counted from 0")
-    if count > 1:
-        notes.append(f"plane {plane} of 0–{count - 1}")
-    extent = first.extent if isinstance(first, Raster) else ()
-    region = _region(crop, extent) if crop else None
-    if region:
-        notes.append(f"{region.width} × {region.height} from ({region.left}, {region.top})")
-    elif math.prod(extent) > MAX_PIXELS:
-        raise InputError(
-            f"a page shows at most {MAX_PIXELS:,} pixels, and this has {math.prod(extent):,};"
-            " choose a part, as in --crop 0,0,2048,2048"
-        )
-    cut, index = {}, tuple(map(int, np.unravel_index(plane, shape)))
-    for name, value in inputs.items():
-        value = plane_of(value, index)
-        if region and isinstance(value, Raster) and value.extent == extent:
-            value = value.crop(region)
-        cut[name] = loaded(value)
-    return cut, notes
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    size: int
+    index: int
 
 
-def _region(crop: str, extent: tuple[int, ...]) -> Region:
+@dataclass(frozen=True)
+class Subject:
+    """A pipeline's inputs, which may be on disk, and the part of them that is looked at.
+
+    Attributes:
+        inputs: Those of the first one's size are cropped with it.
+        name: That of the first file.
+        plane: Counted from 0 through all of a stack's axes.
+        crop: As `--crop` takes it.
+    """
+
+    inputs: Mapping[str, Any]
+    name: str = ""
+    plane: int = 0
+    crop: str | None = None
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, inputs: Mapping[str, Any], name: str = "") -> Self:
+        """Converts the inputs first, since their types say which axes are a stack's."""
+        bound = {str(ref): each for ref, each in pipeline.bind(inputs).items() if each is not None}
+        return cls({**inputs, **bound}, name)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return common_stack({Ref(name): value for name, value in self.inputs.items()})
+
+    @property
+    def index(self) -> tuple[int, ...]:
+        if not 0 <= self.plane < (count := math.prod(self.shape)):
+            raise InputError(f"there is no plane {self.plane}, only {count}, counted from 0")
+        return tuple(map(int, np.unravel_index(self.plane, self.shape)))
+
+    @property
+    def axes(self) -> list[Axis]:
+        """Those of the stack that offer a choice."""
+        stacks = (v for v in self.inputs.values() if isinstance(v, Image) and v.stack_shape)
+        letters = next((stack.axes for stack in stacks), "").rjust(len(self.shape))
+        named = zip(letters, self.shape, self.index, strict=True)
+        return [Axis(_AXIS_NAMES.get(letter, "plane"), n, i) for letter, n, i in named if n > 1]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was chosen."""
+        notes = [f"{axis.name} {axis.index} of 0–{axis.size - 1}" for axis in self.axes]
+        if part := self._region:
+            notes.append(f"{part.width} × {part.height} from ({part.left}, {part.top})")
+        return notes
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [self.name, *self.notes]))
+
+    @property
+    def stem(self) -> str:
+        """A name for files made from this picture."""
+        parts = [Path(self.name).stem.lstrip(".") or "image"]
+        parts += [f"{axis.name}{axis.index}" for axis in self.axes]
+        if part := self._region:
+            parts.append(f"x{part.left}y{part.top}")
+        return "-".join(parts)
+
+    @cached_property
+    def picture(self) -> dict[str, Any]:
+        """The chosen part of each input, in memory."""
+        cut, index, region = {}, self.index, self._region
+        for name, value in self.inputs.items():
+            value = plane_of(value, index)
+            if region and isinstance(value, Raster) and value.extent == self._extent:
+                value = value.crop(region)
+            cut[name] = loaded(value)
+        return cut
+
+    @property
+    def _extent(self) -> tuple[int, ...]:
+        first = next(iter(self.inputs.values()), None)
+        return first.extent if isinstance(first, Raster) else ()
+
+    @property
+    def _region(self) -> Region | None:
+        if self.crop:
+            return _read_crop(self.crop, self._extent)
+        if (pixels := math.prod(self._extent)) > MAX_PIXELS:
+            raise InputError(
+                f"a page shows at most {MAX_PIXELS:,} pixels, and this has {pixels:,};"
+                " choose a part, as in --crop 0,0,2048,2048"
+            )
+        return None
+
+
+def _read_crop(crop: str, extent: tuple[int, ...]) -> Region:
     try:
         left, top, width, height = map(int, crop.split(","))
     except ValueError:

@@ -7,12 +7,17 @@ import json
 from importlib.resources import files
 from string import Template
 
-from graphvision.viewer.content import Json, overview, view
+from graphvision.viewer.content import THUMBNAIL, Detail, overview, view
 from graphvision.viewer.fields import Fields
+from graphvision.viewer.packing import Json
 from graphvision.viewer.results import Results
 
-_SCRIPTS = ("dom", "backend", "panzoom", "graph", "stage", "strip", "panels", "source", "main")
+_SCRIPTS = (
+    *("dom", "backend", "panzoom", "graph", "marks", "grid", "stage", "strip", "planes"),
+    *("parameters", "pixel", "labels", "source", "status", "main"),
+)
 _REPORT_PIXELS = 24_000_000  # in the pictures of all values but inputs and outputs
+_REPORT_CELLS = 50_000  # in each of their tables
 
 
 def page(title: str, embedded: Json | None = None) -> str:
@@ -41,7 +46,10 @@ def report(results: Results, subject: str) -> str:
     """The page with every picture in it. Of many large ones, those on the way are reduced."""
     graph = results.graph
     in_full = {*results.inputs, *graph.outputs.values()}
-    share = _REPORT_PIXELS // len(graph.types)
-    views = {str(r): view(results, r, None if r in in_full else share, 4) for r in graph.types}
+    full, reduced = Detail(effort=4), Detail(_REPORT_PIXELS // len(graph.types), _REPORT_CELLS, 4)
+    views = {str(r): view(results, r, full if r in in_full else reduced) for r in graph.types}
     state = overview(results, Fields(results.pipeline), subject)
-    return page(f"{results.pipeline.name} · {subject}", {"state": state, "views": views})
+    firsts = {box["values"][0]["ref"] for box in state["boxes"]}
+    previews = {str(r): view(results, r, THUMBNAIL) for r in graph.types if str(r) in firsts}
+    embedded = {"state": state, "views": views, "previews": previews}
+    return page(f"{results.pipeline.name} · {subject}", embedded)

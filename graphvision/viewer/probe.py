@@ -1,24 +1,21 @@
-"""Why a pixel came out as it did: each label's likelihood, and each model's share."""
+"""Why a pixel came out as it did: each node on the way to it, from the last backwards."""
 
-import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import Any, get_type_hints
 
 from graphvision.drawing.colours import label_colours
+from graphvision.drawing.pictures import shown
+from graphvision.drawing.readings import details, reading
 from graphvision.drawing.summaries import number
 from graphvision.graph import Graph, Instance, Ref
-from graphvision.parameters import Supplied
-from graphvision.tensors.base import Array, Region
-from graphvision.tensors.evidence import Labels, Likelihood, Posterior
-from graphvision.tensors.image import Image
-from graphvision.tensors.maps import LabelMap, Map
+from graphvision.signature import apply_rule
+from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.explanation import Explanation
 from graphvision.viewer.results import Results
 
-_MIXTURES = 12  # the nearest ones
+_INSTANCES = 12  # of one sweep that explain themselves; the rest are reached by their links
 
 
 @dataclass(frozen=True)
@@ -30,131 +27,121 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Section:
-    title: str
+class Part:
+    text: str
     head: Sequence[str]
     rows: Sequence[Row]
 
 
-def probe(results: Results, selected: Ref, pixel: Region) -> list[Section]:
-    """The values at a pixel, and the evidence upstream of `selected` or else of the outputs."""
+@dataclass(frozen=True)
+class Step:
+    """One node at the pixel. Those that have most to say start `open`."""
+
+    title: str
+    reading: str
+    parts: Sequence[Part]
+    open: bool
+
+
+def probe(results: Results, selected: Ref, pixel: Region) -> list[Step]:
+    """The inputs and outputs, then what `selected` is made from; for an input, the outputs are."""
     graph = results.graph
-    named = {str(ref): ref for ref in results.inputs} | {str(selected): selected}
-    named |= {name: ref for name, ref in graph.outputs.items() if ref != selected}
-    sections = [Section("Values", ["", ""], list(_value_rows(results, named, pixel)))]
-    upstream = _upstream(graph, [selected])
-    if not any(issubclass(graph.types[ref], Likelihood | Posterior) for ref in upstream):
-        upstream = _upstream(graph, graph.outputs.values())
-    instances = dict.fromkeys(filter(None, (graph.instances.get(ref.source) for ref in upstream)))
-    mixtures = [(each, models) for each in instances if (models := _models(graph, each))]
-    sections += _nearest_labels(results, upstream, pixel)
-    for mixer, _ in mixtures[:1]:
-        sections += (s for s in _nearest_labels(results, mixer.outputs, pixel) if s not in sections)
-    sections += (_shares(results, *mixture, pixel) for mixture in mixtures[:_MIXTURES])
-    return [section for section in sections if section.rows]
+    ends = {str(ref): ref for ref in results.inputs} | dict(graph.outputs)
+    start = graph.outputs.values() if selected in results.inputs else ()
+    instances = list(_upstream(graph, [selected, *start])) if selected in results.keys else []
+    refs = [ref for each in instances for ref in (*each.outputs, *(r for _, r in each.reads()))]
+    here, seen = {}, {}  # as a node's rule takes each value, and as it is shown
+    for ref in dict.fromkeys([*ends.values(), *refs]):
+        same_scene = {ref, selected} <= results.from_image
+        here[ref] = results.part(ref, pixel) or _at_pixel(results.value(ref), pixel, same_scene)
+        seen[ref] = _at_pixel(shown(here[ref]), pixel, same_scene)
+    rows = [Row([name, reading(seen[ref])], ref=str(ref)) for name, ref in ends.items()]
+    steps = [Step("Inputs and outputs", "", [Part("", [], rows)], True)]
+    for instance in instances:
+        parts = [_explained(instance, here, seen), *_outputs(instance, seen)]
+        is_open = bool(instance.node.explain) or selected in instance.outputs
+        steps.append(Step(instance.name, reading(seen[instance.outputs[0]]), parts, is_open))
+    return steps
 
 
-def _nearest_labels(results: Results, refs: Iterable[Ref], pixel: Region) -> Iterator[Section]:
-    """The first likelihood, and any posterior before it that says more, such as a field's."""
-    for ref in refs:
-        if issubclass(results.graph.types[ref], Likelihood | Posterior):
-            here = results.part(ref, pixel)
-            if isinstance(here, Likelihood):
-                yield _likelihood_section(ref, here)
-                return
-            if isinstance(here, Posterior) and not _is_plain_bayes(results.graph, ref):
-                yield _posterior_section(ref, here)
+def _at_pixel(value: Any, pixel: Region, same_scene: bool) -> Any:
+    """A raster cropped to the pixel, if it has that picture's size or is a resampling of it."""
+    if not (isinstance(value, Raster) and value.extent):
+        return value
+    height, width = value.extent
+    down, across = height / pixel.image_height, width / pixel.image_width
+    slack = max(1, down) * (1 / pixel.image_height + 1 / pixel.image_width)  # for rounded sizes
+    if not (down == across == 1 or (same_scene and abs(down - across) <= slack)):
+        return value
+    top, left = int((pixel.top + 0.5) * down), int((pixel.left + 0.5) * across)
+    return value.crop(Region(top, left, 1, 1, height, width))
 
 
-def _upstream(graph: Graph, start: Iterable[Ref]) -> list[Ref]:
-    """These values and all that they are made from, the latest first."""
-    found = set(start)
-    for instance in reversed(list(graph.instances.values())):
-        if found.intersection(instance.outputs):
-            found.update(ref for _, ref in instance.reads())
-    return [ref for ref in reversed(list(graph.types)) if ref in found]
+def _upstream(graph: Graph, start: Iterable[Ref]) -> Iterator[Instance]:
+    """The instances that these values are made by, the latest first, without most of a sweep."""
+    first = {ref.source for ref in start}
+    needed, found = set(first), []
+    for name, instance in reversed(list(graph.instances.items())):
+        if name in needed:
+            needed.update(ref.source for _, ref in instance.reads())
+            found.append(instance)
+    sizes = Counter(instance.path for instance in found)
+    for instance in found:
+        most = _INSTANCES if instance.node.explain else 1
+        if sizes[instance.path] <= most or instance.name in first:
+            yield instance
 
 
-def _is_plain_bayes(graph: Graph, ref: Ref) -> bool:
-    """Whether a posterior only repeats the last column of its likelihood's table."""
-    instance = graph.instances.get(ref.source)
-    if instance is None or instance.node.halo != 0:
-        return False
-    return [graph.types[read] for _, read in instance.reads()] == [Likelihood]
+def _explained(instance: Instance, here: Mapping[Ref, Any], seen: Mapping[Ref, Any]) -> Part:
+    """What the node says or, if it declares nothing, what it read."""
+    fault = ""
+    if rule := instance.node.explain:
+        try:
+            said = apply_rule(rule, _arguments(instance, here))
+            members = instance.ports[said.rows_of] if said.rows_of else ()
+            return _part(said, {ref: reading(seen[ref]) for ref in members}, members)
+        except Exception as error:  # a plug-in's mistake must not hide the other nodes
+            fault = f"Its explanation failed: {type(error).__name__}: {error}"
+    rows = [Row([str(ref), reading(seen[ref])], ref=str(ref)) for _, ref in instance.reads()]
+    return Part(fault, ["reads", ""], rows)
 
 
-def _value_rows(results: Results, named: Mapping[str, Ref], pixel: Region) -> Iterator[Row]:
-    for name, ref in named.items():
-        if not issubclass(results.graph.types[ref], Image | Map):
-            continue
-        match results.part(ref, pixel):
-            case LabelMap(values=values, labels=labels) if labels:
-                yield Row([name, labels[values.item()]], ref=str(ref))
-            case Image(observed=observed) if observed is not None and not observed.all():
-                yield Row([name, "unobserved"], ref=str(ref))
-            case Image() | Map() as here:
-                text = ", ".join(map(number, np.asarray(here).ravel())).lower()
-                yield Row([name, text], ref=str(ref))
+def _arguments(instance: Instance, here: Mapping[Ref, Any]) -> dict[str, Any]:
+    def resolved(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(resolved, value))
+        return here[value] if isinstance(value, Ref) else value
+
+    arguments = {name: resolved(value) for name, value in instance.parameters.items()}
+    for name, port in instance.node.ports.items():
+        values = [here[ref] for ref in instance.ports.get(name, ())]
+        arguments[name] = values if port.gathers else next(iter(values), None)
+    made = [here[ref] for ref in instance.outputs]
+    several = get_type_hints(instance.node.function)["return"]
+    return arguments | {"result": made[0] if "" in instance.node.outputs else several(*made)}
 
 
-def _normalised(logs: Array) -> Array:
-    shares: Array = np.exp(logs - np.logaddexp.reduce(logs))
-    return np.nan_to_num(shares)
+def _outputs(instance: Instance, seen: Mapping[Ref, Any]) -> Iterator[Part]:
+    rows = [Row([str(ref), reading(seen[ref])], ref=str(ref)) for ref in instance.outputs]
+    if len(rows) > 1:
+        yield Part("", ["gives", ""], rows)
+    yield from (_part(said, {}, ()) for ref in instance.outputs if (said := details(seen[ref])))
 
 
-def _posterior(model: Likelihood) -> Array:
-    with np.errstate(divide="ignore"):
-        return _normalised(np.asarray(model).ravel() + np.log(model.prior.probabilities.ravel()))
-
-
-def _label_rows(labels: Labels, shares: Array, *columns: Iterable[str]) -> list[Row]:
-    lines = zip(label_colours(labels).items(), shares, *columns, strict=True)
-    return [Row([label, *cells], float(share), colour) for (label, colour), share, *cells in lines]
-
-
-def _likelihood_section(ref: Ref, model: Likelihood) -> Section:
-    logs = (f"{log:.2f}" for log in np.asarray(model).ravel())
-    priors = (f"{prior:.3g}" for prior in model.prior.probabilities.ravel())
-    rows = _label_rows(model.labels, _posterior(model), logs, priors)
-    return Section(f"Labels in {ref}", ["label", "log L", "prior", "posterior"], rows)
-
-
-def _posterior_section(ref: Ref, belief: Posterior) -> Section:
-    rows = _label_rows(belief.labels, np.nan_to_num(belief.probabilities.ravel()))
-    return Section(f"Labels in {ref}", ["label", "probability"], rows)
-
-
-def _models(graph: Graph, instance: Instance) -> Sequence[Ref]:
-    """The likelihoods that a node weighs against each other, if it does."""
-    for refs in instance.ports.values():
-        if len(refs) > 1 and all(issubclass(graph.types[ref], Likelihood) for ref in refs):
-            return refs
-    return ()
-
-
-def _verdict(model: Likelihood) -> str:
-    """The likeliest label with all its refinements, as in "boundary 93%"."""
-    families: dict[str, float] = defaultdict(float)
-    for label, probability in zip(model.labels, _posterior(model), strict=True):
-        families[label.partition("/")[0]] += probability
-    likeliest = max(families, key=families.__getitem__)
-    return f"{likeliest} {families[likeliest]:.0%}"
-
-
-def _shares(results: Results, mixer: Instance, refs: Sequence[Ref], pixel: Region) -> Section:
-    declared = mixer.node.parameters.items()
-    stated: Any = [mixer.parameters[n] for n, p in declared if p.supplied is Supplied.WEIGHTS]
-    factors = next(filter(None, stated), [1.0] * len(refs))
-    logs, verdicts = [], []
-    for ref, factor in zip(refs, factors, strict=True):
-        if isinstance(model := results.part(ref, pixel), Likelihood):
-            # Against ignorance of the same samples, so that windows of any size compare.
-            fit = model.log_evidence().item() + model.support * math.log(model.levels)
-            logs.append(fit + math.log(model.weight * factor))
-            verdicts.append((ref, _verdict(model)))
-    shares = _normalised(np.array(logs)).tolist() if logs else []
+def _part(said: Explanation, readings: Mapping[Ref, str], members: Sequence[Ref]) -> Part:
+    columns: dict[str, list[Any]] = {name: list(cells) for name, cells in said.columns.items()}
+    if said.rows_of:
+        names, verdicts = list(map(str, members)), [readings[ref] for ref in members]
+        columns = {said.rows_of: names, "says": verdicts, **columns}
+    shares = columns.pop(said.bar) if said.bar else []
+    colours = label_colours(columns["label"]) if next(iter(columns), "") == "label" else {}
     rows = [
-        Row([str(ref), verdict], share, ref=str(ref))
-        for (ref, verdict), share in zip(verdicts, shares, strict=True)
+        Row(
+            list(map(number, cells)),
+            float(shares[index]) if shares else None,
+            colours.get(cells[0]),
+            cells[0] if members else None,
+        )
+        for index, cells in enumerate(zip(*columns.values(), strict=True))
     ]
-    return Section(f"Models in {mixer.name}", ["model", "says", "share"], rows)
+    return Part(said.text, [*columns, *filter(None, [said.bar])], rows)

@@ -1,50 +1,38 @@
-"""Every value of a pipeline on one picture. A change reruns only what lies downstream of it."""
+"""Every value of a pipeline on one picture, with the time that each node took."""
 
 import contextlib
 import math
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from graphvision.cache.fingerprints import fingerprints
+import numpy as np
+
+from graphvision.cache.stored import StoredValues, folded
+from graphvision.cache.stores import MemoryStore
 from graphvision.drawing.pictures import picture
 from graphvision.errors import GraphvisionError
 from graphvision.graph import Ref
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions
-from graphvision.runtime.plan import Stage, plan
-from graphvision.runtime.run import cropped, run, run_block, stage_extent
 from graphvision.tensors.base import Array, Raster, Region
-from graphvision.tensors.evidence import Evidence, Posterior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
 
 _CORNER = Region.whole((256, 256))
+_SMALL_PIXELS = 1 << 20  # up to here any value is quick to compute
 
 
 @dataclass
-class Store:
-    """Values and the time that each took, by fingerprint, oldest first."""
+class History:
+    """What the versions of a pipeline share: values, and the seconds that each took."""
 
-    budget: int = 1 << 30  # bytes; what does not fit is computed when it is asked for
-    values: dict[str, Any] = field(default_factory=dict)
+    store: MemoryStore = field(default_factory=MemoryStore)
     seconds: dict[str, float] = field(default_factory=dict)
-
-    def trim(self, kept: set[str]) -> None:
-        sizes = {key: _bytes(value) for key, value in self.values.items()}
-        excess = sum(sizes.values()) - self.budget
-        for key, size in sizes.items():
-            if excess > 0 and key not in kept:
-                excess -= size
-                del self.values[key]
-
-
-def _bytes(value: object) -> int:
-    return sum(a.nbytes for a in value.pixel_arrays()) if isinstance(value, Raster) else 1 << 12
 
 
 def warm_up(pipeline: Pipeline, inputs: Mapping[str, Any]) -> None:
@@ -58,92 +46,84 @@ def warm_up(pipeline: Pipeline, inputs: Mapping[str, Any]) -> None:
 
 
 class Results:
-    """Making one computes the outputs, and keeps as much on the way as the store holds."""
+    """Making one computes the outputs by the plan that `run` uses, so that they are the same."""
 
     def __init__(
-        self, pipeline: Pipeline, inputs: Mapping[str, Any], options: RunOptions, store: Store
+        self, pipeline: Pipeline, inputs: Mapping[str, Any], options: RunOptions, history: History
     ) -> None:
-        self.pipeline, self.graph = pipeline, pipeline.graph
-        self.options, self.store = options, store
+        self.pipeline, self.graph, self._history = pipeline, pipeline.graph, history
         given = {name: value for name, value in inputs.items() if name in self.graph.inputs}
-        pipeline.bind(given)  # names an input that is missing
         self.inputs = {Ref(name): loaded(pipeline.converted(name, v)) for name, v in given.items()}
+        self.inputs |= {ref: None for ref in pipeline.bind(given) if ref not in self.inputs}
         self.image = next((r for r, value in self.inputs.items() if isinstance(value, Image)), None)
-        self.keys = fingerprints(self.graph, self.inputs)
-        self.computed: set[str] = set()  # the instances that this version had to run
-        self._kept = self._choose()
-        self._compute(self._kept)
+        self.pixel_size = self.inputs[self.image].pixel_size if self.image else None
+        self._spent: dict[str, float] = defaultdict(float)
+        self._lock = threading.Lock()
+        options = replace(options, cache=history.store, observe=self._observe)
+        self._values = StoredValues(self.graph, self.inputs, options)
+        self.keys = self._values.keys
+        outputs = list(self.graph.outputs.values())
+        with self._timed():
+            made = self._values.get(outputs, folded(pipeline.schedule))
+            self.computed = set(self._spent)  # the instances that this version had to run
+        self._held = self.inputs | dict(zip(outputs, made, strict=True))
 
-    @cached_property
+    @property
     def background(self) -> Array | None:
-        return picture(self.inputs[self.image]) if self.image else None
+        """The picture of the input, which is stored like a value."""
+        if not self.image:
+            return None
+        store, key = self._history.store, f"picture of {self.keys[self.image]}"
+        with contextlib.suppress(KeyError):
+            return np.asarray(store.get(key))
+        pixels = picture(self.inputs[self.image])
+        store.put(key, Image.of(pixels))
+        return pixels
 
     @cached_property
-    def pixels(self) -> int:
-        rasters = (value for value in self.inputs.values() if isinstance(value, Raster))
-        return max((math.prod(raster.extent) for raster in rasters), default=1)
-
-    def _choose(self) -> list[Ref]:
-        """The outputs, and what leads to them from the last backwards."""
-        chosen, room = dict.fromkeys(self.graph.outputs.values()), self.store.budget
-        needed = {ref.source for ref in chosen}
-        for name, instance in reversed(list(self.graph.instances.items())):
-            if name not in needed:
-                continue
-            needed.update(ref.source for _, ref in instance.reads())
-            for ref in instance.outputs:
-                kind = self.graph.types[ref]
-                planes = 8 if issubclass(kind, Evidence | Posterior) else issubclass(kind, Raster)
-                if (size := 4 * planes * self.pixels) <= room:
-                    chosen[ref], room = None, room - size
-        return list(chosen)
+    def from_image(self) -> set[Ref]:
+        """The image, and the values that are made from it."""
+        found = {self.image} if self.image else set()
+        for instance in self.graph.instances.values():
+            if any(ref in found for _, ref in instance.reads()):
+                found.update(instance.outputs)
+        return found
 
     def has(self, ref: Ref) -> bool:
-        return ref in self.inputs or self.keys.get(ref) in self.store.values
+        return ref in self._held or self._values.has(ref)
+
+    def is_quick(self, ref: Ref) -> bool:
+        """Whether a preview is worth asking for."""
+        extent = self.inputs[self.image].extent if self.image else ()
+        return math.prod(extent) <= _SMALL_PIXELS or self.has(ref)
 
     def seconds(self, instance: str) -> float | None:
         """Summed over threads. Instances that were computed together share their time equally."""
-        return self.store.seconds.get(self.keys.get(self.graph.instances[instance].outputs[0], ""))
+        return self._history.seconds.get(self._key(instance))
 
     def value(self, ref: Ref) -> Any:
-        if ref in self.inputs:
-            return self.inputs[ref]
-        if not self.has(ref):
-            self._compute([ref])
-        return self.store.values[self.keys[ref]]
+        if ref in self._held:
+            return self._held[ref]
+        with self._timed():
+            return self._values.get([ref])[0]
 
-    def part(self, ref: Ref, region: Region) -> Raster | None:
-        """A region of a value, computed alone if it can be; None if the value has other pixels."""
-        extent = region.image_height, region.image_width
-        if not self.has(ref):
-            known = self._known()
-            tasks = plan(self.graph, [ref], known).tasks
-            if len(tasks) == 1 and isinstance(stage := tasks[0], Stage):
-                inputs = {read: known[read] for read in stage.reads}
-                if stage_extent(stage, inputs) == extent:
-                    halo = stage.halo(inputs)
-                    inputs = cropped(inputs, region.grown(halo))
-                    return run_block(stage, inputs, region, halo, self.options)[0]
-        value = self.value(ref)
-        return value.crop(region) if isinstance(value, Raster) and value.extent == extent else None
+    def part(self, ref: Ref, pixel: Region) -> Raster | None:
+        """That pixel alone of a value that is not stored, if it has the pixel."""
+        is_tiled = not self.has(ref) and issubclass(self.graph.types[ref], Raster)
+        return self._values.part(ref, pixel) if is_tiled else None
 
-    def _known(self) -> dict[Ref, Any]:
-        stored = self.store.values
-        return {ref: stored[key] for ref, key in self.keys.items() if key in stored} | self.inputs
+    def _key(self, instance: str) -> str:
+        return self.keys.get(self.graph.instances[instance].outputs[0], "")
 
-    def _compute(self, wanted: Sequence[Ref]) -> None:
-        known, lock = self._known(), threading.Lock()
-        missing = [ref for ref in wanted if ref not in known]
-        spent: dict[str, float] = defaultdict(float)
+    def _observe(self, names: Sequence[str], seconds: float, _: int) -> None:
+        with self._lock:
+            for name in names:
+                self._spent[name] += seconds / len(names)
 
-        def observe(names: Sequence[str], seconds: float, _: int) -> None:
-            with lock:
-                for name in names:
-                    spent[name] += seconds / len(names)
-
-        made = run(plan(self.graph, missing, known), known, replace(self.options, observe=observe))
-        self.store.values.update(zip(map(self.keys.__getitem__, missing), made, strict=True))
-        self.store.trim({self.keys[ref] for ref in [*self._kept, *wanted]})
-        self.computed.update(spent)
-        for name, seconds in spent.items():
-            self.store.seconds[self.keys[self.graph.instances[name].outputs[0]]] = seconds
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
+        """A value keeps the time that it took first."""
+        self._spent.clear()
+        yield
+        for name, seconds in self._spent.items():
+            self._history.seconds.setdefault(self._key(name), seconds)

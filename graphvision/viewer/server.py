@@ -17,12 +17,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from graphvision.errors import GraphvisionError, InputError, PipelineError
+from graphvision.errors import GraphvisionError, InputError
 from graphvision.viewer.page import page
 from graphvision.viewer.session import Session
+from graphvision.viewer.teaching import Teaching
 
 _LOOPBACK = "127.0.0.1"
-_BODY_BYTES = 100_000
+_BODY_BYTES = 1_000_000
 _ARGUMENTS = TypeAdapter(dict[str, Any])
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -38,7 +39,7 @@ class Viewer:
     The token travels in the URL and never in a cookie, which other local ports would be sent too.
     """
 
-    def __init__(self, session: Session, port: int = 0) -> None:
+    def __init__(self, session: Session, teaching: Teaching, port: int = 0) -> None:
         try:
             self._socket = socket.create_server((_LOOPBACK, port))
         except OSError as error:
@@ -46,9 +47,11 @@ class Viewer:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._token, self._lock = secrets.token_urlsafe(24), threading.Lock()
         self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}/?token={self._token}"
-        self._page = page(f"{session.path.stem} · {session.subject}")
-        calls = (session.state, session.view, session.probe, session.edit, session.save)
-        self._calls: dict[str, Callable[..., Any]] = {c.__name__: validate_call(c) for c in calls}
+        self._page = page(f"{session.path.stem} · {session.subject.name}")
+        calls: list[Callable[..., Any]] = [session.state, session.view, session.probe, session.edit]
+        calls += [session.choose_plane, session.save]
+        calls += [teaching.labels, teaching.paint, teaching.adopt, teaching.undo]
+        self._calls = {call.__name__: validate_call(call) for call in calls}
         app = Starlette(
             routes=[
                 Route("/", self._answer),
@@ -85,8 +88,6 @@ class Viewer:
             arguments = _ARGUMENTS.validate_json(body)
             with self._lock:
                 return _json(self._calls[name](**arguments))
-        except PipelineError as error:
-            return _json({"error": "\n".join(p.message for p in error.problems)}, 422)
         except GraphvisionError as error:
             return _json({"error": str(error)}, 422)
         except ValidationError as error:

@@ -1,13 +1,13 @@
 """A pipeline that is being looked at: its file, the edits made in the page, and its results."""
 
-import json
 import os
 import re
+import shlex
 import time
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from graphvision.errors import (
     GraphvisionError,
@@ -19,72 +19,86 @@ from graphvision.errors import (
 )
 from graphvision.files.atomic import write_atomically
 from graphvision.graph import Ref
-from graphvision.language import limits, sources
+from graphvision.language import sources
 from graphvision.language.overrides import read_setting
-from graphvision.language.parse import Document, parse
+from graphvision.language.parse import parse
 from graphvision.language.syntax import Scalar, Syntax
 from graphvision.pipeline import Pipeline, load
 from graphvision.runtime.options import RunOptions
 from graphvision.tensors.base import Region
-from graphvision.viewer.content import THUMBNAIL_PIXELS, Json, overview, view
-from graphvision.viewer.fields import Fields, written
+from graphvision.viewer import watching
+from graphvision.viewer.content import FULL, THUMBNAIL, overview, view
+from graphvision.viewer.fields import Fields, as_text, written
+from graphvision.viewer.inputs import Subject
+from graphvision.viewer.packing import Json
 from graphvision.viewer.probe import probe
-from graphvision.viewer.results import Results, Store
+from graphvision.viewer.results import History, Results
+
+Edits: TypeAlias = Mapping[str, Syntax]
 
 
 class Session:
     """Its methods are the page's requests, one at a time. A fault keeps the last good results."""
 
-    def __init__(
-        self,
-        source: str,
-        settings: Mapping[str, Syntax],
-        inputs: Mapping[str, Any],
-        subject: str,
-        options: RunOptions,
-    ) -> None:
-        self.source, self.inputs, self.subject, self.options = source, inputs, subject, options
+    def __init__(self, source: str, settings: Edits, subject: Subject, options: RunOptions) -> None:
+        self.source, self.options = source, options
         self.path = sources.locate(source, Position("graphvision", Path()))
         is_shipped = source in sources.shipped_pipelines()
         self.folder = Path.cwd() if is_shipped else self.path.absolute().parent
-        self.store, self.revision = Store(), 0
+        self.history, self.revision = History(), 0
         self.problems: list[Problem] = []
-        self._stamps = {self.path: _stamp(self.path)}
-        self._on_disk = written(self._document())
-        self._update(settings)
+        self.dropped: list[str] = []  # the edits that the file's last change did away with
+        self._watcher, self._cannot_load = watching.Watcher(self.path), False
+        self._on_disk = self._read_file()
+        self._run(self._load(settings), settings, subject)
+        self._saved = _settings(settings)
 
     def state(self, revision: int = -1) -> Json | None:
         """All that the page draws from; None if it is still at `revision`."""
         self._follow_files()
         if revision == self.revision:
             return None
-        return overview(self.results, self.fields, self.subject) | {
+        return overview(self.results, self.fields, self.subject.title) | {
             "revision": self.revision,
             "seconds": self.seconds,
+            "axes": list(map(asdict, self.subject.axes)),
             "edited": list(self.edits),
-            "problems": [self._placed(problem) for problem in self.problems],
-            "source": self._text() if self.problems else None,
+            "unsaved": self.unsaved(),
+            "dropped": self.dropped,
+            "problems": [watching.problem_json(each, self.path) for each in self.problems],
+            "source": watching.source_text(self.path) if self.problems else None,
             "folder": str(self.folder),
         }
 
     def view(self, ref: str, small: bool = False) -> Json:
-        return view(self.results, self._ref(ref), THUMBNAIL_PIXELS if small else None)
+        return view(self.results, self.ref(ref), THUMBNAIL if small else FULL)
 
     def probe(self, ref: str, x: int, y: int, width: int, height: int) -> list[Json]:
         if not (0 <= x < width and 0 <= y < height):
             raise InputError(f"({x}, {y}) lies outside the picture")
         pixel = Region(y, x, 1, 1, height, width)
-        return list(map(asdict, probe(self.results, self._ref(ref), pixel)))
+        return list(map(asdict, probe(self.results, self.ref(ref), pixel)))
 
     def edit(self, key: str, text: str | None = None) -> Json | None:
         """Set a value as `--set` does or, without `text`, go back to the file's."""
         self._follow_files()
-        if key not in self.fields.keys | self.edits.keys():
-            raise InputError(unknown("parameter", key, self.fields.keys))
+        if key not in self.fields.by_key.keys() | self.edits.keys():
+            raise InputError(unknown("parameter", key, self.fields.by_key))
         edits = {name: value for name, value in self.edits.items() if name != key}
-        if text is not None and text.strip() != self._on_disk.get(key):
-            edits[key] = read_setting(f"{key}={text}")[1]
-        self._update(edits)
+        try:
+            if text is not None and text.strip() != self._on_disk.get(key):
+                edits[key] = read_setting(f"{key}={text}")[1]
+            self._run(self._load(edits), edits, self.subject)
+        except GraphvisionError as error:
+            raise InputError(self._refusal(key, text, error)) from None
+        self.dropped = []
+        return self.state()
+
+    def choose_plane(self, plane: int) -> Json | None:
+        """Run the last good pipeline on another plane of the stack."""
+        problems = self.problems
+        self._run(self.results.pipeline, self.edits, replace(self.subject, plane=plane))
+        self.problems = problems
         return self.state()
 
     def save(self, name: str) -> Json:
@@ -98,89 +112,99 @@ class Session:
             write_atomically(path, self._portable().to_yaml())
         except OSError as error:
             raise InputError(f"{path} cannot be written: {error.strerror}") from None
-        return {"path": str(path)}
+        self._saved = _settings(self.edits)
+        self.revision += 1
+        return {"path": str(path), "state": self.state()}
 
-    def _portable(self) -> Pipeline:
-        """Files that were named from outside were found from the current folder, so say where."""
-        instances = self.results.graph.instances.values()
-        files = {v for each in instances for v in each.parameters.values() if isinstance(v, Path)}
-        named = {k: Path.cwd() / v.text for k, v in self.edits.items() if isinstance(v, Scalar)}
-        return self.results.pipeline.set(**{k: file for k, file in named.items() if file in files})
+    def unsaved(self) -> str:
+        """The options that would restore the edits, if any is in no file and on no command line."""
+        settings = _settings(self.edits)
+        if set(settings) <= set(self._saved):
+            return ""
+        return shlex.join(word for setting in settings for word in ("--set", setting))
 
-    def _ref(self, name: str) -> Ref:
+    def ref(self, name: str) -> Ref:
         refs = {str(ref): ref for ref in self.results.graph.types}
         if name not in refs:
             raise InputError(unknown("value", name, refs))
         return refs[name]
 
-    def _update(self, edits: Mapping[str, Syntax]) -> None:
-        start = time.perf_counter()
+    def _portable(self) -> Pipeline:
+        """Files that were named from outside were found from the current folder, so say where."""
+        files = watching.parameter_files(self.results.graph)
+        named = {k: Path.cwd() / v.text for k, v in self.edits.items() if isinstance(v, Scalar)}
+        return self.results.pipeline.set(**{k: file for k, file in named.items() if file in files})
+
+    def _refusal(self, key: str, text: str | None, error: GraphvisionError) -> str:
+        problems = self._problems(error)
+        if self.problems and set(problems) <= set(self.problems):
+            return "The file has errors. Correct them first."
+        reasons = [problem.message for problem in problems]
+        if text is None or key not in self.fields.by_key:
+            return "\n".join(reasons)
+        return self.fields.by_key[key].refusal(text, reasons)
+
+    def _problems(self, error: GraphvisionError) -> list[Problem]:
+        return watching.problems_of(error, self._latest.graph, Position(self.source, self.folder))
+
+    def _read_file(self) -> dict[str, str]:
+        return written(parse(sources.read_file(self.path, []), []))
+
+    def _load(self, edits: Edits) -> Pipeline:
         self._latest = pipeline = load(self.source, **edits)
-        self._watch([instance.position for instance in pipeline.graph.instances.values()])
+        places = (instance.position for instance in pipeline.graph.instances.values())
+        self._watcher.add(map(watching.file_of, places))
+        self._watcher.add(watching.parameter_files(pipeline.graph))
+        return pipeline
+
+    def _run(self, pipeline: Pipeline, edits: Edits, subject: Subject) -> None:
+        start = time.perf_counter()
         fields = Fields(pipeline)
-        self.results = Results(pipeline, self.inputs, self.options, self.store)
-        self.fields, self.edits, self.problems = fields, dict(edits), []
+        self.results = Results(pipeline, subject.picture, self.options, self.history)
+        self.fields, self.edits, self.subject, self.problems = fields, dict(edits), subject, []
         self.seconds = time.perf_counter() - start
         self.revision += 1
 
-    def _watch(self, positions: list[Position]) -> None:
-        for path in {place.folder / Path(place.source).name for place in positions if place.line}:
-            self._stamps.setdefault(path, _stamp(path))
-
-    def _document(self) -> Document:
-        return parse(sources.read_file(self.path, []), [])
-
     def _follow_files(self) -> None:
-        stamps = {path: _stamp(path) for path in self._stamps}
-        if stamps == self._stamps:
+        """A file that is missing cannot be watched, so one that fails to load is tried again."""
+        changed = self._watcher.changed()
+        if not (changed or self._cannot_load):
             return
-        self._stamps = stamps
         try:
-            document = self._document()
-            before, now, nodes = self._on_disk, written(document), document.nodes
-            # Where the file has changed a value or dropped its node, the file is the later word.
-            edits = {
-                key: value
-                for key, value in self.edits.items()
-                if before.get(key) == now.get(key) and (key in now or key.split(".")[0] in nodes)
-            }
-            self._update(edits)
-            self._on_disk = now
+            self._reload(thorough=changed)
+            self._cannot_load = False
         except GraphvisionError as error:
-            self.problems = self._problems(error)
-            self._watch([problem.position for problem in self.problems])
-            self.revision += 1
+            problems, self._cannot_load = self._problems(error), isinstance(error, PipelineError)
+            self._watcher.add(watching.file_of(each.position) for each in problems)
+            if changed or problems != self.problems:
+                self.problems = problems
+                self.revision += 1
 
-    def _problems(self, error: GraphvisionError) -> list[Problem]:
-        if isinstance(error, PipelineError):
-            return error.problems
-        for name, instance in self._latest.graph.instances.items():
-            if str(error).startswith(lead := f"{name} ({instance.position}): "):
-                return [Problem(instance.position, f"{name}: {str(error).removeprefix(lead)}")]
-        return [Problem(Position(self.source, self.folder), str(error))]
-
-    def _placed(self, problem: Problem) -> Json:
-        place = problem.position
-        is_here = place.folder / Path(place.source).name == self.path.absolute()
-        return {
-            "place": str(place),
-            "message": problem.message,
-            "line": place.line if is_here else 0,
-            "excerpt": place.text,
-        }
-
-    def _text(self) -> str:
-        try:
-            with self.path.open("rb") as file:
-                content = file.read(limits.FILE_BYTES)
-        except OSError:
-            return ""
-        return content.decode(json.detect_encoding(content), "replace")
+    def _reload(self, thorough: bool) -> None:
+        """Keeps as many edits as it can. Where the file changed a value, it has the last word."""
+        before, now, edits = self._on_disk, self._read_file(), self.edits
+        unchanged = {key: value for key, value in edits.items() if before.get(key) == now.get(key)}
+        errors = []
+        for kept in _fewer_edits(unchanged) if thorough else (unchanged, {}):
+            try:
+                self._run(self._load(kept), kept, self.subject)
+            except GraphvisionError as error:
+                errors.append(error)
+            else:
+                self._on_disk = now
+                self.dropped = _settings({k: v for k, v in edits.items() if k not in kept})
+                return
+        raise min(errors, key=lambda error: len(self._problems(error)))
 
 
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+def _fewer_edits(edits: Edits) -> Iterator[Edits]:
+    """All of them; then without one, without those of one node, and without any."""
+    nodes = dict.fromkeys(key.partition(".")[0] for key in edits)
+    groups = [frozenset(key for key in edits if key.partition(".")[0] == node) for node in nodes]
+    singles = [frozenset([key]) for key in edits]
+    for left_out in dict.fromkeys([frozenset(), *singles, *groups, frozenset(edits)]):
+        yield {key: value for key, value in edits.items() if key not in left_out}
+
+
+def _settings(edits: Edits) -> list[str]:
+    return [f"{key}={as_text(value)}" for key, value in edits.items()]

@@ -119,3 +119,13 @@ def test_text_stays_text():
     label = re.search(r'n0\("(.*)<br>named"\)', mermaid)[1]
     assert not set(label) & set('<>&\\`"')
     assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == f"node[k={text}]"
+
+
+@pytest.mark.parametrize("form", ["svg", "mermaid"])
+def test_a_box_states_its_axes_and_weights(form):
+    pipeline = graphvision.load("sher1987", sigmas=range(1, 21))
+    weighted = pipeline.set(**{"all.weights": {"window": {"7": 0.25}}})
+    text = render(diagram(weighted.graph), form).decode().replace("#58;", ":")
+    for line in ("sigma: 1, 2, 3, …, 20", "window: 5, 7, 9", "weights:", "extended 1, 0.25, 1"):
+        assert line in text
+    assert b"weights" not in render(diagram(pipeline.graph), form)

@@ -100,7 +100,10 @@ def test_a_type_with_no_picture_lists_its_fields():
             return self.distortion
 
     html = Lens(12.5, np.zeros((3, 4)))._repr_mimebundle_()["text/html"]
-    assert "<td>focus</td><td>12.5</td></tr><tr><td>distortion</td><td>float64, 3 × 4" in html
+    assert (
+        "<td>focus</td><td>12.5</td></tr><tr><td>distortion</td><td>3 × 4 values from 0 to 0"
+        in html
+    )
 
 
 def test_a_type_may_be_shown_as_another_or_give_its_own_legend():

@@ -1,17 +1,25 @@
+"""Sessions, servers and pages. Set BROWSER_UNDER_TEST=firefox to use Firefox, not Chromium."""
+
+import contextlib
+import os
+import shutil
 import threading
 
+import numpy as np
 import pytest
 
-from graphvision import Image, RunOptions
+from graphvision import Image, RunOptions, load
 from graphvision.language.sources import shipped_pipelines
+from graphvision.viewer.inputs import Subject
 from graphvision.viewer.server import Viewer
 from graphvision.viewer.session import Session
-from scenes import disc, noisy
+from graphvision.viewer.teaching import Teaching
+from pages import Page, discs
 
 
 @pytest.fixture
 def image():
-    return noisy(disc(96, contrast=40)[0][:80], 8)
+    return discs()
 
 
 @pytest.fixture
@@ -23,15 +31,72 @@ def source(tmp_path):
 
 
 @pytest.fixture
-def session(source, image):
-    return Session(str(source), {}, {"image": Image.convert(image)}, "disc.png", RunOptions())
+def open_session():
+    def open_session(source, **inputs):
+        return Session(str(source), {}, Subject.of(load(source), inputs, "discs.png"), RunOptions())
+
+    return open_session
 
 
 @pytest.fixture
-def url(session):
-    viewer = Viewer(session)
-    thread = threading.Thread(target=viewer.serve)
-    thread.start()
-    yield viewer.url
-    viewer.stop()
-    thread.join()
+def session(open_session, source, image):
+    return open_session(source, image=image)
+
+
+@pytest.fixture(params=shipped_pipelines())
+def shipped(request, image):
+    """The name of each shipped pipeline, and inputs for it."""
+    graph = load(request.param).graph
+    if request.param.endswith("-3d"):
+        image = Image(np.stack([discs(z - 5.5, seed=z) for z in range(12)])[:, None], axes="Z")
+    given = {"image": image, "next": np.roll(image, 2, -1), "template": discs(noise=0)[8:60, 6:58]}
+    return request.param, {name: given[name] for name in graph.inputs if name not in graph.optional}
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Serves a session on a free port of this machine, and gives its address."""
+    with contextlib.ExitStack() as stack:
+
+        def serve(session):
+            viewer = Viewer(session, Teaching(session, tmp_path / "training"))
+            thread = threading.Thread(target=viewer.serve)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(viewer.stop)
+            return viewer.url
+
+        yield serve
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    name = os.environ.get("BROWSER_UNDER_TEST", "chromium")
+    if not (program := shutil.which(name)):
+        pytest.skip(f"{name} is not on PATH")
+    with sync_playwright() as playwright:
+        if "firefox" in name:  # an ordinary build, driven through WebDriver BiDi
+            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(serve, browser):
+    """Opens a session or an address. The page must raise no error and ask for nothing else."""
+    tab, faults = browser.new_page(viewport={"width": 1300, "height": 800}), []
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("console", lambda line: "Security" in line.text and faults.append(line.text))
+
+    def visit(target):
+        url = target if isinstance(target, str) else serve(target)
+        own = (url.partition("?")[0], "data:")
+        tab.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        tab.goto(url)
+        return Page(tab)
+
+    yield visit
+    tab.close()
+    assert faults == []

@@ -10,20 +10,18 @@ from typer.testing import CliRunner
 import graphvision
 from graphvision import InputError
 from graphvision.cli.app import build
-from graphvision.language.sources import shipped_pipelines
-from scenes import disc
 
 
 def report(*arguments):
     return CliRunner().invoke(build(), ["report", *map(str, arguments)], catch_exceptions=False)
 
 
-@pytest.mark.parametrize("name", shipped_pipelines())
-def test_every_value_of_a_shipped_pipeline_is_shown(tmp_path, image, name):
+def test_every_value_of_a_shipped_pipeline_is_shown(tmp_path, shipped):
+    name, given = shipped
     graph, out = graphvision.load(name).graph, tmp_path / "report.html"
-    np.save(tmp_path / "image.npy", image)
-    np.save(tmp_path / "template.npy", disc(96)[0][20:76, 20:76])
-    inputs = [f"--input={key}={tmp_path / key}.npy" for key in graph.inputs]
+    for key, value in given.items():
+        graphvision.save(graphvision.Image.convert(value), tmp_path / f"{key}.tif")
+    inputs = [f"--input={key}={tmp_path / key}.tif" for key in given]
     result = report(name, *inputs, "-o", out)
     assert result.exit_code == 0, result.stderr
     data = json.loads(re.search(r'application/json">(.*?)</script>', out.read_text("utf-8"))[1])

@@ -11,6 +11,11 @@ import numpy as np
 import pytest
 
 
+@pytest.fixture
+def url(session, serve):
+    return serve(session)
+
+
 def ask(url, path="/", body=None, query=None, **headers):
     parts = urlsplit(url)
     connection = http.client.HTTPConnection(parts.hostname, parts.port, timeout=60)
@@ -46,7 +51,9 @@ def test_no_file_is_served(url, source):
         ("/view", '{"ref": "nowhere"}', 422),
         ("/probe", '{"ref": "edges", "x": 96, "y": 0, "width": 96, "height": 80}', 422),
         ("/edit", '{"key": "miss_cost", "text": "{"}', 422),
-        ("/edit", " " * 100_001, 413),
+        ("/edit", " " * 1_000_001, 413),
+        ("/choose_plane", '{"plane": 1}', 422),
+        ("/paint", '{"tool": "paint", "points": [], "width": 3}', 400),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -56,15 +63,19 @@ def test_bad_requests_get_a_reason(url, path, body, status):
     assert json.loads(answer[1])["error"]
 
 
-def test_the_command_prints_an_address_and_stops_on_ctrl_c(tmp_path, image):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_prints_an_address_and_on_stopping_what_was_not_saved(tmp_path, image, stop):
     np.save(tmp_path / "disc.npy", image)
     view = [sys.executable, "-m", "graphvision", "view", "sobel", tmp_path / "disc.npy"]
-    command = [*view, "--set", "threshold=100"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    command, pipe = [*view, "--set", "threshold=100"], subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as server:
         try:
-            state = json.loads(ask(server.stdout.readline().strip(), "/state", "{}")[1])
-            server.send_signal(signal.SIGINT)
+            url = server.stdout.readline().strip()
+            state = json.loads(ask(url, "/state", "{}")[1])
+            ask(url, "/edit", '{"key": "range", "text": "0, 200"}')
+            server.send_signal(stop)
             assert server.wait(30) == 0
+            assert "--set threshold=100 --set 'range=0, 200'" in server.stderr.read()
         finally:
             server.kill()
-    assert (state["subject"], state["edited"]) == ("disc.npy", ["threshold"])
+    assert (state["subject"], state["edited"], state["unsaved"]) == ("disc.npy", ["threshold"], "")

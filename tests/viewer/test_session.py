@@ -1,4 +1,4 @@
-"""Reruns, probes, edits and saving, without a browser."""
+"""Reruns, edits and saving, without a browser."""
 
 import json
 from pathlib import Path
@@ -7,19 +7,12 @@ import numpy as np
 import pytest
 
 import graphvision
-from graphvision import Image, InputError, Map, PipelineError, Region, RunOptions
+from graphvision import Image, InputError, Map, RunOptions
 from graphvision.graph import Ref
 from graphvision.language.overrides import read_setting
-from graphvision.viewer.inputs import one_picture
-from graphvision.viewer.probe import probe
-from graphvision.viewer.results import Results, Store
+from graphvision.viewer.inputs import Subject
 from graphvision.viewer.session import Session
-
-
-def rewrite(path, old, new):
-    text = path.read_text("utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new), "utf-8")
+from pages import rewrite
 
 
 def test_only_what_lies_downstream_reruns(session, image):
@@ -33,45 +26,22 @@ def test_only_what_lies_downstream_reruns(session, image):
     assert not session.results.computed
 
 
+def test_the_outputs_are_exactly_those_of_run(shipped, open_session):
+    name, inputs = shipped
+    results = open_session(name, **inputs).results
+    for output, value in graphvision.load(name).run(**inputs).items():
+        shown = results.value(results.graph.outputs[output])
+        assert np.asarray(shown).tobytes() == np.asarray(value).tobytes(), output
+
+
 def test_a_refused_edit_changes_nothing(session):
     before = session.state()
-    with pytest.raises(PipelineError, match="should be odd"):
+    with pytest.raises(InputError, match=r"^`windows` cannot be 4.\nIt takes: .*odd integer"):
         session.edit("windows", "4")
     with pytest.raises(InputError, match="unknown parameter"):
         session.edit("step.use", "./other.yaml")
     assert session.state() == before
     assert session.state(before["revision"]) is None
-
-
-def test_the_probe_agrees_with_the_nodes(source, image):
-    rewrite(source, "models: extended}", "models: extended, weights: {window: {5: 1e9}}}")
-    shares = "  shares: {use: model_weights, models: extended, weights: {window: {5: 1e9}}}\n"
-    rewrite(source, "outputs: {", f"{shares}outputs: {{shares: shares, all: all, belief: belief, ")
-    expected = graphvision.load(source).run(image=image)
-    session = Session(str(source), {}, {"image": image}, "", RunOptions())
-    y, x = np.unravel_index(np.asarray(expected["shares"]).max(0).argmin(), image.shape)
-    rows = {each["title"]: each["rows"] for each in session.probe("edges", x, y, 96, 80)}
-    assert rows["Values"][0]["cells"] == ["image", str(image[y, x])]
-    for title, output in (("Labels in all", "belief"), ("Models in all", "shares")):
-        stated = [row["share"] for row in rows[title]]
-        assert stated == pytest.approx(np.asarray(expected[output])[:, y, x], abs=1e-3)
-    logs = [float(row["cells"][1]) for row in rows["Labels in all"]]
-    assert logs == pytest.approx(np.asarray(expected["all"])[:, y, x], abs=0.01)
-    assert len(rows["Models in by_size[window=7]"]) == 4
-
-
-def test_a_small_store_stays_small_and_gives_the_same_answers(session, image):
-    store = Store(budget=100 * image.size)
-    lean = Results(session.results.pipeline, {"image": image}, RunOptions(), store)
-    step, pixel = Ref("step[sigma=8,window=7]"), Region(30, 47, 1, 1, 80, 96)
-    ours, full = (probe(each, Ref("edges"), pixel) for each in (lean, session.results))
-    shares = [[row.share or 0 for part in parts for row in part.rows] for parts in (ours, full)]
-    assert shares[0] == pytest.approx(shares[1], abs=1e-4)
-    assert not lean.has(step)
-    for ref in lean.graph.types:
-        lean.value(ref)
-    assert sum(map(lean.has, lean.graph.types)) < len(lean.graph.types) / 2
-    np.testing.assert_allclose(lean.value(step), session.results.value(step), rtol=1e-6)
 
 
 def test_the_file_is_followed_and_has_the_last_word(session, source):
@@ -100,7 +70,7 @@ def test_nested_files_are_followed_and_their_params_offered(source, image):
     outer = source.with_name("outer.yaml")
     nodes = "nodes: {bank: {use: ./mine.yaml, image: image}}"
     outer.write_text(f"inputs: {{image: Image}}\n{nodes}\noutputs: {{edges: bank.edges}}")
-    session = Session(str(outer), {}, {"image": image}, "", RunOptions())
+    session = Session(str(outer), {}, Subject({"image": image}), RunOptions())
     session.edit("bank.miss_cost", "4")
     assert session.results.computed == {"bank/edges"}
     assert "picture" in session.view("bank/orientation")  # which no output needs
@@ -123,21 +93,23 @@ def test_a_file_that_was_set_from_another_folder_survives_saving(tmp_path, monke
     source = tmp_path / "curve.yaml"
     source.write_text("nodes: {c: {use: load_calibration}}\noutputs: {c: c}")
     session = Session(
-        str(source), dict([read_setting("c.file=calibration.json")]), {}, "", RunOptions()
+        str(source), dict([read_setting("c.file=calibration.json")]), Subject({}), RunOptions()
     )
     assert len(graphvision.load(session.save("copy")["path"]).run()["c"]) == 3
 
 
 def test_a_pipeline_with_no_image_has_a_page():
-    session = Session("coin", {}, {}, "", RunOptions())
+    session = Session("coin", {}, Subject({}), RunOptions())
     json.dumps([session.state(), session.probe("heads", 4, 0, 5, 1)], allow_nan=False)
-    assert session.view("fair_coin")["table"]["body"] == [["H", "0.5"], ["T", "0.5"]]
+    assert session.view("fair_coin")["table"]["columns"][0]["words"] == ["H", "T"]
 
 
 def test_a_plane_and_a_part_are_chosen():
     stack = np.arange(2 * 9 * 10).reshape(2, 9, 10)
     inputs = {"image": Image.convert(stack), "map": Map(stack[0]), "other": Map(stack[0, :2])}
-    cut, notes = one_picture(inputs, 1, "7,2,99,3")
+    subject = Subject(inputs, "a.tif", 1, "7,2,99,3")
+    cut, notes = subject.picture, subject.notes
+    assert subject.stem == "a-plane1-x7y2"
     assert np.array_equal(cut["image"], stack[1, 2:5, 7:])
     assert (cut["map"].extent, cut["other"].extent) == ((3, 3), (2, 10))
     assert notes == ["plane 1 of 0–1", "3 × 3 from (7, 2)"]
@@ -147,6 +119,6 @@ def test_a_plane_and_a_part_are_chosen():
         (0, "10,0,5,5", "outside"),
     ):
         with pytest.raises(InputError, match=message):
-            one_picture(inputs, plane, crop)
+            _ = Subject(inputs, "", plane, crop).picture
     with pytest.raises(InputError, match="--crop"):
-        one_picture({"image": Map(np.broadcast_to(0, (6000, 6000)))}, 0, None)
+        _ = Subject({"image": Map(np.broadcast_to(0, (6000, 6000)))}).picture

@@ -1,15 +1,19 @@
-// The graph, as Graphviz drew it.
+// The graph, as Graphviz drew it. It can be opened over the whole page.
 
 class GraphPane {
-  static LEGIBLE = 0.6; // the scale
-
   constructor(onSelect) {
     this.sheet = byId("graph-sheet");
     this.camera = new PanZoom(byId("graph"), this.sheet, {
       largestFit: 1.3,
-      onClick: ({ target }) => target.closest(".node") && onSelect(target.closest(".node").id),
+      onClick: ({ target }) => {
+        const node = target.closest(".node");
+        if (!node) return;
+        this.#open(false);
+        onSelect(node.id);
+      },
     });
     byId("graph-fit").onclick = () => this.camera.fit();
+    byId("graph-toggle").onclick = ({ target }) => this.#open(target.ariaExpanded !== "true");
   }
 
   show({ graph, boxes }, flash) {
@@ -24,7 +28,15 @@ class GraphPane {
     for (const node of this.sheet.querySelectorAll(".node")) {
       node.classList.toggle("selected", node.id === id);
     }
-    if (id !== this.selected) this.camera.reveal(byId(id), GraphPane.LEGIBLE);
+    if (id === this.selected) return;
     this.selected = id;
+    const { x, y, width, height } = byId(id).getBoundingClientRect();
+    const centre = this.camera.toSheet({ clientX: x + width / 2, clientY: y + height / 2 });
+    this.camera.reveal(this.camera.toFrame(centre));
+  }
+
+  #open(isOpen) {
+    byId("graph-toggle").ariaExpanded = isOpen;
+    byId("graph").classList.toggle("open", isOpen);
   }
 }

@@ -1,36 +1,33 @@
 // The page's state, and what each action changes.
 
-const POLL_MS = 400;
 let state = null;
 let selected = { title: null, ref: null };
+let absence = ""; // why the server does not answer, while it does not
 
+const outbox = new Outbox();
 const graphPane = new GraphPane(selectBox);
 const strip = new Strip(selectBox);
-const parameters = new Parameters(edit);
+const parameters = new Parameters((key, text) => change("edit", { key, text }, `edit ${key}`));
+const planes = new Planes((plane) => change("choose_plane", { plane }, "plane").then(showRefusal));
+const pixelPanel = new PixelPanel((ref) => selectValue(ref).catch(complain));
 const stage = new Stage(() => {
   showPanel("pixel");
   probePixel().catch(complain);
 });
+const labelPanel = new LabelPanel(stage.camera, outbox, () => selected.ref);
 
-function setStatus(text, kind = "") {
-  Object.assign(byId("status"), { textContent: text, className: kind });
+function showRefusal(message) {
+  if (message) setStatus(message, "bad");
 }
 
 function complain(error) {
-  setStatus(error instanceof Refusal ? error.message : "The server has stopped", "bad");
+  if (error instanceof Refusal) return showRefusal(error.message);
+  if (!(error instanceof Absence)) throw error;
+  if (absence !== error.message) showNotice(state, (absence = error.message));
+  setStatus("The server has stopped", "bad");
 }
 
-function showStatus() {
-  const instances = state.boxes.filter((box) => box.use);
-  const rerun = instances.filter((box) => box.rerun).length;
-  const total = instances.reduce((sum, box) => sum + box.seconds, 0);
-  if (!live) setStatus(`${instances.length} nodes, ${duration(total)} in all`);
-  else if (state.problems.length) setStatus("The file has errors", "bad");
-  else setStatus(`Ran ${rerun} of ${instances.length} nodes in ${duration(state.seconds)}`, "good");
-}
-
-const holds = (box, ref) => box.values.some((value) => value.ref === ref);
-const makerOf = (ref) => state.boxes.find((box) => holds(box, ref));
+const makerOf = (ref) => state.boxes.find((box) => box.values.some((value) => value.ref === ref));
 
 function selectBox(id) {
   const box = state.boxes.find((each) => each.id === id);
@@ -51,19 +48,18 @@ async function selectValue(ref) {
   const input = state.background && (await fetchView(makerOf(state.background).values[0]));
   const view = await fetchView(box.values.find((value) => value.ref === ref));
   if (mine !== selected) return;
-  stage.show(view, input);
-  if (view.picture) await byId("picture").decode().catch(() => {}); // fails if it is replaced
+  await stage.show(view, input);
+  if (mine !== selected) return;
+  labelPanel.show(state, stage.fitsInput);
   byId("output").ariaBusy = false;
   await probePixel();
 }
 
 async function probePixel() {
-  const [{ pixel, camera }, mine] = [stage, selected];
+  const [pixel, mine] = [stage.pixel, selected];
   if (!pixel) return;
-  const { width, height } = camera;
-  const sections = await request("probe", { ref: mine.ref, ...pixel, width, height });
-  if (mine !== selected || pixel !== stage.pixel) return;
-  showPixel(pixel, sections, (ref) => selectValue(ref).catch(complain));
+  const steps = await request("probe", { ref: mine.ref, ...pixel });
+  if (mine === selected && JSON.stringify(pixel) === JSON.stringify(stage.pixel)) pixelPanel.show(pixel, steps);
 }
 
 async function show(next) {
@@ -72,10 +68,12 @@ async function show(next) {
   state = next;
   fill("name", state.name);
   fill("subject", state.subject);
-  showStatus();
+  showStatus(state);
+  showNotice(state, absence);
   showSource(state);
   if (faulty !== before?.problems?.length > 0) showPanel(faulty ? "source" : "output");
   document.querySelector(".problem")?.scrollIntoView({ block: "nearest" });
+  planes.show(state);
   graphPane.show(state, before !== null && !faulty);
   strip.show(state);
   const stem = (title) => title?.split(" ×")[0];
@@ -84,37 +82,32 @@ async function show(next) {
   strip.complete().catch(complain);
 }
 
-const latestEdits = new Map();
-let editing = Promise.resolve();
-
-/** Resolves to why the value was refused, or to "". Edits that were overtaken are dropped. */
-function edit(key, text) {
-  const mine = { key, text };
-  latestEdits.set(key, mine);
-  editing = editing.then(async () => {
-    if (latestEdits.get(key) !== mine) return "";
-    setStatus("Running…", "busy");
-    try {
-      await show(await request("edit", mine));
-      showStatus();
-      return "";
-    } catch (error) {
-      if (error instanceof Refusal) showStatus();
-      else complain(error);
-      return error.message;
-    }
-  });
-  return editing;
+/** Sends a change that reruns the pipeline. Resolves to why it was refused, or to "". */
+async function change(name, body, topic) {
+  if (!absence) setStatus("Running…", "busy");
+  try {
+    const next = await outbox.send(name, body, topic);
+    if (next) await show(next).catch(complain);
+    return "";
+  } catch (error) {
+    return error.message;
+  } finally {
+    if (!absence && !outbox.waiting.length) showStatus(state);
+  }
 }
 
+/** Follows the pipeline's files, and notices when the server goes and when it is back. */
 async function follow() {
-  try {
-    const next = await request("state", { revision: state?.revision ?? -1 });
-    if (next) await show(next);
-  } catch (error) {
-    complain(error);
+  for (;; await pause()) {
+    try {
+      const next = await request("state", { revision: absence ? -1 : (state?.revision ?? -1) });
+      if (absence && state) state.revision = -1; // so that whatever failed meanwhile is fetched again
+      absence = "";
+      if (next) await show(next);
+    } catch (error) {
+      complain(error);
+    }
   }
-  setTimeout(follow, POLL_MS);
 }
 
 byId("save").onclick = () => {
@@ -127,10 +120,11 @@ byId("cancel").onclick = () => byId("saving").close();
 byId("save-form").onsubmit = async (event) => {
   event.preventDefault();
   try {
-    await editing;
-    const { path } = await request("save", { name: byId("file-name").value.trim() });
+    if (absence) throw new Absence(absence);
+    const saved = await outbox.send("save", { name: byId("file-name").value.trim() });
     byId("saving").close();
-    setStatus(`Saved ${path}`, "good");
+    await show(saved.state);
+    setStatus(`Saved ${saved.path}`, "good");
   } catch (error) {
     fill("save-error", error.message);
   }
@@ -139,6 +133,9 @@ byId("values").onchange = ({ target }) => selectValue(target.value).catch(compla
 for (const tab of document.querySelectorAll("[role=tab]")) {
   tab.onclick = () => showPanel(tab.getAttribute("aria-controls"));
 }
+addEventListener("beforeunload", (event) => {
+  if (outbox.waiting.length || (absence && state?.unsaved)) event.preventDefault();
+});
 
 document.body.classList.toggle("report", !live);
 showPanel("output");

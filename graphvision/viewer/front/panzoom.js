@@ -5,29 +5,44 @@ class PanZoom {
   x = 0;
   y = 0;
   scale = 1;
-  width = 1;
-  height = 1;
+  width = 0;
+  height = 0;
   fitted = true;
+  /** While set, it takes drags with the main button, as `{move, end}` for a first event. */
+  tool = null;
+  #earlier = []; // the last view of each other shape of sheet
 
   constructor(frame, sheet, { largestFit, onClick, onChange = () => {} }) {
     Object.assign(this, { frame, sheet, largestFit, onClick, onChange });
     frame.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     frame.addEventListener("pointerdown", (event) => this.#press(event));
-    new ResizeObserver(() => this.fitted && this.fit()).observe(frame);
+    new ResizeObserver(() => (this.fitted ? this.fit() : this.onChange())).observe(frame);
   }
 
-  /** Keeps the view if the size is the same, so that pictures can be compared. */
+  /** Whether a sheet could show the same scene as this one, at any resolution. */
+  isLike({ width, height }) {
+    const slack = Math.max(this.width + this.height, width + height); // for sizes that were rounded
+    return Math.abs(width * this.height - height * this.width) <= slack;
+  }
+
+  /** Goes on showing the same part of the scene, or returns to where it was on such a sheet. */
   resize(width, height) {
     if (width === this.width && height === this.height) return;
+    const { x, y, scale, fitted } = this;
+    const views = [{ x, y, scale, fitted, width: this.width, height: this.height }, ...this.#earlier];
     Object.assign(this, { width, height });
     Object.assign(this.sheet.style, { width: `${width}px`, height: `${height}px` });
-    this.fit();
+    const view = views.find((each) => each.width && this.isLike(each));
+    this.#earlier = views.filter((each) => !this.isLike(each));
+    if (!view || view.fitted) return this.fit();
+    Object.assign(this, { x: view.x, y: view.y, scale: (view.scale * view.width) / width });
+    this.#apply(false);
   }
 
   fit() {
     const { clientWidth, clientHeight } = this.frame;
     const room = Math.min((clientWidth - 24) / this.width, (clientHeight - 24) / this.height);
-    this.scale = Math.min(Math.max(room, 0.01), this.largestFit);
+    this.scale = Math.min(Math.max(room || 0, 0.01), this.largestFit);
     this.x = (clientWidth - this.width * this.scale) / 2;
     this.y = (clientHeight - this.height * this.scale) / 2;
     this.#apply(true);
@@ -41,22 +56,45 @@ class PanZoom {
     this.#apply(false);
   }
 
-  /** Brings an element of the sheet into view, at no less than `smallest` scale. */
-  reveal(part, smallest) {
-    if (this.fitted && this.scale < smallest) this.zoom(smallest / this.scale);
-    const [frame, box] = [this.frame.getBoundingClientRect(), part.getBoundingClientRect()];
-    const beside = box.left < frame.left || box.right > frame.right;
-    const beyond = box.top < frame.top || box.bottom > frame.bottom;
-    if (beside) this.x += (frame.left + frame.right - box.left - box.right) / 2;
-    if (beyond) this.y += (frame.top + frame.bottom - box.top - box.bottom) / 2;
-    if (beside || beyond) this.#apply(false);
+  /** Centres a point of the frame, if it is out of sight. */
+  reveal(point) {
+    if (this.fitted || this.shows(point) || !Number.isFinite(point.x + point.y)) return;
+    this.x += this.frame.clientWidth / 2 - point.x;
+    this.y += this.frame.clientHeight / 2 - point.y;
+    this.#apply(false);
+  }
+
+  shows({ x, y }) {
+    return x >= 0 && y >= 0 && x <= this.frame.clientWidth && y <= this.frame.clientHeight;
+  }
+
+  /** The screen pixels that the sheet covers, at most. */
+  get visibleArea() {
+    const { clientWidth, clientHeight } = this.frame;
+    return Math.min(this.width * this.scale, clientWidth) * Math.min(this.height * this.scale, clientHeight);
+  }
+
+  /** From the sheet's coordinates, in which pixel centres are whole numbers, to the frame's. */
+  toFrame({ x, y }) {
+    return { x: this.x + (x + 0.5) * this.scale, y: this.y + (y + 0.5) * this.scale };
+  }
+
+  pathInFrame(path) {
+    const [moved, { x, y }] = [new Path2D(), this.toFrame({ x: 0, y: 0 })];
+    moved.addPath(path, { a: this.scale, d: this.scale, e: x, f: y });
+    return moved;
+  }
+
+  /** Where the pointer is, in the sheet's coordinates. */
+  toSheet({ clientX, clientY }) {
+    const { left, top } = this.frame.getBoundingClientRect();
+    return { x: (clientX - left - this.x) / this.scale - 0.5, y: (clientY - top - this.y) / this.scale - 0.5 };
   }
 
   /** The sheet's pixel under the pointer, or null beside the sheet. */
   locate(event) {
-    const { left, top } = this.frame.getBoundingClientRect();
-    const x = Math.floor((event.clientX - left - this.x) / this.scale);
-    const y = Math.floor((event.clientY - top - this.y) / this.scale);
+    const point = this.toSheet(event);
+    const [x, y] = [Math.floor(point.x + 0.5), Math.floor(point.y + 0.5)];
     return x >= 0 && y >= 0 && x < this.width && y < this.height ? { x, y } : null;
   }
 
@@ -74,10 +112,20 @@ class PanZoom {
   }
 
   #press(start) {
-    if (start.button || start.target.closest("button")) return;
-    const { x, y } = this;
+    if (start.button > 1 || !start.isPrimary || start.target.closest("button")) return;
+    const { move, end } = this.tool && !start.button && !start.shiftKey ? this.tool(start) : this.#pan(start);
     const listening = new AbortController();
-    const options = { signal: listening.signal };
+    const release = (event) => {
+      listening.abort();
+      end(event);
+    };
+    addEventListener("pointermove", (event) => event.isPrimary && move(event), { signal: listening.signal });
+    addEventListener("pointerup", release, { signal: listening.signal });
+    addEventListener("pointercancel", release, { signal: listening.signal });
+  }
+
+  #pan(start) {
+    const { x, y } = this;
     let dragged = false;
     const move = (event) => {
       const [dx, dy] = [event.clientX - start.clientX, event.clientY - start.clientY];
@@ -86,12 +134,7 @@ class PanZoom {
       Object.assign(this, { x: x + dx, y: y + dy });
       this.#apply(false);
     };
-    const release = (event) => {
-      listening.abort();
-      if (!dragged && event.type === "pointerup") this.onClick(start);
-    };
-    addEventListener("pointermove", move, options);
-    addEventListener("pointerup", release, options);
-    addEventListener("pointercancel", release, options);
+    const end = (event) => !dragged && !this.tool && event.type === "pointerup" && this.onClick(start);
+    return { move, end };
   }
 }

@@ -24,7 +24,7 @@ class Strip {
     for (const entry of cards.toReversed()) {
       const [value] = entry.box.values;
       if (this.previews.has(value.fingerprint) || (live && !value.ready)) continue;
-      const view = await fetchView(value, true);
+      const view = await fetchPreview(value);
       this.previews.set(view.fingerprint, view);
       if (cards !== this.cards) return;
       this.#preview(entry);
@@ -35,7 +35,10 @@ class Strip {
     for (const { box, card } of this.cards) {
       const chosen = box.values.some((value) => value.ref === ref);
       card.setAttribute("aria-pressed", chosen);
-      if (chosen) card.scrollIntoView({ inline: "nearest", block: "nearest" });
+      if (!chosen) continue;
+      const [strip, { offsetLeft: left, offsetWidth: width }] = [byId("strip"), card];
+      const least = left + width + 10 - strip.clientWidth; // scrollIntoView would move the page too
+      strip.scrollLeft = Math.min(Math.max(strip.scrollLeft, least), left - 10);
     }
   }
 

@@ -1,0 +1,125 @@
+// A table's rows on the picture, sharp at any zoom. Pixel centres lie at whole numbers.
+
+class Marks {
+  static COLOUR = "#ffc400";
+  static CHOSEN = "#4df3ff";
+  static ROOM = 30 * 30; // screen pixels that a mark needs for a cross and a number
+  row = null;
+
+  /** `marks` is as packing.py describes it. `regions` holds the number of each pixel's object. */
+  constructor({ marks, regions, width, height }) {
+    Object.assign(this, marks, { regions, width, height });
+    this.path = this.#outline(() => true);
+  }
+
+  place(row) {
+    return { x: this.places[2 * row], y: this.places[2 * row + 1] };
+  }
+
+  select(row) {
+    this.row = row;
+    if (row === null) return;
+    const mark = this.starts.findLastIndex((start) => start <= row);
+    this.chosenPath = this.#outline((each) => each === mark);
+    this.chosenArea = this.regions ? this.#area(this.numbers[mark]) : new Path2D();
+  }
+
+  /** The row of the object at a point, or else of the nearest mark; null if there is none. */
+  rowAt(x, y) {
+    if (this.regions) {
+      const mark = this.numbers.indexOf(this.regions[Math.round(y) * this.width + Math.round(x)]);
+      return mark < 0 ? null : this.starts[mark];
+    }
+    let [nearest, least] = [null, Infinity];
+    const offer = (row, distance) => {
+      if (distance < least) [nearest, least] = [row, distance];
+    };
+    for (let row = 0; 2 * row < this.places.length; row++) {
+      const [dx, dy] = [x - this.places[2 * row], y - this.places[2 * row + 1]];
+      offer(row, Math.hypot(dx, dy));
+      if (!this.radii) continue;
+      const [rx, ry] = this.radii.subarray(2 * row);
+      offer(row, Math.abs(Math.hypot(dx / rx, dy / ry) - 1) * Math.min(rx, ry));
+    }
+    if (2 * this.starts.length < this.places.length) return nearest; // the rows are curves' points
+    for (const [mark, line] of this.#lines()) offer(mark, Marks.#distance(line, x, y));
+    return nearest;
+  }
+
+  draw(context, camera) {
+    const onScreen = (row) => camera.toFrame(this.place(row));
+    const visible = [...this.starts.keys()].filter((mark) => camera.shows(onScreen(this.starts[mark])));
+    const hasRoom = visible.length * Marks.ROOM <= camera.visibleArea;
+    const points = new Path2D();
+    for (const mark of this.points || this.radii ? [] : visible) {
+      const { x, y } = onScreen(this.starts[mark]);
+      const arm = hasRoom ? 5 : 0.2;
+      points.moveTo(x - arm, y);
+      points.lineTo(x + arm, y);
+      points.moveTo(x, y - arm);
+      points.lineTo(x, y + arm);
+    }
+    Object.assign(context, { strokeStyle: Marks.COLOUR, lineWidth: 1.5 });
+    context.stroke(camera.pathInFrame(this.path));
+    context.stroke(points);
+    if (this.row !== null) this.#drawChosen(context, camera);
+    Object.assign(context, { font: "11px sans-serif", fillStyle: "#fff", strokeStyle: "#000", lineWidth: 3 });
+    for (const mark of hasRoom ? visible : []) {
+      const { x, y } = onScreen(this.starts[mark]);
+      context.strokeText(this.numbers[mark], x + 4, y - 4);
+      context.fillText(this.numbers[mark], x + 4, y - 4);
+    }
+  }
+
+  #drawChosen(context, camera) {
+    const { x, y } = camera.toFrame(this.place(this.row));
+    const path = camera.pathInFrame(this.chosenPath);
+    path.moveTo(x + 9, y);
+    path.arc(x, y, 9, 0, 2 * Math.PI);
+    Object.assign(context, { strokeStyle: Marks.CHOSEN, fillStyle: `${Marks.CHOSEN}80`, lineWidth: 2.5 });
+    context.fill(camera.pathInFrame(this.chosenArea));
+    context.stroke(path);
+  }
+
+  *#lines() {
+    for (const [index, end] of this.ends?.entries() ?? []) {
+      yield [this.owners[index], this.points.subarray(2 * (this.ends[index - 1] ?? 0), 2 * end)];
+    }
+  }
+
+  #outline(isWanted) {
+    const path = new Path2D();
+    for (const [mark, line] of this.#lines()) {
+      for (let at = 0; isWanted(mark) && at < line.length; at += 2) {
+        path[at ? "lineTo" : "moveTo"](line[at], line[at + 1]);
+      }
+    }
+    for (const row of this.radii ? this.starts.filter(isWanted) : []) {
+      const [{ x, y }, [rx, ry]] = [this.place(row), this.radii.subarray(2 * row)];
+      path.moveTo(x + rx, y);
+      path.ellipse(x, y, rx, ry, 0, 0, 2 * Math.PI);
+    }
+    return path;
+  }
+
+  /** A region's pixels, run by run. */
+  #area(number) {
+    const [path, { regions, width }] = [new Path2D(), this];
+    for (let start = regions.indexOf(number), end; start >= 0; start = regions.indexOf(number, end)) {
+      for (end = start + 1; regions[end] === number && end % width; ) end++;
+      path.rect((start % width) - 0.5, Math.floor(start / width) - 0.5, end - start, 1);
+    }
+    return path;
+  }
+
+  static #distance(line, x, y) {
+    let least = Infinity;
+    for (let at = 2; at < line.length; at += 2) {
+      const [dx, dy] = [line[at] - line[at - 2], line[at + 1] - line[at - 1]];
+      const [px, py] = [x - line[at - 2], y - line[at - 1]];
+      const along = Math.min(Math.max((px * dx + py * dy) / (dx * dx + dy * dy || 1), 0), 1);
+      least = Math.min(least, Math.hypot(px - along * dx, py - along * dy));
+    }
+    return least;
+  }
+}

@@ -1,0 +1,72 @@
+"""Noticing changes to a pipeline's files, and placing its errors in its text."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from graphvision.errors import GraphvisionError, PipelineError, Position, Problem
+from graphvision.graph import Graph
+from graphvision.language import limits
+from graphvision.viewer.packing import Json
+
+
+class Watcher:
+    """Compares files with how they were when last asked."""
+
+    def __init__(self, path: Path) -> None:
+        self._stamps = {path: _stamp(path)}
+
+    def add(self, paths: Iterable[Path]) -> None:
+        for path in set(paths) - self._stamps.keys():
+            self._stamps[path] = _stamp(path)
+
+    def changed(self) -> bool:
+        before, self._stamps = self._stamps, {path: _stamp(path) for path in self._stamps}
+        return before != self._stamps
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def file_of(place: Position) -> Path:
+    return place.folder / Path(place.source).name
+
+
+def parameter_files(graph: Graph) -> set[Path]:
+    values = (value for each in graph.instances.values() for value in each.parameters.values())
+    return {value for value in values if isinstance(value, Path)}
+
+
+def problems_of(error: GraphvisionError, graph: Graph, anywhere: Position) -> list[Problem]:
+    """A node that failed while `graph` ran is placed at its line."""
+    if isinstance(error, PipelineError):
+        return error.problems
+    for name, instance in graph.instances.items():
+        if str(error).startswith(lead := f"{name} ({instance.position}): "):
+            return [Problem(instance.position, f"{name}: {str(error).removeprefix(lead)}")]
+    return [Problem(anywhere, str(error))]
+
+
+def problem_json(problem: Problem, shown: Path) -> Json:
+    """It has a line only if it lies in the file that is shown."""
+    place = problem.position
+    return {
+        "place": str(place),
+        "message": problem.message,
+        "line": place.line if file_of(place) == shown.absolute() else 0,
+        "excerpt": place.text,
+    }
+
+
+def source_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.FILE_BYTES)
+    except OSError:
+        return ""
+    return content.decode(json.detect_encoding(content), "replace")
