@@ -31,6 +31,7 @@ class Instance:
     node: NodeType
     ports: Mapping[str, tuple[Ref, ...]]
     parameters: Mapping[str, Any]  # converted, with defaults; a `Ref` where one is wired
+    fitted: frozenset[str] = frozenset()  # the parameters that a weights file filled
 
     @property
     def outputs(self) -> tuple[Ref, ...]:

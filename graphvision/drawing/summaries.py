@@ -74,11 +74,11 @@ def _parts(value: Any, prefix: str) -> Iterator[tuple[str, str]]:
         part, title = getattr(value, name), prefix + name.replace("_", " ")
         if is_dataclass(part) and not isinstance(part, Raster | Table):
             yield from _parts(part, f"{title}: ")
-        elif text := _in_words(part):
+        elif text := in_words(part):
             yield title, text
 
 
-def _in_words(part: object) -> str:
+def in_words(part: object) -> str:
     """Empty for an object that means nothing to a reader."""
     match part:
         case np.ndarray() if part.size > _FEW_ITEMS:
@@ -87,9 +87,9 @@ def _in_words(part: object) -> str:
             span = f" from {number(finite.min())} to {number(finite.max())}" if finite.size else ""
             return size + span
         case np.ndarray():
-            return _in_words(part.ravel().tolist())
+            return in_words(part.ravel().tolist())
         case list() | tuple() | Mapping():
-            words = list(map(_in_words, part)) if len(part) <= _FEW_ITEMS else []
+            words = list(map(in_words, part)) if len(part) <= _FEW_ITEMS else []
             return ", ".join(words) if words and all(words) else counted(len(part), "item")
         case Tensor():
             return caption(part)

@@ -110,7 +110,14 @@ class _Checker:
                 self.labels[Ref(draft.name, output)] = tuple(labels)
         ports = {name: tuple(wire.ref for wire in wires) for name, wires in draft.ports.items()}
         instance = Instance(
-            draft.name, draft.path, draft.coordinates, draft.position, node, ports, parameters
+            draft.name,
+            draft.path,
+            draft.coordinates,
+            draft.position,
+            node,
+            ports,
+            parameters,
+            frozenset(draft.fitted),
         )
         if fault := self.origins.add(instance, self.types):
             self.problems.append(Problem(draft.position, f"node {draft.path[-1]!r}: {fault}"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from graphvision import reference
+from graphvision.drawing.summaries import in_words
 from graphvision.graph import Instance, Ref
 from graphvision.language import sources
 from graphvision.language.parse import Declaration, Document, parse
@@ -34,6 +35,9 @@ class Field:
         return "\n".join(dict.fromkeys(lines))
 
 
+_WEIGHTS = Field("weights", "", "weights", "A file that `graphvision fit` wrote.")
+
+
 def as_text(value: Syntax) -> str:
     """On one line, as `--set` takes it."""
     several = isinstance(value, Items) and len(value.items) > 1
@@ -60,6 +64,9 @@ class Fields:
             replace(uses.get(name) or Field("", self._texts[name], name), label=name)
             for name in self._document.params
         ]
+        if any(each.node.fit for each in firsts.values()):
+            weights = replace(_WEIGHTS, text=self._texts.get("weights", "null"))
+            self.params = [*(field for field in self.params if field.key != "weights"), weights]
         self.by_key = {field.key: field for field in [*uses.values(), *self.params] if field.key}
 
     def _node_fields(self, instance: Instance) -> Iterator[Field]:
@@ -67,17 +74,19 @@ class Fields:
         nested = len(instance.path) > 1
         for key in reference.manual(instance.node).parameters:
             value = instance.parameters[key.name]
-            if nested and isinstance(value, Ref):
-                field = Field(key.name, f"← {value}")
-            elif nested:
-                swept = key.name in instance.coordinates
-                text = "swept" if swept else as_text(from_python(value, instance.position))
-                field = Field(key.name, text)
+            is_fitted = key.name in instance.fitted
+            if nested or (is_fitted and not isinstance(value, float)):
+                field = Field(key.name, _fixed_text(instance, key.name))
             else:
                 schema = reference.value_schema(instance.node.parameters[key.name])
                 field = self._settable(declaration, key.name, key.default)
-                field = replace(field, bounds=_bounds(schema, field.text))
-            yield replace(field, meaning=key.meaning, takes=key.takes)
+                text = f"{value:.4g}" if is_fitted else field.text
+                field = replace(field, text=text, bounds=_bounds(schema, text))
+            yield replace(
+                field,
+                meaning=f"Fitted. {key.meaning}" if is_fitted else key.meaning,
+                takes=key.takes,
+            )
         others = _nested_params(declaration) if nested else {}
         others |= {axis: "" for axis in declaration.sweeps if axis not in instance.parameters}
         for name, default in others.items():
@@ -91,6 +100,18 @@ class Fields:
         if text[:1] == "$" and text[1:] in self._document.params:
             return Field(name, self._texts[text[1:]], text[1:])
         return Field(name, text, key)
+
+
+def _fixed_text(instance: Instance, name: str) -> str:
+    """For a value that cannot be set from outside."""
+    value = instance.parameters[name]
+    if isinstance(value, Ref):
+        return f"← {value}"
+    if name in instance.coordinates:
+        return "swept"
+    if name in instance.fitted:
+        return in_words(value) or "from the weights file"
+    return as_text(from_python(value, instance.position))
 
 
 def _nested_params(declaration: Declaration) -> dict[str, str]:

@@ -131,7 +131,7 @@ class Session:
 
     def _portable(self) -> Pipeline:
         """Files that were named from outside were found from the current folder, so say where."""
-        files = watching.parameter_files(self.results.graph)
+        files = watching.named_files(self.results.pipeline)
         named = {k: Path.cwd() / v.text for k, v in self.edits.items() if isinstance(v, Scalar)}
         return self.results.pipeline.set(**{k: file for k, file in named.items() if file in files})
 
@@ -154,7 +154,7 @@ class Session:
         self._latest = pipeline = load(self.source, **edits)
         places = (instance.position for instance in pipeline.graph.instances.values())
         self._watcher.add(map(watching.file_of, places))
-        self._watcher.add(watching.parameter_files(pipeline.graph))
+        self._watcher.add(watching.named_files(pipeline))
         return pipeline
 
     def _run(self, pipeline: Pipeline, edits: Edits, subject: Subject) -> None:

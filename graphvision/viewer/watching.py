@@ -7,6 +7,8 @@ from pathlib import Path
 from graphvision.errors import GraphvisionError, PipelineError, Position, Problem
 from graphvision.graph import Graph
 from graphvision.language import limits
+from graphvision.language.syntax import Scalar
+from graphvision.pipeline import Pipeline
 from graphvision.viewer.packing import Json
 
 
@@ -37,9 +39,14 @@ def file_of(place: Position) -> Path:
     return place.folder / Path(place.source).name
 
 
-def parameter_files(graph: Graph) -> set[Path]:
-    values = (value for each in graph.instances.values() for value in each.parameters.values())
-    return {value for value in values if isinstance(value, Path)}
+def named_files(pipeline: Pipeline) -> set[Path]:
+    """Those that parameters name, and the weights."""
+    instances, weights = pipeline.graph.instances.values(), pipeline.document.params.get("weights")
+    values = (value for each in instances for value in each.parameters.values())
+    files = {value for value in values if isinstance(value, Path)}
+    if weights and isinstance(name := weights.value, Scalar):
+        files |= {file for file in [name.position.folder / name.text] if file.is_file()}
+    return files
 
 
 def problems_of(error: GraphvisionError, graph: Graph, anywhere: Position) -> list[Problem]:

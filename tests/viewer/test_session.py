@@ -10,6 +10,7 @@ import graphvision
 from graphvision import Image, InputError, Map, RunOptions
 from graphvision.graph import Ref
 from graphvision.language.overrides import read_setting
+from graphvision.language.weights_file import FittedNode, WeightsFile
 from graphvision.viewer.inputs import Subject
 from graphvision.viewer.session import Session
 from pages import rewrite
@@ -60,10 +61,35 @@ def test_the_file_is_followed_and_has_the_last_word(session, source):
 
 
 def test_a_failing_node_is_shown_at_its_line(session, source):
-    rewrite(source, "to: $windows", "to: 3")
+    @graphvision.node
+    def grumpy(image: Image) -> Image:
+        raise InputError("not today")
+
+    rewrite(source, "nodes:\n", "nodes:\n  first: {use: grumpy, image: image}\n")
+    rewrite(source, "outputs: {", "outputs: {first: first, ")
     [problem] = session.state()["problems"]
-    assert "extend_window" in source.read_text("utf-8").splitlines()[problem["line"] - 1]
-    assert "more than the 9" in problem["message"]
+    assert "grumpy" in source.read_text("utf-8").splitlines()[problem["line"] - 1]
+    assert "not today" in problem["message"]
+
+
+def test_weights_can_be_set_and_are_shown_followed_and_saved(tmp_path, monkeypatch, open_session):
+    @graphvision.node(fit=graphvision.Fit(("gain",)))
+    def amplify(*, gain: float = 1.0) -> float:
+        return gain
+
+    def write_weights(gain):
+        weights = WeightsFile("mine", {"a": FittedNode("amplify", {"gain": gain})})
+        graphvision.write_atomically(Path("mine.npz"), weights.to_bytes())
+
+    monkeypatch.chdir(tmp_path)
+    (source := tmp_path / "sub" / "mine.yaml").parent.mkdir()
+    source.write_text("nodes: {a: {use: amplify}}\noutputs: {a: a}")
+    session = open_session(source)
+    write_weights(2.5)
+    assert session.edit("weights", "mine.npz")["boxes"][0]["fields"][0]["text"] == "2.5"
+    write_weights(4.0)
+    assert session.state()["boxes"][0]["fields"][0]["text"] == "4"
+    assert graphvision.load(session.save("copy")["path"]).run()["a"] == 4
 
 
 def test_nested_files_are_followed_and_their_params_offered(source, image):
