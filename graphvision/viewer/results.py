@@ -46,10 +46,18 @@ def warm_up(pipeline: Pipeline, inputs: Mapping[str, Any]) -> None:
 
 
 class Results:
-    """Making one computes the outputs by the plan that `run` uses, so that they are the same."""
+    """Making one computes the outputs by the plan that `run` uses, so that they are the same.
+
+    On a large picture it computes only the value `first`, if given, and leaves them to `finish`.
+    """
 
     def __init__(
-        self, pipeline: Pipeline, inputs: Mapping[str, Any], options: RunOptions, history: History
+        self,
+        pipeline: Pipeline,
+        inputs: Mapping[str, Any],
+        options: RunOptions,
+        history: History,
+        first: Ref | None = None,
     ) -> None:
         self.pipeline, self.graph, self._history = pipeline, pipeline.graph, history
         given = {name: value for name, value in inputs.items() if name in self.graph.inputs}
@@ -62,11 +70,21 @@ class Results:
         options = replace(options, cache=history.store, observe=self._observe)
         self._values = StoredValues(self.graph, self.inputs, options)
         self.keys = self._values.keys
-        outputs = list(self.graph.outputs.values())
-        with self._timed():
-            made = self._values.get(outputs, folded(pipeline.schedule))
-            self.computed = set(self._spent)  # the instances that this version had to run
-        self._held = self.inputs | dict(zip(outputs, made, strict=True))
+        self._held = dict(self.inputs)
+        self.computed: set[str] = set()  # the instances that this version had to run
+        extent = self.inputs[self.image].extent if self.image else ()
+        self._is_small = math.prod(extent) <= _SMALL_PIXELS
+        if self._is_small or first is None or first not in self.keys:
+            self.finish()
+        else:
+            self._hold([first])
+
+    @property
+    def is_finished(self) -> bool:
+        return all(ref in self._held for ref in self.graph.outputs.values())
+
+    def finish(self) -> None:
+        self._hold([ref for ref in self.graph.outputs.values() if ref not in self._held])
 
     @property
     def background(self) -> Array | None:
@@ -94,14 +112,15 @@ class Results:
 
     def is_quick(self, ref: Ref) -> bool:
         """Whether a preview is worth asking for."""
-        extent = self.inputs[self.image].extent if self.image else ()
-        return math.prod(extent) <= _SMALL_PIXELS or self.has(ref)
+        return self._is_small or self.has(ref)
 
     def seconds(self, instance: str) -> float | None:
         """Summed over threads. Instances that were computed together share their time equally."""
         return self._history.seconds.get(self._key(instance))
 
     def value(self, ref: Ref) -> Any:
+        if ref not in self._held and ref in self.graph.outputs.values():
+            self._hold([ref])
         if ref in self._held:
             return self._held[ref]
         with self._timed():
@@ -111,6 +130,12 @@ class Results:
         """That pixel alone of a value that is not stored, if it has the pixel."""
         is_tiled = not self.has(ref) and issubclass(self.graph.types[ref], Raster)
         return self._values.part(ref, pixel) if is_tiled else None
+
+    def _hold(self, refs: Sequence[Ref]) -> None:
+        with self._timed():
+            made = self._values.get(refs, folded(self.pipeline.schedule))
+        self._held.update(zip(refs, made, strict=True))
+        self.computed.update(self._spent)
 
     def _key(self, instance: str) -> str:
         return self.keys.get(self.graph.instances[instance].outputs[0], "")

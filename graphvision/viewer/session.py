@@ -36,6 +36,8 @@ from graphvision.viewer.results import History, Results
 
 Edits: TypeAlias = Mapping[str, Syntax]
 
+_IDLE_SECONDS = 0.5  # after a change, before the outputs that are not on screen are computed
+
 
 class Session:
     """Its methods are the page's requests, one at a time. A fault keeps the last good results."""
@@ -56,6 +58,7 @@ class Session:
     def state(self, revision: int = -1) -> Json | None:
         """All that the page draws from; None if it is still at `revision`."""
         self._follow_files()
+        self._finish()
         if revision == self.revision:
             return None
         return overview(self.results, self.fields, self.subject.title) | {
@@ -79,8 +82,11 @@ class Session:
         pixel = Region(y, x, 1, 1, height, width)
         return list(map(asdict, probe(self.results, self.ref(ref), pixel)))
 
-    def edit(self, key: str, text: str | None = None) -> Json | None:
-        """Set a value as `--set` does or, without `text`, go back to the file's."""
+    def edit(self, key: str, text: str | None = None, shown: str | None = None) -> Json | None:
+        """Set a value as `--set` does or, without `text`, go back to the file's.
+
+        The value `shown` is computed first.
+        """
         self._follow_files()
         if key not in self.fields.by_key.keys() | self.edits.keys():
             raise InputError(unknown("parameter", key, self.fields.by_key))
@@ -88,7 +94,7 @@ class Session:
         try:
             if text is not None and text.strip() != self._on_disk.get(key):
                 edits[key] = read_setting(f"{key}={text}")[1]
-            self._run(self._load(edits), edits, self.subject)
+            self._run(self._load(edits), edits, self.subject, shown)
         except GraphvisionError as error:
             raise InputError(self._refusal(key, text, error)) from None
         self.dropped = []
@@ -157,12 +163,27 @@ class Session:
         self._watcher.add(watching.named_files(pipeline))
         return pipeline
 
-    def _run(self, pipeline: Pipeline, edits: Edits, subject: Subject) -> None:
+    def _run(
+        self, pipeline: Pipeline, edits: Edits, subject: Subject, shown: str | None = None
+    ) -> None:
         start = time.perf_counter()
         fields = Fields(pipeline)
-        self.results = Results(pipeline, subject.picture, self.options, self.history)
+        first = next((ref for ref in pipeline.graph.types if str(ref) == shown), None)
+        self.results = Results(pipeline, subject.picture, self.options, self.history, first)
         self.fields, self.edits, self.subject, self.problems = fields, dict(edits), subject, []
-        self.seconds = time.perf_counter() - start
+        self._ran_at = time.perf_counter()
+        self.seconds = self._ran_at - start
+        self.revision += 1
+
+    def _finish(self) -> None:
+        start = time.perf_counter()
+        if self.results.is_finished or self.problems or start < self._ran_at + _IDLE_SECONDS:
+            return
+        try:
+            self.results.finish()
+        except GraphvisionError as error:
+            self.problems = self._problems(error)
+        self.seconds += time.perf_counter() - start
         self.revision += 1
 
     def _follow_files(self) -> None:

@@ -35,6 +35,19 @@ def test_the_outputs_are_exactly_those_of_run(shipped, open_session):
         assert np.asarray(shown).tobytes() == np.asarray(value).tobytes(), output
 
 
+def test_on_a_large_picture_the_value_on_screen_comes_first(
+    open_session, source, image, monkeypatch
+):
+    monkeypatch.setattr("graphvision.viewer.results._SMALL_PIXELS", 0)
+    monkeypatch.setattr("graphvision.viewer.session._IDLE_SECONDS", 1e9)
+    session = open_session(source, image=image)
+    revision = session.edit("prior.probability", "0.2", "edges")["revision"]
+    assert "orientation" not in session.results.computed
+    monkeypatch.setattr("graphvision.viewer.session._IDLE_SECONDS", 0)
+    assert session.state(revision)
+    assert "orientation" in session.results.computed
+
+
 def test_a_refused_edit_changes_nothing(session):
     before = session.state()
     with pytest.raises(InputError, match=r"^`windows` cannot be 4.\nIt takes: .*odd integer"):

@@ -7,7 +7,7 @@ let absence = ""; // why the server does not answer, while it does not
 const outbox = new Outbox();
 const graphPane = new GraphPane(selectBox);
 const strip = new Strip(selectBox);
-const parameters = new Parameters((key, text) => change("edit", { key, text }, `edit ${key}`));
+const parameters = new Parameters((key, text) => change("edit", { key, text, shown: selected.ref }, `edit ${key}`));
 const planes = new Planes((plane) => change("choose_plane", { plane }, "plane").then(showRefusal));
 const pixelPanel = new PixelPanel((ref) => selectValue(ref).catch(complain));
 const stage = new Stage(() => {

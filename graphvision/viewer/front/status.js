@@ -9,7 +9,7 @@ function showStatus({ boxes, problems, seconds }) {
   const rerun = instances.filter((box) => box.rerun).length;
   const total = instances.reduce((sum, box) => sum + box.seconds, 0);
   if (!live) setStatus(`${instances.length} nodes, ${duration(total)} in all`);
-  else if (problems.length) setStatus("The file has errors", "bad");
+  else if (problems.length) setStatus("The pipeline has errors", "bad");
   else setStatus(`Ran ${rerun} of ${instances.length} nodes in ${duration(seconds)}`, "good");
 }
 
