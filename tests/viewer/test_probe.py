@@ -9,7 +9,7 @@ import graphvision as gv
 from graphvision.graph import Ref
 from graphvision.viewer.probe import probe
 from graphvision.viewer.results import History, Results
-from pages import rewrite
+from pages import discs, rewrite
 
 
 def steps(session, ref, x, y):
@@ -111,3 +111,10 @@ def test_a_small_store_gives_the_same_answers(session, image):
     )
     assert ours == pytest.approx(full, abs=1e-4)
     assert not lean.has(Ref("step[sigma=8,window=7]"))
+
+
+def test_a_found_object_is_explained_and_so_is_its_absence(open_session, image):
+    session = open_session("find", image=image, template=discs(noise=0)[8:60, 6:58])
+    on_it, beside = (steps(session, "objects", *at)["objects"] for at in ((32, 34), (5, 92)))
+    assert "likeliest candidate here has probability" in on_it["parts"][0]["text"]
+    assert beside["parts"][0]["text"] == "No candidate lies here."

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from graphvision import Array, Image, Tensor
+from graphvision import Array, Image, Table, Tensor
 
 NO_EDGEL, UNOBSERVED = -1, -2
 
@@ -73,6 +73,11 @@ class Edgels(Tensor):
             image,
             colour,
         )
+
+    def shown_as(self) -> Table:
+        places = self.to_image(self.positions)
+        columns = {"x": places.real, "y": places.imag, "strength": self.strengths}
+        return Table(columns | {"probability": self.beliefs})
 
     def array(self) -> Array:
         points = self.to_image(self.positions)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, Tensor, node
+from graphvision import Array, Table, Tensor, node
 from graphvision_nodes.matching.objects import Objects
 from graphvision_nodes.matching.outlines import Footprint
 
@@ -49,6 +49,14 @@ class Matches(Tensor):
 
     def array(self) -> Array:
         return np.concatenate([kind.log_priors + kind.gains.sum(1) for kind in self.kinds])
+
+    def shown_as(self) -> Table:
+        places, turns, visible, sameness = (
+            np.concatenate([getattr(kind, name) for kind in self.kinds])
+            for name in ("places", "turns", "visible", "sameness")
+        )
+        pose = {"x": places.real, "y": places.imag, "angle": -np.angle(turns, deg=True)}
+        return Table(pose | {"log_odds": self.array(), "visible": visible, "sameness": sameness})
 
 
 @node

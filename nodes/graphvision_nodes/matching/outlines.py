@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphvision import Array, Tensor, node
+from graphvision import Array, Mask, Tensor, node
 from graphvision_nodes.matching.appearance import Appearance
 from graphvision_nodes.matching.colours import MEAN
 
@@ -135,6 +135,28 @@ class Outlines(Tensor):
         points = np.concatenate([outline.points for outline in self.kinds])
         kinds = np.repeat(range(len(self.kinds)), [len(outline.points) for outline in self.kinds])
         return np.column_stack([kinds, points.real, points.imag])
+
+    def shown_as(self) -> Mask:
+        """Side by side."""
+        panels = []
+        for outline in self.kinds:
+            points = joined_up(outline.points)[0]
+            y, x = (
+                np.rint(axis - axis.min()).astype(int) + 2 for axis in (points.imag, points.real)
+            )
+            panels.append(np.zeros((1, y.max() + 3, x.max() + 3), bool))
+            panels[-1][0, y, x] = True
+        return Mask(side_by_side(panels, False)[0])
+
+
+def side_by_side(pictures: Sequence[Array], fill: float) -> Array:
+    """One (channels, H, W) array from several, with `fill` between and below them."""
+    channels, height = np.max([picture.shape[:2] for picture in pictures], 0)
+    padded = [
+        np.pad(each, ((0, 0), (0, height - each.shape[1]), (0, 2)), constant_values=fill)
+        for each in pictures
+    ]
+    return np.concatenate([each.repeat(channels // len(each), 0) for each in padded], -1)[..., :-2]
 
 
 @node

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, Image, InputError, Tensor, node, parallel_map
+from graphvision import Array, Image, InputError, Table, Tensor, node, parallel_map
 from graphvision_nodes.matching.colours import MEAN, mixed
 from graphvision_nodes.matching.edgels import Edgels
 from graphvision_nodes.matching.outlines import ROUND, Outline, Outlines
@@ -50,6 +50,10 @@ class Poses(Tensor):
             pose = centres.real, centres.imag, -np.angle(kind.turns, deg=True), abs(kind.turns)
             rows.append(np.column_stack([np.full(len(centres), number), *pose]))
         return np.concatenate(rows)
+
+    def shown_as(self) -> Table:
+        kind, x, y, angle, scale = self.array().T
+        return Table({"x": x, "y": y, "angle": angle, "scale": scale, "template": kind.astype(int)})
 
 
 @node(memory=80)

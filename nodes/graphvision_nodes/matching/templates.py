@@ -37,6 +37,9 @@ class Template(Tensor):
     def array(self) -> Array:
         return self.grid
 
+    def shown_as(self) -> LabelMap:
+        return LabelMap(self.grid.astype(np.int32), self.labels)
+
     @classmethod
     def convert(cls, value: Any) -> Self:
         if isinstance(value, cls):

@@ -10,7 +10,7 @@ from graphvision_nodes.curves.linking import chained
 from graphvision_nodes.matching.appearance import Appearance, ground_of
 from graphvision_nodes.matching.colours import best_mix, colours_at, mixed
 from graphvision_nodes.matching.edgels import Edgels, block_means, smoothed
-from graphvision_nodes.matching.outlines import Footprint, Outline, Outlines
+from graphvision_nodes.matching.outlines import Footprint, Outline, Outlines, side_by_side
 from graphvision_nodes.preprocess.standard_grey import standard_grey
 
 WORKING_RADIUS = 35  # reduced pixels; a template at least twice as large is reduced
@@ -30,6 +30,12 @@ class Pictures(Tensor):
 
     def array(self) -> Array:
         return np.stack([np.asarray(image) for image in self.images])
+
+    def shown_as(self) -> Image:
+        """Side by side."""
+        if len(self.images) == 1:
+            return self.images[0]
+        return Image(side_by_side([image.floats() for image in self.images], np.nan))
 
     @classmethod
     def convert(cls, value: Any) -> Self:
