@@ -149,8 +149,8 @@ def node(
         memory: The bytes a pixel that a node without a halo needs, if that is over four times its
             inputs and outputs. A run that would not fit is refused at the start.
         explain: Tells the viewer why one pixel came out as it did. It takes any ports and
-            parameters by name, and `result`; rasters are cropped to that pixel. Without it, the
-            viewer lists the values of the inputs and outputs there.
+            parameters by name, `result`, and `pixel`, the `Region` that rasters are cropped to.
+            Without it, the viewer lists the values of the inputs and outputs there.
         fit: The parameters that `graphvision fit` fits, and how.
         compares: The node weighs its likelihoods against each other, so `check` refuses those of
             different images.
@@ -180,7 +180,7 @@ def node(
 def _check_rules(node: NodeType) -> None:
     known = {*node.parameters, *node.ports}
     named = [(node.halo, set(node.parameters)), (node.labels, known), (node.check, known)]
-    named.append((node.explain, {*known, "result"}))
+    named.append((node.explain, {*known, "result", "pixel"}))
     for rule, allowed in named:
         if callable(rule) and (strangers := set(argument_names(rule)) - allowed):
             raise TypeError(f"{node.name}: a rule takes {sorted(strangers)}, which it cannot have")

@@ -1,6 +1,7 @@
 """Values in words and rows, for what a picture cannot say."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -47,9 +48,15 @@ def caption(value: object) -> str:
 
 
 def meaning(kind: type) -> str:
-    """The first paragraph of a type's docstring, for a type that says what it is."""
-    text = inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0]
-    return "" if text.startswith(f"{kind.__name__}(") else " ".join(text.split())
+    """What a type is, if its docstring says."""
+    text = _first_sentence(inspect.cleandoc(kind.__doc__ or ""))
+    return "" if text.startswith(f"{kind.__name__}(") else text
+
+
+def _first_sentence(text: str) -> str:
+    """Without the shapes of arrays. They and the rest of a docstring are for programmers."""
+    sentence = re.split(r"\.\s|\.$|: \(", text, maxsplit=1)[0]
+    return "" if sentence[:1] in "(" else " ".join(sentence.split()) + "."
 
 
 def rows(value: object) -> Table | None:
@@ -64,18 +71,23 @@ def attributes(value: object) -> Table | None:
     """A tensor's fields in words, for one that has neither picture nor rows."""
     if not isinstance(value, Tensor):
         return None
-    listed = np.array([*_parts(value, "")], str).reshape(-1, 2)
-    return Table({"field": listed[:, 0], "value": listed[:, 1]})
+    names, values, meanings = np.array([*_parts(value, "")], str).reshape(-1, 3).T
+    columns = {"field": names, "value": values}
+    return Table(columns | {"meaning": meanings} if any(meanings) else columns)
 
 
-def _parts(value: Any, prefix: str) -> Iterator[tuple[str, str]]:
+def _parts(value: Any, prefix: str) -> Iterator[tuple[str, str, str]]:
+    from docstring_parser import parse
+
+    documented = parse(inspect.getdoc(value) or "").params
+    meanings = {each.arg_name: each.description or "" for each in documented}
     names = [field.name for field in fields(value)] if is_dataclass(value) else vars(value)
     for name in (name for name in names if name[0] != "_"):
         part, title = getattr(value, name), prefix + name.replace("_", " ")
         if is_dataclass(part) and not isinstance(part, Raster | Table):
             yield from _parts(part, f"{title}: ")
         elif text := in_words(part):
-            yield title, text
+            yield title, text, _first_sentence(meanings.get(name, "")).replace("`", "")
 
 
 def in_words(part: object) -> str:

@@ -58,7 +58,7 @@ def probe(results: Results, selected: Ref, pixel: Region) -> list[Step]:
     rows = [Row([name, reading(seen[ref])], ref=str(ref)) for name, ref in ends.items()]
     steps = [Step("Inputs and outputs", "", [Part("", [], rows)], True)]
     for instance in instances:
-        parts = [_explained(instance, here, seen), *_outputs(instance, seen)]
+        parts = [_explained(instance, here, seen, pixel), *_outputs(instance, seen)]
         is_open = bool(instance.node.explain) or selected in instance.outputs
         steps.append(Step(instance.name, reading(seen[instance.outputs[0]]), parts, is_open))
     return steps
@@ -92,12 +92,14 @@ def _upstream(graph: Graph, start: Iterable[Ref]) -> Iterator[Instance]:
             yield instance
 
 
-def _explained(instance: Instance, here: Mapping[Ref, Any], seen: Mapping[Ref, Any]) -> Part:
+def _explained(
+    instance: Instance, here: Mapping[Ref, Any], seen: Mapping[Ref, Any], pixel: Region
+) -> Part:
     """What the node says or, if it declares nothing, what it read."""
     fault = ""
     if rule := instance.node.explain:
         try:
-            said = apply_rule(rule, _arguments(instance, here))
+            said = apply_rule(rule, {"pixel": pixel, **_arguments(instance, here)})
             members = instance.ports[said.rows_of] if said.rows_of else ()
             return _part(said, {ref: reading(seen[ref]) for ref in members}, members)
         except Exception as error:  # a plug-in's mistake must not hide the other nodes

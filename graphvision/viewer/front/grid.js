@@ -50,11 +50,11 @@ class Grid {
     this.order = Uint32Array.from({ length: this.table.rows }, (_, row) => row);
     const missing = (row) => Number.isNaN(values[row]);
     if (values) this.order.sort((a, b) => missing(a) - missing(b) || sign * (values[a] - values[b]) || a - b);
-    fill("grid-head", this.table.columns.map((column) => this.#heading(column.name)));
+    fill("grid-head", this.table.columns.map((column) => this.#heading(column)));
     this.#draw();
   }
 
-  #heading(name) {
+  #heading({ name, words }) {
     const sign = this.#sort.name === name ? this.#sort.sign : 0;
     const onclick = () => {
       this.#sort = { name, sign: -sign || 1 };
@@ -62,7 +62,8 @@ class Grid {
       this.#order();
     };
     const ariaSort = ["descending", "none", "ascending"][sign + 1];
-    return element("th", { ariaSort }, element("button", { className: "link", onclick }, name));
+    const button = element("button", { className: "link", onclick }, name);
+    return element("th", { ariaSort, className: words ? "words" : "" }, button);
   }
 
   #draw() {
@@ -77,7 +78,8 @@ class Grid {
       this.select(row);
       this.onRow(row);
     };
-    const cells = this.table.columns.map((column) => element("td", {}, text(column)));
+    const cell = (column) => element("td", { className: column.words ? "words" : "" }, text(column));
+    const cells = this.table.columns.map(cell);
     return element("tr", { ariaSelected: row === this.selected, onclick }, cells);
   }
 }

@@ -47,25 +47,33 @@ class Marks {
   }
 
   draw(context, camera) {
-    const onScreen = (row) => camera.toFrame(this.place(row));
-    const visible = [...this.starts.keys()].filter((mark) => camera.shows(onScreen(this.starts[mark])));
-    const hasRoom = visible.length * Marks.ROOM <= camera.visibleArea;
-    const points = new Path2D();
-    for (const mark of this.points || this.radii ? [] : visible) {
-      const { x, y } = onScreen(this.starts[mark]);
-      const arm = hasRoom ? 5 : 0.2;
-      points.moveTo(x - arm, y);
-      points.lineTo(x + arm, y);
-      points.moveTo(x, y - arm);
-      points.lineTo(x, y + arm);
-    }
-    Object.assign(context, { strokeStyle: Marks.COLOUR, lineWidth: 1.5 });
+    const anchors = Array.from(this.starts, (row, mark) => ({ mark, ...camera.toFrame(this.place(row)) }));
+    const visible = anchors.filter((anchor) => camera.shows(anchor));
+    const room = camera.visibleArea / visible.length;
+    Object.assign(context, { strokeStyle: Marks.COLOUR, fillStyle: Marks.COLOUR, lineWidth: 1.5 });
     context.stroke(camera.pathInFrame(this.path));
-    context.stroke(points);
+    if (!this.points && !this.radii) Marks.#drawPoints(context, visible, room);
     if (this.row !== null) this.#drawChosen(context, camera);
+    if (room >= Marks.ROOM) this.#drawNumbers(context, visible);
+  }
+
+  /** Crosses or, where they would crowd, dots that leave most of the picture in sight. */
+  static #drawPoints(context, anchors, room) {
+    const dot = Math.min(Math.sqrt(room) / 3, 2.5);
+    const [long, short] = room >= Marks.ROOM ? [11, 1.5] : [dot, dot];
+    for (const { x, y } of anchors) {
+      context.fillRect(x - long / 2, y - short / 2, long, short);
+      context.fillRect(x - short / 2, y - long / 2, short, long);
+    }
+  }
+
+  /** A number that would cover another waits until the picture is magnified. */
+  #drawNumbers(context, anchors) {
     Object.assign(context, { font: "11px sans-serif", fillStyle: "#fff", strokeStyle: "#000", lineWidth: 3 });
-    for (const mark of hasRoom ? visible : []) {
-      const { x, y } = onScreen(this.starts[mark]);
+    const drawn = [];
+    for (const { mark, x, y } of anchors) {
+      if (drawn.some((other) => Math.abs(other.x - x) < 20 && Math.abs(other.y - y) < 11)) continue;
+      drawn.push({ x, y });
       context.strokeText(this.numbers[mark], x + 4, y - 4);
       context.fillText(this.numbers[mark], x + 4, y - 4);
     }

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, PositiveFloat, Table, node
+from graphvision import Array, Explanation, PositiveFloat, Region, Table, node
 from graphvision_nodes.matching.outlines import joined_up
 
 
@@ -63,7 +63,24 @@ def pool_objects(objects: Objects, *, within: PositiveFloat = 2.5) -> Objects:
     return replace(objects, columns=columns | {"probability": pooled})
 
 
-@node
+def _explain_acceptance(
+    objects: Objects, miss_cost: float, least_visible: float, pixel: Region
+) -> Explanation:
+    """Tells of the likeliest candidate whose outline reaches the pixel."""
+    x, y = objects["x"] / objects.pixel_size[1], objects["y"] / objects.pixel_size[0]
+    radii = np.array([abs(shape).max() for shape in objects.shapes])[objects["template"]]
+    near = objects.take(np.hypot(x - pixel.left, y - pixel.top) <= radii * objects["scale"])
+    if not len(near):
+        return Explanation("No candidate lies here.")
+    best = near["probability"].argmax()
+    return Explanation(
+        f"The likeliest candidate here has probability {near['probability'][best]:.3g}, and"
+        f" {near['visible'][best]:.0%} of it is visible. A `miss_cost` of {miss_cost:g} asks for"
+        f" more than {1 / (1 + miss_cost):.3g}, and `least_visible` for {least_visible:.0%}."
+    )
+
+
+@node(explain=_explain_acceptance)
 def accept_objects(
     objects: Objects,
     *,
