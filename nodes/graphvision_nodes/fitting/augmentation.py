@@ -74,18 +74,22 @@ def _relit(image: Array, rng: np.random.Generator, inversion: float) -> Array:
 
 
 def varied_crop(
-    sample: Sample, side: int, rng: np.random.Generator, inversion: float = 0.0, turn: bool = True
+    sample: Sample,
+    side: int,
+    rng: np.random.Generator,
+    inversion: float = 0.0,
+    turn: bool = True,
+    warp: bool = True,
 ) -> Sample:
     """A crop that is mirrored, warped and relit at random.
 
     Args:
         inversion: The share of crops whose contrast is reversed.
         turn: Whether to mirror and warp, which labels with a direction do not allow.
+        warp: Whether to rotate and stretch, which labels with a size do not allow.
     """
-    if not turn:
-        crop = plain_crop(sample, side, rng)
-        return crop._replace(image=_relit(crop.image, rng, inversion))
-    crop = (_warped_crop if rng.random() < 0.6 else plain_crop)(sample, side, rng)
-    flips, transposed = tuple(axis for axis in (1, 2) if rng.random() < 0.5), rng.random() < 0.5
-    image, target, weight = (np.flip(a.swapaxes(1, 2) if transposed else a, flips) for a in crop)
-    return Sample(_relit(image, rng, inversion), target, weight)
+    crop = (_warped_crop if turn and warp and rng.random() < 0.6 else plain_crop)(sample, side, rng)
+    if turn:
+        flips, transposed = tuple(axis for axis in (1, 2) if rng.random() < 0.5), rng.random() < 0.5
+        crop = Sample(*(np.flip(a.swapaxes(1, 2) if transposed else a, flips) for a in crop))
+    return crop._replace(image=_relit(crop.image, rng, inversion))

@@ -7,7 +7,6 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import torch
 
 from graphvision import InputError
 from graphvision_nodes.detectors.network import pyramid
@@ -55,6 +54,6 @@ def fit_network(job: Job) -> Iterator[dict[str, Any]]:
         for each in samples[:_PRIOR_SAMPLES]
     )
     values["prior"] = ((counts + 1) / (counts + 1).sum()).tolist()
-    torch.set_num_threads(job.pipeline.options.threads)
-    for model in train(recipe, values["model"], labels, samples, held_out, job.budget, job.seed):
+    how = job.budget, job.seed, job.pipeline.options.threads
+    for model in train(recipe, values["model"], labels, samples, held_out, *how):
         yield values | {"model": model}

@@ -27,6 +27,7 @@ class Recipe:
     Attributes:
         build: Makes the untrained network from the number of labels and a seed.
         crop: Makes a training crop of a given side from a sample.
+        plain: Makes a held-out crop likewise.
         project: Changes weights in place, after each step, to hold a constraint such as a
             symmetry. It is given them by their names in the graph.
         batch_norm: See `Trainable`.
@@ -40,6 +41,7 @@ class Recipe:
     learning_rate: float = 5e-3
     weight_decay: float = 0.03
     batch_norm: bool = True
+    plain: Callable[[Sample, int, np.random.Generator], Sample] = plain_crop
 
 
 def log_loss(logits: Tensor, target: Tensor, weight: Tensor, labels: Labels) -> Tensor:
@@ -128,15 +130,17 @@ def train(
     held_out: Sequence[Sample],
     budget: Budget,
     seed: int,
+    threads: int = 1,
 ) -> Iterator[bytes]:
     """Train until the budget is spent, and yield each model that is the best so far.
 
     Samples are drawn more often the higher their recent loss, and are asked for only then.
     """
+    torch.set_num_threads(threads)
     rng = np.random.default_rng(seed)
     trainer = _Trainer(recipe, model, labels)
     checks = [
-        plain_crop(held_out[i * len(held_out) // _HELD_OUT_CROPS], recipe.side, rng)
+        recipe.plain(held_out[i * len(held_out) // _HELD_OUT_CROPS], recipe.side, rng)
         for i in range(0, _HELD_OUT_CROPS, 1 if len(held_out) > 4 else 4)
     ]
     recent = np.full(len(samples), np.nan)
