@@ -1,7 +1,7 @@
 """Labelled examples: read from a folder or drawn, and divided for training and holding out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 SCENES = {
     "objects": "graphvision_nodes.fitting.examples:_object_field",
     "varied": "graphvision_nodes.fitting.examples:_varied_scene",
+    "parts": "graphvision_nodes.fitting.poses:parts_example",
 }
 _KEPT = 2048  # how many of a lazy sequence's items stay in memory
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 32
@@ -35,6 +36,7 @@ class Example:
         boundaries: The share of the labellers who mark a boundary at each pixel.
         direction: Of each boundary in degrees, where it is known.
         labelled: False where nothing is known.
+        inputs: The pipeline's further inputs by name, such as a template.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Example:
     boundaries: Array | None = None
     direction: Array | None = None
     labelled: Array | None = None
+    inputs: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, array in self._arrays().items():

@@ -14,7 +14,8 @@ def inputs_for(pipeline: Fittable, example: Example) -> dict[Any, Any]:
     name, kind = next(iter(pipeline.graph.inputs.items()), ("", object))
     if not issubclass(kind, Image):
         raise InputError(f"to be fitted, {pipeline.name} needs an Image for its first input")
-    return pipeline.bind(**{name: example.image})
+    further = {key: value for key, value in example.inputs.items() if key in pipeline.graph.inputs}
+    return pipeline.bind(**{name: example.image}, **further)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ from graphvision import Array, Fittable, LabelMap, Mask, Posterior, ProbabilityM
 from graphvision_nodes.evaluation.objects import score_objects
 from graphvision_nodes.evaluation.scores import Truth
 from graphvision_nodes.fitting.examples import Example
+from graphvision_nodes.fitting.poses import pose_losses
 from graphvision_nodes.fitting.targets import target_of
 from graphvision_nodes.labels import BOUNDARY, NONE, family
+from graphvision_nodes.matching.objects import Objects
 
 _LEAST_PROBABILITY = 1e-6
 _TOLERANCE = 1  # pixels by which an edge may be off
@@ -40,6 +42,8 @@ class Measure(NamedTuple):
         if self.kind == "F":
             count = _object_counts if isinstance(value, LabelMap) else _edge_counts
             return count(value.values, example)
+        if isinstance(value, Objects):
+            return pose_losses(value, example)
         if isinstance(value, Posterior):
             labels, stated = value.labels, value.probabilities
         else:
@@ -77,6 +81,8 @@ def measures(pipeline: Fittable, outputs: Iterable[str]) -> list[Measure]:
         if issubclass(kind, Posterior) or (kind is ProbabilityMap and name == "probability"):
             label = pipeline.graph.instances[ref.source].parameters.get("label", BOUNDARY)
             found.append(Measure(output, "log loss", family(label)))
+        elif issubclass(kind, Objects) and name == "objects":
+            found.append(Measure(output, "log loss", "poses"))
         elif (issubclass(kind, LabelMap), issubclass(kind, Mask), name) in (
             (True, False, "regions"),
             (False, True, "edges"),

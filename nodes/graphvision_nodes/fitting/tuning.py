@@ -37,9 +37,11 @@ class _Trials:
         self.job = job
         self.start = {name: value for name, value in job.values.items() if _numbers(value)}
         self.measure = measures(job.pipeline, job.pipeline.outputs_after(job.node))[:1]
+        # An image holds many pixels to learn from, but only a few poses.
+        pixels = _PIXELS * (15 if self.measure and self.measure[0].label == "poses" else 1)
         self.training, self.held_out = (
             [(e, job.pipeline.before(job.node, inputs_for(job.pipeline, e))) for e in examples]
-            for examples in ((job.some(_PIXELS), job.held_out) if self.measure else ((), ()))
+            for examples in ((job.some(pixels), job.held_out) if self.measure else ((), ()))
         )
 
     def values(self, point: Array) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from graphvision import Array
 from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.faults import as_bytes
 from graphvision_nodes.scenes.shapes import Polygon, rotated
 
 _EXTENT = (400, 520)
@@ -120,6 +121,7 @@ class LooseParts(NamedTuple):
     image: Array
     template: Array
     poses: Array
+    regions: Array  # the number of the part at each pixel
 
     def agreement(self, found: Array) -> Array:
         """(found, true): whether rows of x, y and angle are within 3 px and 5° of each pose."""
@@ -158,7 +160,7 @@ def loose_parts(seed: int) -> LooseParts:
     image = ndimage.gaussian_filter(canvas.light[0], rng.uniform(0.4, 1.1))
     image = rng.normal(image, rng.uniform(2, 14))
     truth = np.column_stack([np.reshape(poses, (-1, 3)), [len(r) / _RIM_POINTS for r in rims]])
-    return LooseParts(np.rint(image).clip(0, 255).astype(np.uint8), template_of(part), truth)
+    return LooseParts(as_bytes(image), template_of(part), truth, canvas.regions)
 
 
 def _rim_in_frame(corners: Array) -> Array:
