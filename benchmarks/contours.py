@@ -7,18 +7,33 @@ The peer is told the true half-way level, and is run both plain and after smooth
 
 import sys
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
-from contours_scenes import disc, half_plane, photograph
 from scipy import ndimage
 from skimage import measure
 from timing import median_seconds, noisy_discs
 
 import graphvision
 from graphvision import Array
+from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.shapes import Circle, HalfPlane, Shape
 
 CONTOURS = graphvision.load("contours")
 SCENES, EXPOSURES = 25, 4
+
+
+def photograph(shape: Shape, blur: float, size: int = 96, fine: int = 4) -> Array:
+    """A step from 60 to 160, blurred by a Gaussian lens and then averaged over each pixel."""
+    x, y = ((centre + 0.5) * fine - 0.5 for centre in (shape.x, shape.y))
+    canvas = Canvas((size * fine, size * fine), 60)
+    canvas.paint(shape._replace(x=x, y=y, reach=shape.reach * fine), 160)
+    light = ndimage.gaussian_filter(canvas.light[0], blur * fine)
+    return light.reshape(size, fine, size, fine).mean((1, 3))
+
+
+def depth(shape: Shape, x: Array, y: Array) -> Array:
+    return shape.depth(x - shape.x, y - shape.y)
 
 
 def peer(image: Array, smoothing: float) -> Array:
@@ -33,8 +48,8 @@ def trial(shape: str, blur: float) -> None:
     for _ in range(SCENES):
         x, y = rng.uniform(46, 50, 2)
         radius, angle = rng.uniform(8, 40), rng.uniform(0, 180)
-        distance = disc(x, y, radius) if shape == "discs" else half_plane(x, y, angle)
-        clean = photograph(distance, blur)
+        drawn = Circle(x, y, radius) if shape == "discs" else HalfPlane(x, y, -np.radians(angle))
+        clean, distance = photograph(drawn, blur), partial(depth, drawn)
         for _ in range(EXPOSURES):
             image = np.rint(rng.normal(clean, 5))
             result = CONTOURS.run(image=image)

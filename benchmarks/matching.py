@@ -9,27 +9,34 @@ from functools import partial
 
 import cv2
 import numpy as np
-from matching_scenes import (
-    Scene,
-    agreement,
-    f_measure,
-    paint,
-    picture_of,
-    pose_rows,
-    random_shape,
-    scene,
-    tally,
-)
 from scipy import ndimage
 from timing import median_seconds
 
 import graphvision
 from graphvision import Array, Table
+from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.parts import LooseParts, loose_parts, random_part, template_of, turned
+from graphvision_nodes.scenes.shapes import Polygon
 
 FIND = graphvision.load("find")
 
 
-def ours(case: Scene, find: graphvision.Pipeline = FIND) -> Table:
+def pose_rows(table: Table) -> Array:
+    return np.column_stack([table["x"], table["y"], table["angle"]])
+
+
+def tally(found: Array, case: LooseParts) -> Array:
+    """Hits, false rows and misses. A part less than half in view may be reported or not."""
+    matched, required = case.agreement(found).any(0), case.poses[:, 3] >= 0.5
+    return np.array([sum(matched & required), len(found) - sum(matched), sum(~matched & required)])
+
+
+def f_measure(counts: Array) -> float:
+    hits, false, missed = counts
+    return float(2 * hits / (2 * hits + false + missed))
+
+
+def ours(case: LooseParts, find: graphvision.Pipeline = FIND) -> Table:
     objects: Table = find.run(image=case.image, template=case.template)["objects"]
     return objects
 
@@ -44,7 +51,7 @@ def _gradients(picture: Array, high: float) -> tuple[Array, Array, Array]:
     )
 
 
-def ballard(case: Scene) -> Array:
+def ballard(case: LooseParts) -> Array:
     """Rows of x, y, angle and share of the votes, from every third degree and both polarities.
 
     OpenCV's Guil variant searches angles itself, but finds far fewer of these parts.
@@ -73,20 +80,20 @@ def ballard(case: Scene) -> Array:
     return found[~np.tril(near, -1).any(1)]
 
 
-def _errors(rows: list[Array], cases: list[Scene]) -> str:
+def _errors(rows: list[Array], cases: list[LooseParts]) -> str:
     misses = []
     for found, case in zip(rows, cases, strict=True):
-        row, part = np.nonzero(agreement(found, case.poses))
+        row, part = np.nonzero(case.agreement(found))
         misses.append(found[row, :3] - case.poses[part, :3])
     x, y, angle = np.concatenate(misses).T
     turn = np.median(abs((angle + 180) % 360 - 180))
-    counts = sum(tally(found, case.poses) for found, case in zip(rows, cases, strict=True))
+    counts = sum(tally(found, case) for found, case in zip(rows, cases, strict=True))
     place = np.median(np.hypot(x, y))
     return f"F {f_measure(counts):.3f} (hits, false, missed {counts}), {place:.2f} px, {turn:.2f}°"
 
 
 def accuracy() -> None:
-    cases = [scene(seed) for seed in range(30)]
+    cases = [loose_parts(seed) for seed in range(30)]
     print("find:", _errors([pose_rows(ours(case)) for case in cases], cases))
     votes = [ballard(case) for case in cases]
 
@@ -94,7 +101,7 @@ def accuracy() -> None:
         return [found[found[:, 3] > level] for found in votes]
 
     def score(level: float) -> float:
-        return f_measure(sum(map(tally, cut(level), (case.poses for case in cases))))
+        return f_measure(sum(map(tally, cut(level), cases)))
 
     level = max(np.arange(0.25, 1.5, 0.02), key=score)
     print(f"OpenCV, at its best threshold ({level:.2f}):", _errors(cut(level), cases))
@@ -103,7 +110,7 @@ def accuracy() -> None:
 def time() -> None:
     seconds = [
         median_seconds([partial(ours, case), partial(ballard, case)], rounds=1)
-        for case in map(scene, range(6))
+        for case in map(loose_parts, range(6))
     ]
     find, peer = np.sum(seconds, axis=0) / len(seconds)
     print(f"find {1e3 * find:.0f} ms, OpenCV {1e3 * peer:.0f} ms: {peer / find:.0f} times as fast")
@@ -111,9 +118,9 @@ def time() -> None:
 
 def calibration() -> None:
     lenient, rated, shares = FIND.set(miss_cost=9), [], []
-    for case in map(scene, range(600)):
+    for case in map(loose_parts, range(600)):
         objects = ours(case, lenient)
-        close = agreement(pose_rows(objects), case.poses)
+        close = case.agreement(pose_rows(objects))
         rated.append([objects["probability"], close.any(1)])
         row, part = np.nonzero(close)
         shares.append([objects["visible"][row], case.poses[part, 3]])
@@ -134,17 +141,19 @@ def calibration() -> None:
 
 def large() -> None:
     rng = np.random.default_rng(0)
-    part, image, poses = random_shape(rng, 0, 1), np.full((3000, 4000), 125, np.float32), []
+    part, canvas, poses = random_part(rng, 0, 1), Canvas((3000, 4000), 125, quick=True), []
     part *= 242 / abs(part).max()
     for number in range(24):
         place = complex(400 + 640 * (number % 6), 400 + 720 * (number // 6))
         place += complex(*rng.normal(0, 60, 2))
         degrees, wanted = rng.uniform(-180, 180), number % 4 == 0
-        shape = part if wanted else random_shape(rng, 0, 242)
-        paint(image, place + shape * np.exp(-1j * np.radians(degrees)), rng.choice([60, 190]))
+        shape = part if wanted else random_part(rng, 0, 242)
+        canvas.paint(Polygon(place.real, place.imag, turned(shape, degrees)), rng.choice([60, 190]))
         poses += [(place.real, place.imag, degrees, 1)] * wanted
-    image = ndimage.gaussian_filter(image, 1) + 10 * rng.standard_normal(image.shape, np.float32)
-    case = Scene(np.rint(image).clip(0, 255).astype(np.uint8), picture_of(part), np.array(poses))
+    image = rng.normal(ndimage.gaussian_filter(canvas.light[0], 1), 10).clip(0, 255)
+    case = LooseParts(
+        np.rint(image).astype(np.uint8), template_of(part), np.array(poses), canvas.regions
+    )
     [seconds] = median_seconds([partial(ours, case)])
     tracemalloc.start()
     found = pose_rows(ours(case))

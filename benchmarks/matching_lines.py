@@ -4,12 +4,15 @@ Each scene has upright bars, whose sides are the lines, among turned polygons.
 """
 
 import numpy as np
-from matching_scenes import f_measure, paint, random_shape
 from scipy import ndimage
 
 import graphvision
 from graphvision import Array, Mask
 from graphvision_nodes.matching.errors import detector_rates
+from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.parts import random_part
+from graphvision_nodes.scenes.shapes import Polygon
+from matching import f_measure
 
 LENGTH, CELL, NOISE = 16, 32, 8
 LINES = graphvision.load("vertical-lines", length=LENGTH)
@@ -18,7 +21,7 @@ LINES = graphvision.load("vertical-lines", length=LENGTH)
 def scene(seed: int) -> tuple[Array, Array]:
     """A picture, and the centre of each line as x + iy."""
     rng = np.random.default_rng(seed)
-    image, lines = np.full((8 * CELL, 8 * CELL), 128.0), []
+    canvas, lines = Canvas((8 * CELL, 8 * CELL), 128, quick=True), []
     for row, column in np.ndindex(8, 8):
         centre = CELL * complex(column + 0.5, row + 0.5) + rng.uniform(-3, 3) + 0.5j
         half = rng.uniform(4, 9)
@@ -26,9 +29,14 @@ def scene(seed: int) -> tuple[Array, Array]:
         if rng.random() < 0.5:
             lines += [centre - half, centre + half]
         else:
-            corners = random_shape(rng, 0, 13)
-        paint(image, centre + corners, 128 + rng.choice([-1, 1]) * rng.uniform(15, 90))
-    return np.rint(rng.normal(image, NOISE)).clip(0, 255).astype(np.uint8), np.array(lines)
+            corners = random_part(rng, 0, 13)
+        canvas.paint(
+            Polygon(centre.real, centre.imag, corners),
+            128 + rng.choice([-1, 1]) * rng.uniform(15, 90),
+        )
+    return np.rint(rng.normal(canvas.light[0], NOISE)).clip(0, 255).astype(np.uint8), np.array(
+        lines
+    )
 
 
 def measured_rates(seeds: range) -> tuple[float, float]:

@@ -5,6 +5,7 @@ description: >
   kinds of object.
 inputs: {image: Image, template: Pictures}
 params:
+  weights: find  # fitted: the rate of occlusion, and the weights and costs of `matches`
   angles: [-180, 180]
   scales: [1, 1]
   polarity: either
@@ -24,7 +25,7 @@ nodes:
     scales: $scales
     polarity: $polarity
   refined: {use: refine_poses, poses: proposed}
-  rates: {use: error_rates, occlusion: 0.47, extraneous: 0.02}
+  rates: {use: error_rates, extraneous: 0.02}
   matches:
     use: weigh_poses
     poses: refined

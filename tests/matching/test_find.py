@@ -4,13 +4,15 @@ from functools import cache
 
 import numpy as np
 import pytest
-from PIL import Image as Canvas
-from PIL import ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 import graphvision
 from graphvision import GraphvisionError
 from graphvision.drawing.pictures import picture
+from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.parts import turned
+from graphvision_nodes.scenes.shapes import Polygon
 from scenes import noisy
 
 PART = np.array([-24 - 14j, -3 - 22j, 4 - 8j, 26 - 12j, 19 + 13j, 2 + 9j, -8 + 24j, -15 + 5j])
@@ -23,11 +25,10 @@ GROUND = 120
 
 def render(parts, shape=(150, 220)):
     """Parts are (corners, x, y, degrees, grey), from back to front."""
-    fine = Canvas.new("L", (shape[1] * 8, shape[0] * 8), GROUND)
+    canvas = Canvas(shape, GROUND, quick=True)
     for corners, x, y, degrees, grey in parts:
-        points = (corners * np.exp(-1j * np.radians(degrees)) + complex(x + 0.5, y + 0.5)) * 8
-        ImageDraw.Draw(fine).polygon(list(zip(points.real, points.imag, strict=True)), grey)
-    return np.asarray(fine.reduce(8))
+        canvas.paint(Polygon(x, y, turned(corners, degrees)), grey)
+    return np.rint(canvas.light[0]).astype(np.uint8)
 
 
 def template_of(corners, half=34):
@@ -154,7 +155,7 @@ def test_a_large_template_is_reduced_and_still_placed_below_a_pixel():
 
 
 def test_a_word_is_found_in_a_crop_of_the_same_page():
-    page = Canvas.new("L", (330, 100), 230)
+    page = Image.new("L", (330, 100), 230)
     words = "jumps graph quick border\nlazy the brown graph fox"
     ImageDraw.Draw(page).text((8, 8), words, 30, ImageFont.load_default(26), spacing=18)
     image = noisy(np.asarray(page), 4)

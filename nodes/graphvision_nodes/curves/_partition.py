@@ -10,7 +10,7 @@ from graphvision_nodes.ops.compiling import inlined, kernel
 
 _LINE_COST, _ARC_COST = 3.0, 4.5
 _OUTLIER_COST = 0.8  # for each point that belongs to no piece
-_HOPELESS = 2 * _ARC_COST  # a start that has fallen this far behind is given up
+_PRUNING_MARGIN = 2 * _ARC_COST  # a start that costs this much more than the best is dropped
 _OUTLIER = -1
 
 
@@ -62,7 +62,9 @@ def _best_starts(places: Array, weights: Array, origin: int) -> Array:
                 best[end + 1], starts[end + 1] = total, start
             # Old starts that never led are thinned out, so that time is n log n and not n².
             spacing = start & -start
-            if total < best[end] + _HOPELESS and (has_led[start] or end - start < 12 * spacing):
+            if total < best[end] + _PRUNING_MARGIN and (
+                has_led[start] or end - start < 12 * spacing
+            ):
                 active[kept] = start
                 kept += 1
         count = kept

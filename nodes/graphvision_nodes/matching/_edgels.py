@@ -1,4 +1,4 @@
-"""Kernels that find edgels and lay an outline on them. Lengths are in reduced pixels."""
+"""Kernels that lay an outline on edgels. Lengths are in reduced pixels."""
 
 import numpy as np
 
@@ -8,37 +8,6 @@ from graphvision_nodes.matching.outlines import ASIDE
 from graphvision_nodes.ops.compiling import inlined, kernel
 
 _PARALLEL = 0.87  # cos 30°
-
-
-@kernel
-def crests(
-    smooth: Array, least: float, slope: Array, index: Array, position: Array, gradient: Array
-) -> int:
-    """List the maxima of the slope along a row or column, placed by a parabola; return how many."""
-    height, width = smooth.shape
-    for y in range(height - 2):
-        for x in range(width - 2):
-            dx, dy = (
-                smooth[y + 1, x + 2] - smooth[y + 1, x],
-                smooth[y + 2, x + 1] - smooth[y, x + 1],
-            )
-            slope[y + 1, x + 1] = np.sqrt(dx * dx + dy * dy)
-    count = 0
-    for y in range(2, height - 2):
-        for x in range(2, width - 2):
-            peak = slope[y, x]
-            index[y, x] = UNOBSERVED if np.isnan(peak) else NO_EDGEL
-            if peak > least:
-                dx, dy = smooth[y, x + 1] - smooth[y, x - 1], smooth[y + 1, x] - smooth[y - 1, x]
-                down = int(abs(dy) > abs(dx))
-                before, after = slope[y - down, x - 1 + down], slope[y + down, x + 1 - down]
-                if before < peak >= after:
-                    shift = 0.5 * (after - before) / (2 * peak - before - after)
-                    position[count] = complex(x + shift * (1 - down), y + shift * down)
-                    gradient[count] = complex(dx, dy)
-                    index[y, x] = count
-                    count += 1
-    return count
 
 
 @inlined

@@ -58,7 +58,7 @@ def tally(planes: Array, offsets: Array, flip: int, votes: Array) -> None:
 
 @kernel
 def are_peaks(votes: Array, cells: Array, peaks: Array) -> None:
-    """Mark the flat indices into (angle, row, column) that no neighbour outvotes."""
+    """Mark the flat indices into (angle, row, column) that are local maxima."""
     _, height, width = votes.shape
     flat = votes.ravel()
     for k, cell in enumerate(cells):

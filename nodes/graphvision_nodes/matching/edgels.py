@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from graphvision import Array, Image, Table, Tensor
+from graphvision_nodes.ops.borders import grown
 
 NO_EDGEL, UNOBSERVED = -1, -2
 
 _BLUR = 1.2  # reduced pixels
-_SLOPE_NOISE = 0.2353  # of a central difference, after that blur of unit noise
+_SLOPE_NOISE = 0.1176  # of a central difference, after that blur of unit noise
 _FAINTEST = 2.8  # standard deviations; the belief in a fainter edgel is under a quarter
 _EDGEL_LOG_ODDS = -5.0
 
@@ -47,32 +48,33 @@ class Edgels(Tensor):
     @classmethod
     def of(cls, image: Image, reduction: int, colour: Image | None = None) -> Self:
         """From an image with unit noise."""
-        from graphvision_nodes.matching._edgels import crests
+        from graphvision_nodes.ops.filters import gradient
+        from graphvision_nodes.ops.thinning import non_maximum_suppression
 
         smooth = smoothed(image.grey(), reduction)
-        noise = _SLOPE_NOISE / reduction
+        noise, width = _SLOPE_NOISE / reduction, smooth.shape[1]
+        down, across = gradient(smooth)
+        down_squared, across_squared = down * down, across * across
+        squared = down_squared + across_squared
         index = np.full(smooth.shape, UNOBSERVED, np.int32)
-        positions, gradients = np.empty((2, smooth.size), np.complex64)
-        count = crests(
-            smooth, _FAINTEST * noise, np.zeros_like(smooth), index, positions, gradients
-        )
-        slopes = abs(gradients[:count])
+        index[2:-2, 2:-2] = NO_EDGEL
+        if (unobserved := np.isnan(smooth)).any():
+            index[grown(unobserved, 1)] = UNOBSERVED
+        crests = non_maximum_suppression(squared, down_squared - across_squared)
+        at = np.flatnonzero(crests & (squared > (_FAINTEST * noise) ** 2) & (index == NO_EDGEL))
+        index.ravel()[at] = np.arange(len(at))
+
+        # A parabola through three slopes places each edgel along its row or column.
+        gradients = across.take(at) + 1j * down.take(at)
+        is_level = abs(gradients.imag) > abs(gradients.real)
+        step = np.where(is_level, width, 1)
+        before, slopes, after = np.sqrt(squared.take([at - step, at, at + step]))
+        shift = 0.5 * (after - before) / np.maximum(2 * slopes - before - after, 1e-20)
+        positions = at % width + 1j * (at // width) + shift * np.where(is_level, 1j, 1)
         strengths = slopes / noise
         beliefs = 1 / (1 + np.exp(-_EDGEL_LOG_ODDS - np.minimum(strengths, 10) ** 2 / 2))
-        normals = gradients[:count] / slopes
-        positions = positions[:count].copy()
-        return cls(
-            smooth,
-            index,
-            positions,
-            normals,
-            strengths,
-            beliefs,
-            reduction,
-            image.extent,
-            image,
-            colour,
-        )
+        described = positions.astype(np.complex64), gradients / slopes, strengths, beliefs
+        return cls(smooth, index, *described, reduction, image.extent, image, colour)
 
     def shown_as(self) -> Table:
         places = self.to_image(self.positions)

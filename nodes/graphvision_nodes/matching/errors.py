@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, InputError, Mask, PositiveFloat, Probability, Tensor, node
+from graphvision import Array, Fit, InputError, Mask, PositiveFloat, Probability, Tensor, node
 from graphvision_nodes.priors.boundaries import sparse_scene
 
 Chance: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
@@ -59,7 +59,7 @@ class ErrorRates(Tensor):
         return ((1 - miss) * edge_ratio + miss) / (stray * edge_ratio + 1 - stray)
 
 
-@node
+@node(fit=Fit(("occlusion",)))
 def error_rates(
     *,
     false_negative: Rate = 0,
@@ -117,7 +117,12 @@ class DetectorRates(NamedTuple):
 
 @node
 def detector_rates(detected: Mask, truth: Mask) -> DetectorRates:
-    """A detector's rates of false negatives and positives, on an image whose truth is known."""
+    """A detector's rates of false negatives and positives, on an image whose truth is known.
+
+    Args:
+        detected: The detector's decisions.
+        truth: Where the image has the feature.
+    """
     features, others = split_by_truth(detected.values, truth)
     return DetectorRates(
         float(counted_rate(np.sum(~features), features.size)),

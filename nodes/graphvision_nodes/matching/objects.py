@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, Explanation, PositiveFloat, Region, Table, node
-from graphvision_nodes.matching.outlines import joined_up
+from graphvision_nodes.matching.outlines import densified
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Objects(Table):
 
 
 def _strokes(shape: Array) -> list[Array]:
-    points = joined_up(shape)[0].astype(complex)
+    points = densified(shape)[0].astype(complex)
     axis = np.array([0, np.ptp(shape.real) / 4], complex)
     return [*np.split(points, np.flatnonzero(abs(np.diff(points)) > 1.5) + 1), axis]
 

@@ -15,7 +15,7 @@ ASIDE = 2.0  # reduced pixels from an edge to where the grey on each side is rea
 ROUND = 0  # the symmetry of an outline that looks the same at every angle
 
 _RIM_WIDTH = 2  # reduced pixels on each side of the outline
-_JUMP = 2.0  # radians; starting another edge is as telling as a sharp corner
+_JUMP = 2.0  # radians; the start of another edge counts as much as a sharp corner
 _MOST_POINTS = 1000
 _HIGHEST_SYMMETRY = 72
 
@@ -170,7 +170,7 @@ def join_outlines(outlines: Sequence[Outlines]) -> Outlines:
     return Outlines(tuple(kind for some in outlines for kind in some.kinds), mix)
 
 
-def joined_up(points: Array) -> tuple[Array, Array]:
+def densified(points: Array) -> tuple[Array, Array]:
     """Points at most a pixel apart along each edge, and the index of the one that each follows."""
     reach = 3 * np.median(abs(np.diff(points, append=points[0])))
     following = np.arange(1, len(points) + 1)

@@ -159,7 +159,7 @@ def _search(
         votes = np.zeros((count, min(_TILE + 2, height - top), stride), np.uint16)
         flip = -1 if polarity == "either" else 0
         tally(planes.ravel(), offsets + top * stride, flip, votes.reshape(count, -1))
-        peaks = _best_peaks(votes, len(voters) * FULL_VOTE)
+        peaks = _tile_peaks(votes, len(voters) * FULL_VOTE)
         peaks[1] += top
         return peaks
 
@@ -187,7 +187,7 @@ def _spread(edgels: Edgels, cell: float, corner: complex, planes: Array) -> None
     np.negative(planes[: DIRECTIONS // 2], out=planes[DIRECTIONS // 2 :])
 
 
-def _best_peaks(votes: Array, perfect: int) -> Array:
+def _tile_peaks(votes: Array, perfect: int) -> Array:
     """Angle, row and column of the best maxima in each tile, the first and last rows aside."""
     from graphvision_nodes.matching._search import are_peaks
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from graphvision import Array, InputError, LabelMap, Labels, Map, Tensor, node
 from graphvision_nodes.labels import boundary_labels
-from graphvision_nodes.matching.outlines import Outlines, joined_up
+from graphvision_nodes.matching.outlines import Outlines, densified
 from graphvision_nodes.matching.search import Angle, Scale
 
 _WIDEST = 10_000  # pixels
@@ -104,7 +104,7 @@ def draw_template(
         raise InputError(f"a template is drawn from one outline, not {len(outlines.kinds)}")
     outline = outlines.kinds[0]
     turn = scale * np.exp(-1j * np.radians(angle))
-    points, source = joined_up(turn * outline.points)
+    points, source = densified(turn * outline.points)
     rows, columns = np.floor(np.round([points.imag, points.real], 6) + 0.25).astype(int)
     shape = [max(2 * axis.max() + 1, -2 * axis.min()) for axis in (rows, columns)]
     if max(shape) > _WIDEST:

@@ -33,6 +33,9 @@ def matcher_threshold(
     """The sum of weighted votes above which reporting the object costs least (eq. 23).
 
     Args:
+        template: The features that the object shows.
+        rates: From `error_rates`.
+        prior: From `object_prior`.
         miss_cost: The cost of a miss, where a false alarm costs 1.
     """
     present = _present(prior)
@@ -57,6 +60,8 @@ def detector_threshold(
     Counts of votes are whole numbers, so the cost has many local minima and every level is tried.
 
     Args:
+        template: The features that the object shows.
+        prior: From `object_prior`.
         strength: The detector's output on an image whose truth is known.
         truth: Where that image has the feature.
         occlusion: The rate at which a present object's feature is hidden.

@@ -75,7 +75,7 @@ def trace_outlines(pictures: Pictures | Image) -> Outlines:
 
 
 def _template_grey(picture: Image) -> Array:
-    """With unit noise. A small, busy picture has no flat block, so its finest detail has a say."""
+    """With unit noise. A small, busy picture has no flat block, so its detail bounds the noise."""
     grey = standard_grey(picture).grey()
     detail = abs(np.diff(np.diff(grey, axis=0), axis=1))
     detail = detail[~np.isnan(detail)]

@@ -72,7 +72,12 @@ def check_object_prior(prior: Labels) -> None:
 
 @node
 def template_weights(template: Template, rates: ErrorRates) -> Map:
-    """The weighted template whose match gives the log-likelihood ratio (eq. 19, Fig. 55)."""
+    """The weighted template whose match gives the log-likelihood ratio (eq. 19, Fig. 55).
+
+    Args:
+        template: The features that the object shows.
+        rates: From `error_rates`.
+    """
     weights = np.zeros(template.grid.shape, np.float32)
     weights[template.grid > 0] = template.at_features(rates.weight)
     return Map(weights)
@@ -89,6 +94,7 @@ def count_votes(
     """How many of the template's features are reported around each pixel, or are expected (§4.5).
 
     Args:
+        template: The features that the object shows.
         features: Decisions, labels, or probabilities of either.
         rates: Weights each vote by eq. 19, which gives the sum that `matcher_threshold` is for.
         method: Generalised Hough voting, the FFT, or whichever is cheaper; the result is the same.
@@ -116,6 +122,9 @@ def match_template(
     Points beyond the frame count neither way.
 
     Args:
+        template: The features that the object shows.
+        rates: From `error_rates`.
+        prior: From `object_prior`.
         features: Decisions or labels; probabilities, which cast expected votes (§4.5); or edge
             likelihoods, which need no threshold: a point whose edge likelihood ratio is Λ has the
             ratio ((1 − β)Λ + β) / (αΛ + 1 − α).
@@ -148,6 +157,9 @@ def list_matches(
     The object hides whatever its template encloses.
 
     Args:
+        template: The features that the object shows.
+        rates: From `error_rates`.
+        prior: From `object_prior`.
         features: As for `match_template`.
         least_probability: Of the object taken alone, for a pixel to be listed.
     """

@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphvision import Array, InputError, NonNegativeFloat, PositiveFloat, node, parallel_map
+from graphvision import (
+    Array,
+    Fit,
+    InputError,
+    NonNegativeFloat,
+    PositiveFloat,
+    node,
+    parallel_map,
+    shipped_weights,
+)
 from graphvision_nodes.matching.errors import ErrorRates
 from graphvision_nodes.matching.field import Matches, Sites
 from graphvision_nodes.matching.look_alikes import Sightings, sameness
@@ -12,19 +21,20 @@ from graphvision_nodes.matching.outlines import RIM, Outline
 from graphvision_nodes.matching.refining import batches, pose_errors
 from graphvision_nodes.matching.search import Candidates, Poses
 
+_FITTED = shipped_weights("find").nodes["matches"].values
 # How far an object may depart from its template, in reduced pixels and in radians. Each row is a
 # model, and a pose takes the one that explains it best.
 _TOLERANCES = np.array([[0.05, 0.05], [0.25, 0.1], [0.8, 0.2]], np.float32)
 _POSITION_NOISE = 1.2  # an edgel's error of position over its error of angle
 _LEAST_CLUTTER = 0.1  # edgels a pixel; they crowd where a pose is proposed
-_LEAST_RIVALS = 10  # other objects that could pass for this one, even in an empty scene
+_MIN_DISTRACTORS = 10  # other objects that could pass for this one, even in an empty scene
 _MOST_OBSERVATIONS = 0.5  # independent ones in a reduced pixel's length of edge
 _MOST_IN_ALL = 30.0  # independent observations in a whole outline
-_CAMOUFLAGE = 0.45  # nats an observation that a grey can cost at most, as cover may be any grey
+_MAX_GREY_COST = 0.45  # nats an observation that a grey can cost at most, as cover may be any grey
 _SAME_GREY = 0.2  # of the object's contrast
 # A look-alike stays in the field, where it explains its own edges, but yields to a true match.
 _LOOK_ALIKE_ODDS = 1e-3
-_HOPELESS = -6.0  # log-odds of a pose taken alone
+_MIN_LOG_ODDS = -6.0  # of a pose taken alone, for it to be kept
 _UNLIKELY = -3.0  # log-odds below which its greys are not compared
 
 
@@ -38,24 +48,25 @@ class _Model(NamedTuple):
     max_difference: float
 
 
-@node
+@node(fit=Fit(tuple(_FITTED)))
 def weigh_poses(
     poses: Poses,
     rates: ErrorRates,
     *,
     expected_objects: PositiveFloat = 5,
-    per_radius: PositiveFloat = 0.45,
-    per_radian: PositiveFloat = 0.48,
-    bare_cost: NonNegativeFloat = 7.9,
-    merged_cost: NonNegativeFloat = 3.7,
-    slack_cost: NonNegativeFloat = 1.9,
+    per_radius: PositiveFloat = _FITTED["per_radius"],
+    per_radian: PositiveFloat = _FITTED["per_radian"],
+    bare_cost: NonNegativeFloat = _FITTED["bare_cost"],
+    merged_cost: NonNegativeFloat = _FITTED["merged_cost"],
+    slack_cost: NonNegativeFloat = _FITTED["slack_cost"],
     max_difference: PositiveFloat = 1,
 ) -> Matches:
     """The log-likelihood ratio of each point of the outline, at each pose.
 
     A point's edge likelihood ratio compares the distance and direction of the nearest edgel with
     those of the clutter around. Poses that lay the outline on the same edges are one object, and
-    the best stands for it. The weights and costs are fitted by `benchmarks/matching_fit.py`.
+    the best stands for it. Its greys and colours are then compared with the template's, to tell it
+    from a look-alike.
 
     Args:
         poses: From `refine_poses`.
@@ -85,9 +96,9 @@ def weigh_poses(
 def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: float) -> Sites:
     edgels, outline = poses.edgels, kind.outline
     radius, lengths = outline.radius / edgels.reduction, outline.lengths / edgels.reduction
-    rivals = _LEAST_RIVALS + edgels.beliefs.sum() / lengths.sum()
-    rivals *= np.sqrt(1 + np.ptp(poses.scales) * radius)  # a free scale lets more of them fit
-    log_prior = np.log(min(expected_objects / rivals, 1))
+    distractors = _MIN_DISTRACTORS + edgels.beliefs.sum() / lengths.sum()
+    distractors *= np.sqrt(1 + np.ptp(poses.scales) * radius)  # a free scale lets more of them fit
+    log_prior = np.log(min(expected_objects / distractors, 1))
     observations = np.minimum(
         model.per_radius * lengths / radius + model.per_radian * outline.bends,
         _MOST_OBSERVATIONS * lengths * min(poses.scales[0], 1),
@@ -99,15 +110,15 @@ def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: floa
         places, turns = kind.places[batch], kind.turns[batch]
         survey = _survey(poses, outline, places, turns)
         gains, seen = _gains(survey, clutter[batch], observations, outline, model)
-        hopeful = gains.sum(1) + log_prior > _HOPELESS
+        plausible = gains.sum(1) + log_prior > _MIN_LOG_ODDS
         observed = ~np.isnan(survey[3])
-        return tuple(each[hopeful] for each in (places, turns, gains, seen, observed, survey[0]))
+        return tuple(each[plausible] for each in (places, turns, gains, seen, observed, survey[0]))
 
     weighed = parallel_map(weigh, batches(len(kind.places)))
     places, turns, gains, seen, observed, gaps = map(np.concatenate, zip(*weighed, strict=True))
     pivots = edgels.to_image(places)
     centres = pivots - turns * outline.pivot
-    kept = _distinct(outline, pivots, turns, gains.sum(1))
+    kept = _suppress_duplicates(outline, pivots, turns, gains.sum(1))
     likely = (gains[kept].sum(1) + log_prior > _UNLIKELY) & (seen[kept] > 0.5).any(1)
     sightings = (each[kept[likely]] for each in (centres, turns, seen > 0.5, observed, gaps))
     same = np.ones(len(kept))
@@ -161,11 +172,14 @@ def _gains(
     seen = np.where(unobserved, 0, np.minimum(ratios, 1))
     missing = np.where(unobserved, 0, 1 - seen) * outline.lengths / outline.radius
     costs = np.stack([model.bare_cost * missing, model.merged_cost * missing])
-    costs = _capped(costs * _uncovered(inner, outer, seen), _CAMOUFLAGE * float(observations.sum()))
+    costs = _capped(
+        costs * _likeness_to_ground_and_object(inner, outer, seen),
+        _MAX_GREY_COST * float(observations.sum()),
+    )
     return gains[best, poses] - costs.sum(0), seen
 
 
-def _uncovered(inner: Array, outer: Array, seen: Array) -> Array:
+def _likeness_to_ground_and_object(inner: Array, outer: Array, seen: Array) -> Array:
     """How nearly the grey within the outline is the ground's, and the object's own: each 0 to 1.
 
     Either means that nothing there hides the edge. All arrays are (poses, points), and the two
@@ -190,7 +204,7 @@ def _capped(costs: Array, cap: float) -> Array:
     return scaled
 
 
-def _distinct(outline: Outline, pivots: Array, turns: Array, evidence: Array) -> Array:
+def _suppress_duplicates(outline: Outline, pivots: Array, turns: Array, evidence: Array) -> Array:
     """Indices of the poses that do not lie along a better one."""
     from scipy.spatial import KDTree
 
