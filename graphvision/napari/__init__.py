@@ -1,0 +1,1 @@
+"""The napari plug-in. Only `widget` and `controls` import napari or Qt."""
