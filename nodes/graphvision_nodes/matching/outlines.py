@@ -140,7 +140,7 @@ class Outlines(Tensor):
         """Side by side."""
         panels = []
         for outline in self.kinds:
-            points = joined_up(outline.points)[0]
+            points = densified(outline.points)[0]
             y, x = (
                 np.rint(axis - axis.min()).astype(int) + 2 for axis in (points.imag, points.real)
             )
