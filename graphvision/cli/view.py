@@ -31,7 +31,9 @@ from graphvision.runtime.options import RunOptions
 from graphvision.viewer.inputs import Subject
 
 File = Annotated[Path | None, typer.Argument(help="The image.")]
-Plane = Annotated[int, typer.Option(metavar="N", min=0, help="The plane of a stack, from 0.")]
+Plane = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="The plane of a stack, from 0.")
+]
 Crop = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Only this part of the image.")]
 LabelFolder = Annotated[
     Path, typer.Option(metavar="FOLDER", help="Where labels painted in the page are kept.")
@@ -50,7 +52,7 @@ def report(
     series: Series = None,
     pixel_size: PixelSize = None,
     z_step: ZStep = None,
-    plane: Plane = 0,
+    plane: Plane = None,
     crop: Crop = None,
     plugins: options.Plugins = None,
     threads: options.Threads = None,
@@ -68,7 +70,7 @@ def report(
     subject, read = _open(loaded, file, inputs, masks, series, reading, plane, crop)
     with _failing_input():
         warm_up(loaded, subject.picture)
-        results = Results(loaded, subject.picture, _options(threads), History())
+        results = Results(loaded, subject, _options(threads), History())
         text = page.report(results, subject.title)
     protected = [Path(pipeline), *(plugins or []), *read]
     write_result(out, text.encode(errors="replace"), overwrite, protected)
@@ -87,7 +89,7 @@ def view(
     series: Series = None,
     pixel_size: PixelSize = None,
     z_step: ZStep = None,
-    plane: Plane = 0,
+    plane: Plane = None,
     crop: Crop = None,
     plugins: options.Plugins = None,
     threads: options.Threads = None,
@@ -143,7 +145,7 @@ def _open(
     masks: Sequence[str] | None,
     series: int | None,
     reading: Reading,
-    plane: int,
+    plane: int | None,
     crop: str | None,
 ) -> tuple[Subject, list[Path]]:
     """The inputs as `run` would take them, and the files that were named."""
@@ -154,7 +156,7 @@ def _open(
     with _failing_input():
         values = read_inputs(pipeline, file, inputs, masks, series=series, **reading._asdict())
         whole = Subject.of(pipeline, values, read[0].name if read else "")
-    subject = replace(whole, plane=plane, crop=crop)
+    subject = replace(whole, plane=whole.plane if plane is None else plane, crop=crop)
     if subject.notes:
         print(f"showing {', '.join(subject.notes)}", file=sys.stderr)
     return subject, read

@@ -14,12 +14,14 @@ from graphvision.drawing.pictures import illustrate, region_layer, shown
 from graphvision.drawing.summaries import attributes, caption, meaning, rows
 from graphvision.errors import GraphvisionError
 from graphvision.graph import Graph, Ref
+from graphvision.runtime.stacks import stack_shape
 from graphvision.tensors.base import Array, Tensor
 from graphvision.tensors.maps import LabelMap, Mask
 from graphvision.tensors.table import Table
 from graphvision.viewer.fields import Fields
 from graphvision.viewer.packing import Json, data_url, marks_json, packed, table_json
 from graphvision.viewer.results import Results
+from graphvision.viewer.volumes import depth_of, marks_in_section
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def _box(box: Box, results: Results, fields: Fields) -> Json:
         "rerun": any(each.name in results.computed for each in box.instances),
         "fields": list(map(asdict, fields.of_node[first.path])) if first else [],
         "values": [
-            {"ref": str(ref), "fingerprint": results.keys.get(ref), "ready": results.is_quick(ref)}
+            {"ref": str(ref), "fingerprint": results.view_key(ref), "ready": results.is_quick(ref)}
             for ref in box.values
         ],
     }
@@ -80,25 +82,32 @@ def _box(box: Box, results: Results, fields: Fields) -> Json:
 
 def view(results: Results, ref: Ref, detail: Detail = FULL) -> Json:
     """One value: its caption, and its picture, marks and table where it has them."""
-    content: Json = {"fingerprint": results.keys.get(ref)}
+    content: Json = {"fingerprint": results.view_key(ref)}
     if ref not in results.keys:
         return content | {"caption": "It needs an input that was not given."}
     try:
-        value = with_pixel_size(results.value(ref), results.pixel_size)
+        scene = results.scene
+        value = with_pixel_size(results.value(ref), scene.pixel_size if scene else None)
     except GraphvisionError as error:  # of a node that no output needs
         return content | {"caption": str(error)}
     content |= {"caption": caption(value), "fromImage": ref in results.from_image}
+    if results.depth and depth_of(value):
+        content["caption"] = f"{type(value).__name__}, section {results.z} of 0–{results.depth - 1}"
+        value = results.in_section(value if stack_shape(value) else shown(value))
     drawn, table = illustrate(value, results.background), rows(value)
     if isinstance(value, Tensor) and not drawn:
         content["about"] = meaning(type(value))
         table = attributes(value) if table is None else table
     regions = None
     if drawn and drawn.marks and table is not None:
-        if not drawn.marks.numbered_by:
-            table = Table({"#": np.arange(1, len(table) + 1), **table.columns})
-        elif (regions := _regions_measured(results, ref, drawn)) is not None:
+        marks, regions = drawn.marks, _regions_measured(results, ref, drawn)
+        if regions is not None:
             layer = region_layer(regions)
             drawn = replace(drawn, samples=layer.samples, palette=layer.palette, note=layer.note)
+        if results.depth:
+            drawn = replace(drawn, marks=marks_in_section(marks, table, results.z, regions))
+        if not marks.numbered_by:
+            table = Table({"#": np.arange(1, len(table) + 1), **table.columns})
     if table is not None and detail.max_cells != 0:
         content["table"] = table_json(table, detail.max_cells)
     return content | _picture(drawn, regions, detail) if drawn else content
@@ -113,7 +122,7 @@ def _regions_measured(results: Results, ref: Ref, drawn: Picture) -> Array | Non
         if issubclass(kind, Table) and instance:
             pending += [read for _, read in instance.reads()]
         elif issubclass(kind, LabelMap):
-            regions = shown(results.value(each))
+            regions = results.in_section(shown(results.value(each)))
             if isinstance(regions, LabelMap) and regions.values.shape == drawn.samples.shape:
                 return None if regions.labels else regions.values
     return None

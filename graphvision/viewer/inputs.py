@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ from graphvision.runtime.stacks import common_stack, plane_of
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
+from graphvision.viewer.volumes import depth_of
 
 MAX_PIXELS = 25_000_000  # browsers refuse pictures not much larger
 _AXIS_NAMES = {"T": "time", "Z": "z", "C": "channel"}
@@ -35,7 +36,7 @@ class Subject:
     Attributes:
         inputs: Those of the first one's size are cropped with it.
         name: That of the first file.
-        plane: Counted from 0 through all of a stack's axes.
+        plane: Counted from 0 through all of a stack's axes, and last a volume's.
         crop: As `--crop` takes it.
     """
 
@@ -48,11 +49,27 @@ class Subject:
     def of(cls, pipeline: Pipeline, inputs: Mapping[str, Any], name: str = "") -> Self:
         """Converts the inputs first, since their types say which axes are a stack's."""
         bound = {str(ref): each for ref, each in pipeline.bind(inputs).items() if each is not None}
-        return cls({**inputs, **bound}, name)
+        subject = cls({**inputs, **bound}, name)
+        return replace(subject, plane=subject.depth // 2)
 
     @cached_property
-    def shape(self) -> tuple[int, ...]:
+    def _stack(self) -> tuple[int, ...]:
+        """The axes along which the pipeline runs once for each plane."""
         return common_stack({Ref(name): value for name, value in self.inputs.items()})
+
+    @cached_property
+    def depth(self) -> int:
+        """The sections of the first input, if the pipeline takes it as a whole volume; else 0."""
+        first = next(iter(self.inputs.values()), None)
+        return depth_of(plane_of(first, (0,) * len(self._stack)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self._stack, self.depth) if self.depth else self._stack
+
+    @property
+    def z(self) -> int:
+        return self.index[-1] if self.depth else 0
 
     @property
     def index(self) -> tuple[int, ...]:
@@ -64,8 +81,8 @@ class Subject:
     def axes(self) -> list[Axis]:
         """Those of the stack that offer a choice."""
         stacks = (v for v in self.inputs.values() if isinstance(v, Image) and v.stack_shape)
-        letters = next((stack.axes for stack in stacks), "").rjust(len(self.shape))
-        named = zip(letters, self.shape, self.index, strict=True)
+        letters = next((stack.axes for stack in stacks), "").rjust(len(self._stack))
+        named = zip(f"{letters}Z", self.shape, self.index, strict=False)
         return [Axis(_AXIS_NAMES.get(letter, "plane"), n, i) for letter, n, i in named if n > 1]
 
     @property
@@ -92,7 +109,7 @@ class Subject:
     @cached_property
     def picture(self) -> dict[str, Any]:
         """The chosen part of each input, in memory."""
-        cut, index, region = {}, self.index, self._region
+        cut, index, region = {}, self.index[: len(self._stack)], self._region
         for name, value in self.inputs.items():
             value = plane_of(value, index)
             if region and isinstance(value, Raster) and value.extent == self._extent:

@@ -53,8 +53,9 @@ def probe(results: Results, selected: Ref, pixel: Region) -> list[Step]:
     here, seen = {}, {}  # as a node's rule takes each value, and as it is shown
     for ref in dict.fromkeys([*ends.values(), *refs]):
         same_scene = {ref, selected} <= results.from_image
-        here[ref] = results.part(ref, pixel) or _at_pixel(results.value(ref), pixel, same_scene)
-        seen[ref] = _at_pixel(shown(here[ref]), pixel, same_scene)
+        value = results.part(ref, pixel) or _at_pixel(results.value(ref), pixel, same_scene)
+        here[ref] = results.in_section(value)
+        seen[ref] = _at_pixel(results.in_section(shown(here[ref])), pixel, same_scene)
     rows = [Row([name, reading(seen[ref])], ref=str(ref)) for name, ref in ends.items()]
     steps = [Step("Inputs and outputs", "", [Part("", [], rows)], True)]
     for instance in instances:

@@ -14,7 +14,7 @@ import numpy as np
 
 from graphvision.cache.stored import StoredValues, folded
 from graphvision.cache.stores import MemoryStore
-from graphvision.drawing.pictures import picture
+from graphvision.drawing.pictures import picture, shown
 from graphvision.errors import GraphvisionError
 from graphvision.graph import Ref
 from graphvision.pipeline import Pipeline
@@ -22,6 +22,8 @@ from graphvision.runtime.options import RunOptions
 from graphvision.tensors.base import Array, Raster, Region
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
+from graphvision.viewer.inputs import Subject
+from graphvision.viewer.volumes import section
 
 _CORNER = Region.whole((256, 256))
 _SMALL_PIXELS = 1 << 20  # up to here any value is quick to compute
@@ -49,22 +51,30 @@ class Results:
     """Making one computes the outputs by the plan that `run` uses, so that they are the same.
 
     On a large picture it computes only the value `first`, if given, and leaves them to `finish`.
+
+    Attributes:
+        image: The input that results are drawn over.
+        z: The section that is looked at, if the pipeline takes a volume of `depth` sections.
     """
 
     def __init__(
         self,
         pipeline: Pipeline,
-        inputs: Mapping[str, Any],
+        subject: Subject,
         options: RunOptions,
         history: History,
         first: Ref | None = None,
     ) -> None:
         self.pipeline, self.graph, self._history = pipeline, pipeline.graph, history
-        given = {name: value for name, value in inputs.items() if name in self.graph.inputs}
+        given = {
+            name: value for name, value in subject.picture.items() if name in self.graph.inputs
+        }
         self.inputs = {Ref(name): loaded(pipeline.converted(name, v)) for name, v in given.items()}
         self.inputs |= {ref: None for ref in pipeline.bind(given) if ref not in self.inputs}
-        self.image = next((r for r, value in self.inputs.items() if isinstance(value, Image)), None)
-        self.pixel_size = self.inputs[self.image].pixel_size if self.image else None
+        self.z, self.depth = subject.z, subject.depth
+        # A true image comes before an input that is only shown as one.
+        ranked = sorted(self.inputs, key=lambda ref: not isinstance(self.inputs[ref], Image))
+        self.image = next((r for r in ranked if isinstance(shown(self.inputs[r]), Image)), None)
         self._spent: dict[str, float] = defaultdict(float)
         self._lock = threading.Lock()
         options = replace(options, cache=history.store, observe=self._observe)
@@ -72,8 +82,8 @@ class Results:
         self.keys = self._values.keys
         self._held = dict(self.inputs)
         self.computed: set[str] = set()  # the instances that this version had to run
-        extent = self.inputs[self.image].extent if self.image else ()
-        self._is_small = math.prod(extent) <= _SMALL_PIXELS
+        pixels = math.prod(self.scene.extent) if self.scene else 0
+        self._is_small = pixels * max(self.depth, 1) <= _SMALL_PIXELS
         if self._is_small or first is None or first not in self.keys:
             self.finish()
         else:
@@ -87,14 +97,19 @@ class Results:
         self._hold([ref for ref in self.graph.outputs.values() if ref not in self._held])
 
     @property
+    def scene(self) -> Image | None:
+        """The picture that is looked at."""
+        return self.in_section(shown(self.inputs[self.image])) if self.image else None
+
+    @property
     def background(self) -> Array | None:
         """The picture of the input, which is stored like a value."""
         if not self.image:
             return None
-        store, key = self._history.store, f"picture of {self.keys[self.image]}"
+        store, key = self._history.store, f"picture of {self.view_key(self.image)}"
         with contextlib.suppress(KeyError):
             return np.asarray(store.get(key))
-        pixels = picture(self.inputs[self.image])
+        pixels = picture(self.scene)
         store.put(key, Image.of(pixels))
         return pixels
 
@@ -106,6 +121,14 @@ class Results:
             if any(ref in found for _, ref in instance.reads()):
                 found.update(instance.outputs)
         return found
+
+    def in_section(self, value: Any) -> Any:
+        """Of a volume, the section that is looked at."""
+        return section(value, self.z, self.depth)
+
+    def view_key(self, ref: Ref) -> str | None:
+        """Equal keys mean equal pictures."""
+        return f"{self.keys[ref]} {self.z}" if ref in self.keys else None
 
     def has(self, ref: Ref) -> bool:
         return ref in self._held or self._values.has(ref)

@@ -101,10 +101,15 @@ class Session:
         return self.state()
 
     def choose_plane(self, plane: int) -> Json | None:
-        """Run the last good pipeline on another plane of the stack."""
-        problems = self.problems
-        self._run(self.results.pipeline, self.edits, replace(self.subject, plane=plane))
-        self.problems = problems
+        """Show another section of a volume, or run the last good pipeline on another plane."""
+        problems, subject = self.problems, replace(self.subject, plane=plane)
+        if subject.depth and subject.index[:-1] == self.subject.index[:-1]:
+            self.subject, self.results.z = subject, subject.z
+            self.results.computed.clear()
+            self.revision += 1
+        else:
+            self._run(self.results.pipeline, self.edits, subject)
+            self.problems = problems
         return self.state()
 
     def save(self, name: str) -> Json:
@@ -169,7 +174,7 @@ class Session:
         start = time.perf_counter()
         fields = Fields(pipeline)
         first = next((ref for ref in pipeline.graph.types if str(ref) == shown), None)
-        self.results = Results(pipeline, subject.picture, self.options, self.history, first)
+        self.results = Results(pipeline, subject, self.options, self.history, first)
         self.fields, self.edits, self.subject, self.problems = fields, dict(edits), subject, []
         self._ran_at = time.perf_counter()
         self.seconds = self._ran_at - start

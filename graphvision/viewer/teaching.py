@@ -61,7 +61,7 @@ class Teaching:
         results, labels = self._session.results, self._labels()
         for each in (self._session.ref(ref), *results.graph.outputs.values()):
             if issubclass(results.graph.types[each], Mask | LabelMap):
-                result = results.value(each)
+                result = results.in_section(results.value(each))
                 if result.values.shape == labels.numbers.shape:
                     labels.adopt(np.asarray(result))
                     return self.labels()
@@ -73,12 +73,12 @@ class Teaching:
 
     def _labels(self) -> Labels:
         results, subject = self._session.results, self._session.subject
-        if results.image is None:
+        if results.scene is None:
             raise InputError("this pipeline has no image to label")
         if subject.plane not in self._open:
             kinds = [results.graph.types[ref] for ref in results.graph.outputs.values()]
             kind: Kind = "lines" if Mask in kinds and LabelMap not in kinds else "objects"
-            labels = Labels(self._folder, subject.stem, results.inputs[results.image], kind)
+            labels = Labels(self._folder, subject.stem, results.scene, kind)
             self._open = {subject.plane: labels}
         return self._open[subject.plane]
 

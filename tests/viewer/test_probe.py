@@ -103,7 +103,7 @@ def test_a_plug_in_is_read_by_its_fields_even_if_its_explanation_fails(
 
 def test_a_small_store_gives_the_same_answers(session, image):
     history = History(gv.MemoryStore(100 * image.size))
-    lean = Results(session.results.pipeline, {"image": image}, gv.RunOptions(), history)
+    lean = Results(session.results.pipeline, session.subject, gv.RunOptions(), history)
     pixel = gv.Region(34, 47, 1, 1, 96, 128)
     ours, full = (
         [row.share or 0 for s in probe(r, Ref("edges"), pixel) for p in s.parts for row in p.rows]
