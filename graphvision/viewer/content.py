@@ -82,25 +82,30 @@ def _box(box: Box, results: Results, fields: Fields) -> Json:
 
 def view(results: Results, ref: Ref, detail: Detail = FULL) -> Json:
     """One value: its caption, and its picture, marks and table where it has them."""
-    content: Json = {"fingerprint": results.view_key(ref)}
+    content: Json = {"fingerprint": results.view_key(ref), "fromImage": ref in results.from_image}
     if ref not in results.keys:
         return content | {"caption": "It needs an input that was not given."}
     try:
-        scene = results.scene
-        value = with_pixel_size(results.value(ref), scene.pixel_size if scene else None)
+        return content | _view(results, ref, detail)
     except GraphvisionError as error:  # of a node that no output needs
         return content | {"caption": str(error)}
-    content |= {"caption": caption(value), "fromImage": ref in results.from_image}
+    except Exception as error:  # a plug-in's mistake must not hide the other values
+        return content | {"caption": f"It cannot be drawn: {type(error).__name__}: {error}"}
+
+
+def _view(results: Results, ref: Ref, detail: Detail) -> Json:
+    scene = results.scene
+    value = with_pixel_size(results.value(ref), scene.pixel_size if scene else None)
+    content: Json = {"caption": caption(value)}
     if results.depth and depth_of(value):
         content["caption"] = f"{type(value).__name__}, section {results.z} of 0–{results.depth - 1}"
         value = results.in_section(value if stack_shape(value) else shown(value))
-    drawn, table = illustrate(value, results.background), rows(value)
+    drawn, table, regions = illustrate(value, results.background), rows(value), None
     if isinstance(value, Tensor) and not drawn:
         content["about"] = meaning(type(value))
         table = attributes(value) if table is None else table
-    regions = None
-    if drawn and drawn.marks and table is not None:
-        marks, regions = drawn.marks, _regions_measured(results, ref, drawn)
+    if drawn and (marks := drawn.marks) and table is not None:
+        regions = _regions_measured(results, ref, drawn)
         if regions is not None:
             layer = region_layer(regions)
             drawn = replace(drawn, samples=layer.samples, palette=layer.palette, note=layer.note)

@@ -61,8 +61,8 @@ class Labels:
         if not stroke.any():
             return
         if tool == "remove":
-            pieces = ndimage.label(numbers > 0, np.ones((3, 3)))[0]
-            pieces = pieces if self.kind == "lines" else numbers
+            is_lines = self.kind == "lines"
+            pieces = ndimage.label(numbers > 0, np.ones((3, 3)))[0] if is_lines else numbers
             numbers[np.isin(pieces, pieces[stroke & (numbers > 0)])] = BACKGROUND
         elif tool != "paint":
             numbers[stroke] = BACKGROUND if tool == "background" else UNLABELLED

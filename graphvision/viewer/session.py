@@ -43,7 +43,7 @@ class Session:
     """Its methods are the page's requests, one at a time. A fault keeps the last good results."""
 
     def __init__(self, source: str, settings: Edits, subject: Subject, options: RunOptions) -> None:
-        self.source, self.options = source, options
+        self.source, self.subject, self.options = source, subject, options
         self.path = sources.locate(source, Position("graphvision", Path()))
         is_shipped = source in sources.shipped_pipelines()
         self.folder = Path.cwd() if is_shipped else self.path.absolute().parent

@@ -78,9 +78,7 @@ outputs: {edges: edges}""")
     assert found["belief"]["parts"][0]["rows"][0]["cells"] == ["pooled", "none 82%"]
 
 
-def test_a_plug_in_is_read_by_its_fields_even_if_its_explanation_fails(
-    tmp_path, image, open_session
-):
+def test_a_plug_in_is_read_by_its_fields_even_if_its_own_hooks_fail(tmp_path, image, open_session):
     @dataclass(frozen=True)
     class Shift(gv.Raster):
         across: np.ndarray
@@ -89,13 +87,18 @@ def test_a_plug_in_is_read_by_its_fields_even_if_its_explanation_fails(
         def array(self):
             return np.stack([self.across, self.down])
 
+        def picture(self, background):
+            return self.colours
+
     @gv.node(explain=lambda result: result.sideways)
     def shift(image: gv.Image) -> Shift:
         return Shift(*np.indices(image.extent)[::-1])
 
     text = "inputs: {image: Image}\nnodes: {s: {use: shift, image: image}}\noutputs: {s: s}"
     (source := tmp_path / "shift.yaml").write_text(text)
-    step = steps(open_session(source, image=image), "s", 7, 9)["s"]
+    session = open_session(source, image=image)
+    assert "no attribute 'colours'" in session.view("s")["caption"]
+    step = steps(session, "s", 7, 9)["s"]
     assert step["reading"] == "across 7; down 9"
     assert "sideways" in step["parts"][0]["text"]
     assert step["parts"][0]["rows"][0]["cells"] == ["image", str(image[9, 7])]

@@ -28,6 +28,7 @@ def test_every_value_of_a_shipped_pipeline_is_shown(tmp_path, shipped):
     assert data["views"].keys() == set(map(str, graph.types))
     for ref in graph.outputs.values():
         assert data["views"][str(ref)].get("picture") or data["views"][str(ref)]["table"]
+    assert not [view for view in data["views"].values() if "cannot be drawn" in view["caption"]]
     assert all(box["seconds"] > 0 for box in data["state"]["boxes"] if box["use"])
 
 
