@@ -3,7 +3,7 @@
 Usage: python benchmarks/photo.py FOLDER [--noise 0 25 50] [--count N] [--grey] [--weights FILE]
        python benchmarks/photo.py FOLDER --speed
 
-FOLDER holds 8-bit images and their truth, as for `graphvision fit-photo`: BSDS500's validation
+FOLDER holds 8-bit images and their truth, as for `graphvision fit`: BSDS500's validation
 set, say. Canny gets the best of four smoothings at each noise level, chosen on the same images.
 """
 
@@ -20,7 +20,7 @@ from timing import median_seconds
 import graphvision
 from graphvision_nodes.evaluation.labelled import Labelled, find_pairs, read_labelled
 from graphvision_nodes.evaluation.scores import Reliability, Truth
-from graphvision_nodes.texture.fitting import marked_near
+from graphvision_nodes.fitting.cues import marked_near
 
 
 def canny_strength(picture: np.ndarray, sigma: float) -> np.ndarray:
@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--noise", type=float, nargs="+", default=[0, 25, 50])
     parser.add_argument("--count", type=int)
     parser.add_argument("--grey", action="store_true")
-    parser.add_argument("--weights", type=Path)
+    parser.add_argument("--weights", default="photo")
     parser.add_argument("--speed", action="store_true")
     asked = parser.parse_args()
     pipeline = graphvision.load("photo", weights=asked.weights)

@@ -5,6 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.faults import as_bytes, gaussian_noise
+from graphvision_nodes.scenes.shapes import Circle
+
 
 def median_seconds(jobs: Sequence[Callable[[], object]], rounds: int = 5) -> list[float]:
     """Each job's median time. They take turns, so that a busy moment slows all alike."""
@@ -19,10 +23,9 @@ def median_seconds(jobs: Sequence[Callable[[], object]], rounds: int = 5) -> lis
 def noisy_discs(side: int, sigma: float = 12.0, seed: int = 0) -> np.ndarray:
     """An 8-bit picture of overlapping discs, as cluttered at every size."""
     rng = np.random.default_rng(seed)
-    clean = np.full((side, side), 128.0, np.float32)
-    for _ in range(side * side // 2500):
-        (top, left), radius = rng.integers(0, side, 2), rng.integers(10, 40)
-        patch = clean[top : top + 2 * radius, left : left + 2 * radius]
-        distance = np.hypot(*(np.indices(patch.shape) - radius + 0.5))
-        patch += np.clip(radius - distance, 0, 1) * (rng.uniform(20, 235) - patch)
-    return np.clip(np.rint(rng.normal(clean, sigma)), 0, 255).astype(np.uint8)
+    canvas = Canvas((side, side), 128, quick=True)
+    for x, y, radius, grey in rng.uniform(
+        (0, 0, 10, 20), (side, side, 40, 235), (side**2 // 2500, 4)
+    ):
+        canvas.paint(Circle(x, y, radius), grey)
+    return as_bytes(gaussian_noise(canvas.light, rng, sigma))[0]

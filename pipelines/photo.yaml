@@ -1,42 +1,34 @@
 version: 1
 description: >
   Boundaries in photographs, where the two sides differ in colour or texture. The probabilities are
-  those of a person drawing a boundary; `graphvision fit-photo` fits them to your own labels.
+  those of a person drawing a boundary; `graphvision fit` fits them to your own labels.
 inputs: {image: Image}
 params:
-  weights: null
+  weights: photo
   miss_cost: 4
 nodes:
-  fitted: {use: photo_weights, file: $weights}
+  # Candidates: the crests of the contrast in colour and texture.
   look: {use: appearance, image: image}
-
-  # Where might a boundary run?
-  colour:
-    use: contrast_likelihood
-    appearance: look
-    weights: fitted
-    channels: [lightness, chroma, palette]
+  colour: {use: contrast_likelihood, appearance: look, channels: [lightness, chroma, palette]}
   texture:
     use: contrast_likelihood
     appearance: look
-    weights: fitted
     channels: [energy, grain, medium_grain, coarse_energy, coarse_grain]
   sketch: {use: pool_evidence, witnesses: [colour, texture]}
   crests: {use: trace_crests, evidence: sketch, appearance: look}
 
-  # Is it one? Ask its sides, the lines around it and the regions that it parts.
+  # The first witness judges each by its sides, the lines around it and the regions it separates.
   sides: {use: contrast_cues, appearance: look, crests: crests}
   field: {use: field_cues, crests: crests}
-  linked:
-    use: weigh_cues
-    cues: [sides, field]
-    stage: linked
-    <<: &context {crests: crests, appearance: look, weights: fitted}
+  linked: {use: weigh_cues, cues: [sides, field], crests: crests, appearance: look}
   enclosure: {use: enclosure_cues, evidence: linked, crests: crests, appearance: look}
-  final: {use: weigh_cues, cues: [sides, field, enclosure], stage: final, <<: *context}
+  final: {use: weigh_cues, cues: [sides, field, enclosure], crests: crests, appearance: look}
 
-  belief: {use: posterior, evidence: final}
+  witnesses: {use: witness_cues, witnesses: [final], crests: crests}
+  pooled: {use: weigh_cues, cues: [witnesses], crests: crests, appearance: look}
+
+  belief: {use: posterior, evidence: pooled}
   ridge: {use: label_probability, belief: belief}
-  probability: {use: spread_ridge, ridge: ridge, appearance: look, weights: fitted}
+  probability: {use: spread_ridge, ridge: ridge, appearance: look}
   edges: {use: decide, belief: ridge, miss_cost: $miss_cost}
 outputs: {probability: probability, ridge: ridge, edges: edges}

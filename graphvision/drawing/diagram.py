@@ -15,7 +15,6 @@ _ROLE_COLOURS = {
     "preprocess": ("#e5e9f0", "#7b8799"),
     "priors": ("#fdf0c4", "#c99a06"),
     "detectors": ("#d6e7fd", "#3f82d9"),
-    "texture": ("#dde1fd", "#5f6fdd"),
     "calibration": ("#d3f1fa", "#2398b8"),
     "evidence": ("#e6defc", "#8465d8"),
     "fields": ("#d0f2e7", "#23a082"),

@@ -50,6 +50,13 @@ def _warped_crop(sample: Sample, side: int, rng: np.random.Generator) -> Sample:
     return Sample(*np.split(warped, np.cumsum([len(sample.image), len(sample.target)])))
 
 
+def turned_crop(sample: Sample, side: int, rng: np.random.Generator, warp: bool = True) -> Sample:
+    """A crop that is mirrored at random and, with `warp`, often rotated and stretched."""
+    crop = (_warped_crop if warp and rng.random() < 0.6 else plain_crop)(sample, side, rng)
+    flips, transposed = tuple(axis for axis in (1, 2) if rng.random() < 0.5), rng.random() < 0.5
+    return Sample(*(np.flip(a.swapaxes(1, 2) if transposed else a, flips) for a in crop))
+
+
 def _relit(image: Array, rng: np.random.Generator, inversion: float) -> Array:
     """With another gain, tone curve, colour, shading, focus and noise."""
     from scipy import ndimage
@@ -88,8 +95,5 @@ def varied_crop(
         turn: Whether to mirror and warp, which labels with a direction do not allow.
         warp: Whether to rotate and stretch, which labels with a size do not allow.
     """
-    crop = (_warped_crop if turn and warp and rng.random() < 0.6 else plain_crop)(sample, side, rng)
-    if turn:
-        flips, transposed = tuple(axis for axis in (1, 2) if rng.random() < 0.5), rng.random() < 0.5
-        crop = Sample(*(np.flip(a.swapaxes(1, 2) if transposed else a, flips) for a in crop))
+    crop = turned_crop(sample, side, rng, warp) if turn else plain_crop(sample, side, rng)
     return crop._replace(image=_relit(crop.image, rng, inversion))

@@ -29,7 +29,7 @@ _FEWEST_WHOLE = 5  # of fewer images than this, a strip of each is held out inst
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """An image and what is known of it. All arrays are (H, W).
+    """An image and what is known of it. Arrays end in the axes (H, W).
 
     Attributes:
         regions: The number of the object at each pixel, with 0 for the background.
@@ -37,6 +37,7 @@ class Example:
         direction: Of each boundary in degrees, where it is known.
         labelled: False where nothing is known.
         inputs: The pipeline's further inputs by name, such as a template.
+        drawings: Each labeller's boundaries, (labellers, H, W), where there are several.
     """
 
     name: str
@@ -46,10 +47,11 @@ class Example:
     direction: Array | None = None
     labelled: Array | None = None
     inputs: Mapping[str, Any] = field(default_factory=dict)
+    drawings: Array | None = None
 
     def __post_init__(self) -> None:
         for name, array in self._arrays().items():
-            if array.shape != self.image.extent:
+            if array.shape[int(name == "drawings") :] != self.image.extent:
                 raise InputError(
                     f"{self.name} has shape {self.image.extent}, but its {name} {array.shape}"
                 )
@@ -72,6 +74,10 @@ class Example:
         if self.boundaries is not None:
             return self.boundaries
         return region_boundaries(self.objects(), self.labelled)
+
+    def each_outline(self) -> Array:
+        """The boundaries of each labeller, (labellers, H, W)."""
+        return self.outlines()[None] > 0 if self.drawings is None else self.drawings
 
     def crop(self, region: Region) -> "Example":
         arrays: Any = {name: array[region.index] for name, array in self._arrays().items()}
@@ -110,7 +116,9 @@ def read_examples(
         if image.stack_shape:
             raise InputError(f"{pair[0]} is a stack of shape {image.stack_shape}; save its planes")
         boundaries = marks.boundaries.mean(0, dtype=np.float16)
-        examples.append(Example(name, image, marks.regions, boundaries, labelled=marks.scored))
+        example = Example(name, image, marks.regions, boundaries, labelled=marks.scored)
+        several = len(marks.boundaries) > 1
+        examples.append(replace(example, drawings=marks.boundaries) if several else example)
     return examples
 
 

@@ -18,7 +18,10 @@ from graphvision_nodes.fitting.training import Recipe, train
 from graphvision_nodes.labels import angle_of
 
 # The `Recipe` that each value of `architecture` stands for.
-ARCHITECTURES = {"unet": "graphvision_nodes.fitting.networks:UNET"}
+ARCHITECTURES = {
+    "unet": "graphvision_nodes.fitting.networks:UNET",
+    "photographs": "graphvision_nodes.fitting.photographs:PHOTOGRAPHS",
+}
 UNET = Recipe(crop=partial(varied_crop, inversion=0.1))
 _PRIOR_SAMPLES = 50
 

@@ -65,7 +65,7 @@ def object_target(example: Example, labels: Labels) -> Target:
     return Target(np.array([planes[label] for label in labels], np.float32), weight)
 
 
-def _direction(boundaries: Array) -> Array:
+def line_directions(boundaries: Array) -> Array:
     """Degrees along the lines of a map, by its structure tensor."""
     from skimage.feature import structure_tensor
 
@@ -80,7 +80,7 @@ def boundary_target(example: Example, labels: Labels) -> Target:
     angles = [angle_of(label) for label in labels if label != NONE]
     shares = [np.ones_like(marked)] * len(angles)
     if None not in angles and len(angles) > 1:
-        direction = _direction(marked) if example.direction is None else example.direction
+        direction = line_directions(marked) if example.direction is None else example.direction
         gaps = (abs((np.nan_to_num(direction) - angle + 90) % 180 - 90) for angle in angles)
         shares = [(1 - gap * len(angles) / 180).clip(1e-6) for gap in gaps]
     planes = list(marked * np.array(shares) / sum(shares))

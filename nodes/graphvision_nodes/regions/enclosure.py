@@ -1,11 +1,11 @@
-"""Whether a crest parts two regions: the evidence that no window is large enough to see."""
+"""Whether a crest separates two regions, which no local window can tell."""
 
 import numpy as np
 
 from graphvision import Array, Evidence, node, parallel_map
-from graphvision_nodes.ops.borders import cracks, sums_by
-from graphvision_nodes.texture.appearance import Appearance
-from graphvision_nodes.texture.crests import Crests, Cues
+from graphvision_nodes.curves.crests import Crests, Cues
+from graphvision_nodes.detectors.appearance import Appearance
+from graphvision_nodes.ops.borders import cracks
 
 _MEASURES = (
     *("seam_log_odds", "seam_relief", "seam_length", "smaller_area", "larger_area"),
@@ -20,18 +20,9 @@ _SHARE_A_ROUND = 0.25
 _AREA, _CLUTTER, _COUNTS = 0, 1, slice(2, None)
 
 
-def _basins(relief: Array) -> Array:
-    from graphvision_nodes.texture._merging import drain
-
-    sink = np.empty(relief.size, np.intp)
-    drain(relief, sink)
-    numbers = np.cumsum(sink == np.arange(relief.size)) - 1
-    return np.reshape(numbers[sink], relief.shape)
-
-
 def _region_sums(basins: Array, belief: Array, palettes: Array) -> Array:
     """For each basin: its area, the belief in boundaries inside it, and its palette histograms."""
-    from graphvision_nodes.texture._palette import ENTRIES
+    from graphvision_nodes.detectors._palette import ENTRIES
 
     flat, count = basins.ravel(), basins.max() + 1
     bins = (basins[::2, ::2] * ENTRIES + palettes).reshape(len(palettes), -1)
@@ -42,7 +33,7 @@ def _region_sums(basins: Array, belief: Array, palettes: Array) -> Array:
 
 def _measures(regions: Array, pairs: Array, seams: Array) -> Array:
     """`_MEASURES`, for each seam."""
-    from graphvision_nodes.texture._merging import overlaps
+    from graphvision_nodes.regions._histograms import overlaps
 
     counts = regions[:, _COUNTS].reshape(len(regions), 2, -1) + np.float32(0.02)
     overlap = np.empty((2, pairs.shape[1]), np.float32)
@@ -61,26 +52,18 @@ def _merge_all(regions: Array, pairs: Array, seams: Array, delay: Array) -> tupl
     Returns:
         The measures of every seam as it fell, and which of those each given seam was part of.
     """
-    from graphvision_nodes.texture._merging import join
+    from graphvision_nodes.ops.merging import merge_in_rounds
 
-    regions = regions.copy()
-    fallen, rounds = [], []
-    while pairs.size:
-        count = len(regions)
-        keys, seam_of = np.unique(pairs.min(0) * count + pairs.max(0), return_inverse=True)
-        pairs, seams = np.array(np.divmod(keys, count)), sums_by(seam_of, seams, len(keys))
-        area = regions[:, _AREA][pairs]
-        pairs = np.ascontiguousarray(np.where(area[0] <= area[1], pairs, pairs[::-1]))
-        measures = _measures(regions, pairs, seams)
-        order = np.argsort(np.einsum("m,ms->s", delay, measures))
-        into = np.arange(count)
-        join(pairs, order[: int(len(order) * _SHARE_A_ROUND) + 1], regions, into)
-        left = into == np.arange(count)
-        regions, pairs = regions[left], (np.cumsum(left) - 1)[into][pairs]
-        standing = pairs[0] != pairs[1]
-        fallen.append(measures[:, ~standing])
+    measured, fallen, rounds = [], [], []
+
+    def weakest(regions: Array, pairs: Array, seams: Array) -> Array:
+        measured.append(_measures(regions, pairs, seams))
+        order = np.argsort(np.einsum("m,ms->s", delay, measured[-1]))
+        return order[: int(len(order) * _SHARE_A_ROUND) + 1]
+
+    for seam_of, standing, _ in merge_in_rounds(regions, pairs, seams, weakest):
+        fallen.append(measured.pop()[:, ~standing])
         rounds.append((seam_of, standing))
-        pairs, seams = pairs[:, standing], seams[:, standing]
 
     # Backwards, each round's seams take the numbers of the later seams that they became part of.
     fate, first = np.empty(0, np.intp), sum(part.shape[1] for part in fallen)
@@ -94,12 +77,20 @@ def _merge_all(regions: Array, pairs: Array, seams: Array, delay: Array) -> tupl
 
 @node
 def enclosure_cues(evidence: Evidence, crests: Crests, appearance: Appearance) -> Cues:
-    """The two largest regions that each crest parts: their seam, sizes and difference.
+    """The two largest regions that each crest separates: their seam, sizes and difference.
 
     The basins between crests merge until one is left. A stretch of crest is described by the two
     regions whose merging erased it, so a faint stretch shares in the evidence for a whole outline.
+
+    Args:
+        evidence: For a boundary at each crest. The weakest seams are merged first.
+        crests: From `trace_crests`.
+        appearance: Gives the palettes by which regions are compared.
     """
-    basins, belief = _basins(crests.relief), crests.painted(crests.probability(evidence))
+    from graphvision_nodes.ops import watershed
+
+    basins = watershed.basins(-crests.relief).astype(np.intp) - 1
+    belief = crests.painted(crests.probability(evidence))
     sides = np.array(cracks(basins))
     sides = sides[:, : sides.shape[1] // 2]
     # A watershed may run a pixel away from its crest.

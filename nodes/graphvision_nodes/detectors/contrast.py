@@ -11,18 +11,20 @@ from typing import get_args
 
 import numpy as np
 
-from graphvision import (
-    Array,
-    LabelRatios,
-    Prior,
-    node,
-    parallel_map,
+from graphvision import Array, Fit, LabelRatios, Prior, node, parallel_map
+from graphvision_nodes.detectors.appearance import LEVELS, Appearance, ChannelName
+from graphvision_nodes.detectors.cue_weights import (
+    PRIOR,
+    SKETCH,
+    CueTable,
+    PhotoWeights,
+    cue_weight,
+    from_json,
 )
 from graphvision_nodes.labels import boundary_labels
-from graphvision_nodes.texture.appearance import LEVELS, Appearance, ChannelName
-from graphvision_nodes.texture.crests import ORIENTATIONS, Crests, Cues
-from graphvision_nodes.texture.weights import PRIOR, SKETCH, PhotoWeights
 
+ORIENTATIONS = 8
+ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
 _LABELS = boundary_labels(ORIENTATIONS)
 
 
@@ -30,20 +32,30 @@ def _names(channel: str, level: int) -> list[str]:
     return [f"{channel}/{2**level}/{variance}" for variance in ("between", "calmer", "busier")]
 
 
-@node(labels=_LABELS)
+@node(
+    labels=_LABELS,
+    fit=Fit(("table",), "graphvision_nodes.fitting.cues:fit_contrast", effort=4, older=from_json),
+)
 def contrast_likelihood(
-    appearance: Appearance, weights: PhotoWeights, *, channels: list[ChannelName]
+    appearance: Appearance,
+    weights: PhotoWeights | None = None,
+    *,
+    channels: list[ChannelName],
+    table: CueTable | None = None,
 ) -> LabelRatios:
-    """Likelihood of a boundary whose sides differ in the mean or variance of some channels.
+    """Label ratios for a boundary whose sides differ in the mean or variance of some channels.
 
     Args:
+        appearance: The picture's colour and texture.
+        weights: Where to find the weights if there is no `table`; `photo`'s unless connected.
         channels: Of colour: lightness, chroma and palette. Of texture: energy, grain (oriented
             energy), medium_grain, coarse_energy and coarse_grain.
+        table: The weight of each log variance, as `graphvision fit` sets it.
     """
-    from graphvision_nodes.texture._halves import add_log_variances
-    from graphvision_nodes.texture._pyramid import add_doubled
+    from graphvision_nodes.detectors._half_windows import add_log_variances
+    from graphvision_nodes.ops.filters import add_doubled
 
-    weight = weights.stage(SKETCH, appearance.conditions)
+    weight = cue_weight(table, weights, SKETCH, appearance.conditions)
     chosen = {name: appearance.channels[name] for name in channels}
     height, width = appearance.observed.shape
     shapes = [(-(-height >> level), -(-width >> level)) for level in range(LEVELS)]
@@ -58,10 +70,10 @@ def contrast_likelihood(
                     mix = np.array([[weight(cue) for cue in _names(name, level)]])
                     add_log_variances(moments[level], floor, mix, sums[level][None])
             if 1 <= level < LEVELS - 1:
-                add_doubled(sums[level + 1], sums[level])
+                add_doubled(sums[level + 1], sums[level], 2)
 
     parallel_map(weigh, [[0], range(LEVELS - 1, 0, -1)])
-    add_doubled(sums[1], sums[0])
+    add_doubled(sums[1], sums[0], 2)
     odds = math.exp(weight(PRIOR))
     prior = Prior(_LABELS, np.array([1, *[odds / ORIENTATIONS] * ORIENTATIONS]) / (1 + odds))
     np.exp(ratios.clip(-30, 30, out=ratios), out=ratios)
@@ -72,8 +84,8 @@ def log_variances(
     appearance: Appearance, y: Array, x: Array, turn: Array, finest: int = 0
 ) -> dict[str, Array]:
     """The terms that `contrast_likelihood` weighs, at some pixels and orientations."""
-    from graphvision_nodes.texture._halves import add_log_variances
-    from graphvision_nodes.texture._pyramid import sampled
+    from graphvision_nodes.detectors._half_windows import add_log_variances
+    from graphvision_nodes.ops.interpolation import bilinear
 
     y, x = y.astype(np.float32), x.astype(np.float32)
 
@@ -84,15 +96,9 @@ def log_variances(
             if level >= finest:
                 logs = np.zeros((3, ORIENTATIONS, *moments.shape[1:]), np.float32)
                 add_log_variances(moments, floor, np.eye(3), logs)
-                values = sampled(logs, turn, y / 2**level, x / 2**level)
+                values = bilinear(logs, turn, y / 2**level, x / 2**level)
                 columns.update(zip(_names(channel, level), values, strict=True))
         return columns
 
     parts = parallel_map(measure, get_args(ChannelName))
     return {name: column for part in parts for name, column in part.items()}
-
-
-@node
-def contrast_cues(appearance: Appearance, crests: Crests) -> Cues:
-    """The log variances between and within the sides of each crest, by channel and scale."""
-    return Cues(log_variances(appearance, crests.y, crests.x, crests.turn, finest=1))

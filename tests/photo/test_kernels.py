@@ -5,8 +5,10 @@ import pytest
 from scipy import ndimage
 from scipy.cluster.vq import vq
 
-from graphvision_nodes.texture import _channels, _halves, _palette, _pyramid
-from graphvision_nodes.texture.enclosure import _basins, _merge_all
+from graphvision_nodes.detectors import _half_windows, _palette
+from graphvision_nodes.ops.interpolation import bilinear
+from graphvision_nodes.preprocess.colours import white_noise
+from graphvision_nodes.regions.enclosure import _merge_all
 
 SHAPES = [(1, 1), (2, 7), (19, 32), (22, 75)]
 
@@ -15,39 +17,24 @@ def random_planes(count, shape, seed=0):
     return np.random.default_rng(seed).normal(size=(count, *shape)).astype(np.float32)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_blurring_and_halving_match_scipy(shape):
-    planes = random_planes(2, shape)
-    expected = ndimage.gaussian_filter(planes, 1.5, mode="nearest", radius=5, axes=(1, 2))
-    np.testing.assert_allclose(_pyramid.blurred(planes, 1.5), expected, atol=1e-5)
-    binomial = np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1])[None] / 256
-    expected = ndimage.correlate(planes, binomial, mode="nearest")[:, ::2, ::2]
-    np.testing.assert_allclose(_pyramid.halved(planes), expected, atol=1e-5)
-
-
-def test_doubling_keeps_a_ramp_in_place():
-    ramp = np.fromfunction(lambda _, y, x: 2 * y - x, (1, 21, 30), dtype=np.float32)
-    fine = np.ones_like(ramp)
-    _pyramid.add_doubled(ramp[:, ::2, ::2].copy(), fine)
-    np.testing.assert_allclose(fine[:, 1:-1, 1:-2], ramp[:, 1:-1, 1:-2] + 1)
-
-
 def test_sampling_matches_scipy():
     planes, random = random_planes(3, (9, 12)), np.random.default_rng(1)
     plane, (y, x) = random.integers(3, size=200), random.uniform(-3, 14, (2, 200))
     expected = ndimage.map_coordinates(planes, [plane, y, x], order=1, mode="nearest")
-    np.testing.assert_allclose(_pyramid.sampled(planes[None], plane, y, x)[0], expected, atol=1e-5)
+    np.testing.assert_allclose(bilinear(planes[None], plane, y, x)[0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_log_variances_match_weighted_statistics(shape):
     vectors, floor = random_planes(2, shape), 0.01
     logs = np.zeros((3, 8, *shape), np.float32)
-    _halves.add_log_variances(np.r_[vectors, (vectors**2).sum(0)[None]], floor, np.eye(3), logs)
+    _half_windows.add_log_variances(
+        np.r_[vectors, (vectors**2).sum(0)[None]], floor, np.eye(3), logs
+    )
     padded = np.pad(vectors, ((0, 0), (5, 5), (5, 5)), "symmetric")
     for y, x in [(0, 0), (shape[0] // 2, shape[1] // 2), (shape[0] - 1, shape[1] - 1)]:
         window = padded[:, y : y + 11, x : x + 11].reshape(2, -1)
-        for turn, half in enumerate(_halves.half_windows()):
+        for turn, half in enumerate(_half_windows.half_windows()):
             sides = half.ravel(), half.ravel()[::-1]
             one, other = (np.average(window, 1, side) for side in sides)
             within = sorted(np.cov(window, aweights=side, ddof=0).trace() for side in sides)
@@ -69,17 +56,9 @@ def test_a_palette_keeps_clusters_apart():
 
 def test_noise_is_measured_beside_texture_and_saturation():
     colours = 3 * random_planes(3, (200, 200))
-    assert _channels.noise_level(colours) == pytest.approx(3, rel=0.04)
+    assert white_noise(colours) == pytest.approx(3, rel=0.04)
     colours[:, :50], colours[:, 50:90] = 7, 10 * colours[:, 50:90]
-    assert _channels.noise_level(colours) == pytest.approx(3, rel=0.08)
-
-
-def test_each_local_minimum_has_one_connected_basin():
-    relief = ndimage.gaussian_filter(random_planes(1, (40, 50))[0], 1.5)
-    basins, minima = _basins(relief), relief == ndimage.minimum_filter(relief, 3)
-    assert sorted(basins[minima]) == list(range(basins.max() + 1))
-    assert all(ndimage.label(basins == b, np.ones((3, 3)))[1] == 1 for b in basins[minima])
-    assert not _basins(np.zeros((9, 9), np.float32)).any()
+    assert white_noise(colours) == pytest.approx(3, rel=0.08)
 
 
 def test_a_gap_in_an_outline_shares_the_evidence_of_the_whole():

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphvision import Array, Evidence, Probability, Table, Tensor, node
-from graphvision_nodes.labels import boundary_angles
-from graphvision_nodes.texture.appearance import Appearance
+from graphvision import Array, Evidence, Mask, Probability, Table, Tensor, node
+from graphvision_nodes.detectors.appearance import Appearance
+from graphvision_nodes.detectors.contrast import ORIENTATIONS
+from graphvision_nodes.labels import boundary_angles, direction_vectors
 
-ORIENTATIONS = 8
-ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
 _FRAME = 4
 
 
@@ -31,6 +30,9 @@ class Crests(Tensor):
 
     def array(self) -> Array:
         return self.painted(np.ones(len(self.y), bool))
+
+    def shown_as(self) -> Mask:
+        return Mask(self.array())
 
     def painted(self, values: Array) -> Array:
         """A map with a value at each crest pixel, and 0 elsewhere."""
@@ -56,26 +58,26 @@ def trace_crests(
     """The pixels where a boundary is likelier than on either side of it.
 
     Args:
+        evidence: For none and oriented boundaries.
         appearance: Says where the picture is unobserved. There are no crests there, or next to it.
         least: The probability below which a crest is dropped.
     """
     from graphvision_nodes.ops.borders import grown
-    from graphvision_nodes.texture._pyramid import blurred
+    from graphvision_nodes.ops.directions import mean_vectors
+    from graphvision_nodes.ops.filters import gaussian
+    from graphvision_nodes.ops.thinning import non_maximum_suppression
 
-    doubled = np.radians(2 * np.array(boundary_angles(evidence.labels)))
     joint = evidence.relative * evidence.prior.per_pixel.astype(np.float32)
     best = joint[1:].max(0).clip(1e-35)
-    relief = blurred(np.log(best * len(doubled)) - np.log(joint[0].clip(1e-35)), 0.8)
-    axes = np.array([np.cos(doubled), np.sin(doubled)], np.float32)
-    cos, sin = blurred(np.einsum("ao,ohw->ahw", axes, joint[1:]) / best, 0.5)
-
-    # Comparing along the axis nearer the normal leaves curves one pixel wide, with no staircase.
-    around = np.pad(relief, 1, constant_values=np.inf)
-    in_column = (relief > around[:-2, 1:-1] + 1e-4) & (relief + 1e-4 >= around[2:, 1:-1])
-    in_row = (relief > around[1:-1, :-2] + 1e-4) & (relief + 1e-4 >= around[1:-1, 2:])
+    log_odds = np.log(best * len(joint[1:])) - np.log(joint[0].clip(1e-35))
+    relief = gaussian(log_odds, 0.8, border="edge")
+    vectors = mean_vectors(joint, direction_vectors(evidence.labels)) / best
+    cos, sin = gaussian(vectors, 0.5, 2, "edge")
+    crest = non_maximum_suppression(relief, cos, tie=1e-4) & (relief > np.log(least / (1 - least)))
     # The frame mirrors a slanted texture into another one, so a crest right along it means nothing.
-    in_column[:_FRAME] = in_column[-_FRAME:] = in_row[:, :_FRAME] = in_row[:, -_FRAME:] = False
-    crest = np.where(cos > 0, in_column, in_row) & (relief > np.log(least / (1 - least)))
+    for near_frame in (slice(_FRAME), slice(-_FRAME, None)):
+        crest[near_frame] &= cos[near_frame] <= 0
+        crest[:, near_frame] &= cos[:, near_frame] > 0
     if not appearance.observed.all():
         crest &= ~grown(~appearance.observed, 2)
     y, x = np.nonzero(crest)

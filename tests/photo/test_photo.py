@@ -6,10 +6,10 @@ from skimage import data
 
 import graphvision
 from graphvision import Image
+from graphvision_nodes.detectors.appearance import appearance
+from graphvision_nodes.detectors.contrast import contrast_likelihood, log_variances
+from graphvision_nodes.detectors.cue_weights import cue_weight, photo_weights
 from graphvision_nodes.evaluation.scores import Truth
-from graphvision_nodes.texture.appearance import appearance
-from graphvision_nodes.texture.contrast import contrast_likelihood, log_variances
-from graphvision_nodes.texture.weights import photo_weights
 from scenes import disc
 
 PHOTO = graphvision.load("photo")
@@ -115,7 +115,7 @@ def test_labels_name_the_direction_as_displayed(angle):
 def test_the_likelihood_weighs_the_terms_that_fitting_samples():
     look, weights = appearance(Image.convert(ASTRONAUT)), photo_weights()
     y, x, turn = np.random.default_rng(0).integers([160, 160, 8], size=(500, 3)).T
-    weight = weights.stage("sketch", look.conditions)
+    weight = cue_weight(None, weights, "sketch", look.conditions)
     terms = log_variances(look, y, x, turn)
     expected = sum(weight(name) * terms[name] for name in terms if name.startswith("lightness"))
     ratios = np.asarray(contrast_likelihood(look, weights, channels=["lightness"]))[1 + turn, y, x]

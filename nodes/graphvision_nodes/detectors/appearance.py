@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from graphvision import Array, Image, Tensor, node, parallel_map
+from graphvision_nodes.preprocess.colours import opponent_colours, white_noise
 
 LEVELS = 4
+_ENERGY_FLOOR = 1e-5
 
 ChannelName = Literal[
     "lightness",
@@ -56,13 +58,37 @@ class Appearance(Tensor):
         lightness: Array = self.channels["lightness"].moments[0][0]
         return lightness
 
+    def shown_as(self) -> Image:
+        return Image(self.array()[None], self.observed)
+
+
+def _blurred(planes: Array, sigma: float) -> Array:
+    from graphvision_nodes.ops.filters import gaussian
+
+    return gaussian(planes, sigma, 2, "edge")
+
+
+def _halved(planes: Array) -> Array:
+    from graphvision_nodes.ops.filters import halved
+
+    return halved(planes, 2)
+
+
+def _texture(lightness: Array) -> Array:
+    """The log of the gradient's amplitude, and the two components of its anisotropy."""
+    from graphvision_nodes.ops.filters import correlated
+
+    smooth, slope = (0.25, 0.5, 0.25), (-0.5, 0, 0.5)  # Sobel's
+    dx, dy = (correlated(lightness, taps, "edge") for taps in ((smooth, slope), (slope, smooth)))
+    xx, yy, xy = _blurred(np.stack([dx * dx, dy * dy, dx * dy]), 0.8)
+    energy = xx + yy + _ENERGY_FLOOR
+    return np.stack([np.log(energy) / 2, (xx - yy) / energy, 2 * xy / energy])
+
 
 def _channel(planes: Array, level: int, floor: float) -> Channel:
-    from graphvision_nodes.texture._pyramid import halved
-
     moments = {level: np.concatenate([planes, np.einsum("chw,chw->hw", planes, planes)[None]])}
     for coarser in range(level + 1, LEVELS):
-        moments[coarser] = halved(moments[coarser - 1])
+        moments[coarser] = _halved(moments[coarser - 1])
     return Channel(moments, floor)
 
 
@@ -73,34 +99,37 @@ def _standardised(planes: Array) -> Array:
 
 @node(memory=180)
 def appearance(image: Image) -> Appearance:
-    """Describe the colour and texture around each pixel of a picture, at four scales."""
-    from graphvision_nodes.texture import _channels, _palette
-    from graphvision_nodes.texture._pyramid import blurred, halved
+    """Describe the colour and texture around each pixel of a picture, at four scales.
 
-    colours, observed = _channels.opponent_colours(image)
-    sigma = _channels.noise_level(colours)
-    unit = math.hypot(_channels.spread(colours), sigma) or 1.0
+    Args:
+        image: Grey or colour, at any gain and offset.
+    """
+    from graphvision_nodes.detectors import _palette
+
+    colours, observed = opponent_colours(image)
+    sigma = white_noise(colours)
+    spread = math.sqrt(_halved(colours).var((1, 2), np.float64).sum())  # without most of the noise
+    unit = math.hypot(spread, sigma) or 1.0
     colours /= unit
     noise = sigma / unit
-    smooth = blurred(colours, 1.7 * math.sqrt(noise))
-    small, noise_floor = halved(smooth), 0.01 * noise**2
+    smooth = _blurred(colours, 1.7 * math.sqrt(noise))
+    small, noise_floor = _halved(smooth), 0.01 * noise**2
 
     def fine_texture() -> tuple[dict[str, Channel], Array]:
-        fine = halved(_channels.texture(colours[0]))
+        fine = _halved(_texture(colours[0]))
         entries, shares = _palette.quantised(
             np.concatenate([_standardised(np.r_[small, fine[:1]]), fine[1:]])
         )
         return {
             "energy": _channel(fine[:1], 1, 0.003),
             "grain": _channel(fine[1:], 1, 0.003),
-            "palette": _channel(
-                np.sqrt(halved(shares)), 2, 0.01
-            ),  # roots make distances Hellinger's
+            # Distances between square roots of shares are Hellinger distances.
+            "palette": _channel(np.sqrt(_halved(shares)), 2, 0.01),
         }, entries
 
     def colour_and_coarse_texture() -> tuple[dict[str, Channel], Array]:
-        lightness = halved(colours[0])
-        medium, coarse = _channels.texture(lightness), _channels.texture(halved(lightness))
+        lightness = _halved(colours[0])
+        medium, coarse = _texture(lightness), _texture(_halved(lightness))
         return {
             "lightness": _channel(smooth[:1], 0, 3e-4 + noise_floor),
             "chroma": _channel(smooth[1:], 0, 1e-4 + noise_floor),

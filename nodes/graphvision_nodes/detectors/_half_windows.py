@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from graphvision import Array
+from graphvision_nodes.detectors.contrast import ANGLES, ORIENTATIONS
 from graphvision_nodes.ops.compiling import kernel
 from graphvision_nodes.ops.simd import (
     LANES,
@@ -16,7 +17,6 @@ from graphvision_nodes.ops.simd import (
     splat,
     store_first,
 )
-from graphvision_nodes.texture.crests import ANGLES, ORIENTATIONS
 
 RADIUS = 5
 _ALONG, _ACROSS = 3.0, 1.5  # the window's Gaussian weights, in samples

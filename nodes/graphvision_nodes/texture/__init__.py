@@ -1,1 +1,0 @@
-"""Boundaries in photographs, whose two sides differ in colour or in texture."""
