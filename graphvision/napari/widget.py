@@ -46,15 +46,16 @@ def _compute(
     pipeline: Pipeline, sources: Mapping[str, Source], mask: Source | None, options: RunOptions
 ) -> _Outcome:
     started = time.perf_counter()
+    first = next(iter(sources.values()), None)
     try:
-        first = next(iter(sources.values()))
         inputs = {name: s.image(mask if s is first else None) for name, s in sources.items()}
         results = pipeline.run(options, **inputs)
     except _Cancelled:
         return _Outcome("Cancelled.", [])
     except GraphvisionError as error:
         return _Outcome(str(error), [])
-    layers, others = to_layers(results, first, next(iter(inputs.values())).pixel_size)
+    pixel_size = next((image.pixel_size for image in inputs.values()), None)
+    layers, others = to_layers(results, first, pixel_size) if first else ([], results)
     lines = [f"Done in {time.perf_counter() - started:.1f} s."]
     for name, value in results.items():
         if isinstance(value, Table):
@@ -155,7 +156,7 @@ class PipelineWidget(QWidget):  # type: ignore[misc]
         sources = {box.name: Source.of(box.value) for box in self.inputs if box.value is not None}
         mask = sources.pop(_MASK, None)
         try:
-            if not sources:
+            if self.pipeline.graph.inputs and not sources:
                 raise InputError("Open an image first.")
             pipeline = self.pipeline.set(**self.params.changes())
         except GraphvisionError as error:
