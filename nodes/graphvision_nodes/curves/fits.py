@@ -90,7 +90,7 @@ def fit_circles(contours: Contours, *, tolerance: PositiveFloat | None = None) -
 
 def _is_arc(contours: Contours, stretches: Stretches, radius: Array, rms: Array) -> Array:
     """Whether each stretch bulges by much more than it scatters, and is no blurred corner."""
-    scatter = np.maximum(rms, stretches.noise / 2)
+    scatter = np.hypot(rms, stretches.noise / 2)
     least = np.maximum(BULGE_PER_SCATTER * scatter, _MIN_BULGE * stretches.pixel)
     rounding = 0.65 * contours["span"] + 2 * contours.columns.get("blur", 0)
     corner = radius < stretches.mean(rounding[stretches.rows])

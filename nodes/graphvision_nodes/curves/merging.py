@@ -18,12 +18,14 @@ from graphvision_nodes.curves.least_squares import (
 # they fit apart. So the arcs of a worn coin join, and two clean arcs a pixel apart do not.
 _ROUGHNESS_FACTOR = 8
 _RING_ROUGHNESS_FACTOR = 18  # for arcs that go most of the way round
+_RING = 0.75  # of a circumference
+_SCRAPS_FACTOR = 4  # how much more closely arcs of several curves must fit, short of a ring
 _MAX_LINE_GAP = 20  # pixels of burr or notch between two parts of a line
 _SAMPLES = 8  # points that stand for a stretch while circles are sought
 _GROWTH_ROUNDS = 3
 _PARALLEL = 0.85  # the least mean cosine between a stretch's normals and a circle's
 _STRAIGHTER = 6  # an arc's bulge is 3.4 times its RMS distance from its line
-_MAX_SIDES = 0.25  # the share of a rough circle's length that may be straight
+_MAX_SIDES = 0.4  # the share of a rough circle's length that may be straight
 _MIN_SEED_ANGLE = 0.4  # radians; a shorter arc does not say where the rest of its circle is
 
 
@@ -121,7 +123,7 @@ def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> lis
     curve = np.unique(contours["curve"][stretches.first], return_inverse=True)[1]
     seed, member = np.r_[everyone, stretches.count + curve], np.r_[everyone, everyone]
     for rounds_left in range(_GROWTH_ROUNDS, -1, -1):
-        seeds, seed = np.unique(seed, return_inverse=True)
+        seeds, first, seed = np.unique(seed, return_index=True, return_inverse=True)
         joint = _Joint(pieces, seed, member, len(seeds))
         centre, radius, _, residual = joint.circle(2)
         rms = np.sqrt(joint.sums(residual**2)[0] / joint.total)
@@ -135,12 +137,16 @@ def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> lis
             seed, member = _along_circles(pieces, centre[live], radius[live], band[live])
 
     share = joint.length / (2 * np.pi * radius.clip(1e-30))
-    factor = np.interp(share, [0.5, 0.75], [_ROUGHNESS_FACTOR, _RING_ROUGHNESS_FACTOR])
+    factor = np.interp(share, [0.5, _RING], [_ROUGHNESS_FACTOR, _RING_ROUGHNESS_FACTOR])
     # A polygon is no rough circle: its sides are much straighter than arcs would be.
     straight = bulge(radius[seed], pieces.length[member]) > _STRAIGHTER * pieces.line_rms[member]
     sides = np.bincount(seed, straight * pieces.length[member], len(seeds)) / joint.length
     good = rms < np.maximum(joint.allowed, factor * joint.roughness * (sides < _MAX_SIDES))
-    good &= rms < bulge(radius, joint.length) / BULGE_PER_SCATTER
+    # In texture, a few scraps of different curves lie on some circle by chance.
+    scraps = (share < _RING) & (np.bincount(seed, curve[member] != curve[member[first]][seed]) > 0)
+    good &= (
+        rms * np.where(scraps, _SCRAPS_FACTOR, 1) < bulge(radius, joint.length) / BULGE_PER_SCATTER
+    )
     members = np.split(member, np.flatnonzero(np.diff(seed)) + 1)
     chosen = np.flatnonzero(good & (np.bincount(seed, minlength=len(seeds)) > 1))
     return [members[k] for k in chosen[np.argsort(-joint.length[chosen])]]
@@ -166,11 +172,12 @@ def _along_circles(
     flat = bulge(radius[circle], length) > BULGE_PER_SCATTER * pieces.line_rms[piece]
     kept = (misfit < band[circle]) & (abs(facing) > _PARALLEL) & ~flat
 
-    # Contrast may reverse around a circle. But more than a circumference of arcs means the two
-    # sides of a thin ring, and then only the commoner polarity stays.
-    total = np.bincount(circle, kept * length, len(centre))
-    outward = np.bincount(circle, kept * length * np.sign(facing), len(centre)) >= 0
-    kept &= (total < 2.1 * np.pi * radius)[circle] | ((facing > 0) == outward[circle])
+    # A circle takes the nearest pieces until it is full. That keeps a thin ring's sides apart.
+    order = np.flatnonzero(kept)[np.lexsort((misfit[kept], circle[kept]))]
+    circle, piece, length = circle[order], piece[order], length[order]
+    before = length.cumsum() - length
+    taken = before - before[np.searchsorted(circle, circle)]
+    kept = taken + length / 2 < 2 * np.pi * radius[circle]
     return circle[kept], piece[kept]
 
 
