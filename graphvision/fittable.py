@@ -25,7 +25,9 @@ from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
+from graphvision.runtime.volumes import as_volumes
 from graphvision.tensors.evidence import Labels
+from graphvision.tensors.volumes import as_stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +121,7 @@ class Fittable:
     def bind(self, **inputs: Any) -> dict[Ref, Any]:
         """The pipeline's inputs, as the `known` values that the methods below start from."""
         given = {name: self.graph.inputs[name].convert(value) for name, value in inputs.items()}
+        given = as_volumes(self.graph.dims, given)
         return {Ref(name): v for name, v in (dict.fromkeys(self.graph.optional) | given).items()}
 
     def _computed(self, wanted: Sequence[Ref], known: Mapping[Ref, Any]) -> list[Any]:
@@ -149,7 +152,7 @@ class Fittable:
 
     def outputs(self, names: Sequence[str], known: Mapping[Ref, Any]) -> dict[str, Any]:
         refs = [self.graph.outputs[name] for name in names]
-        return dict(zip(names, self._computed(refs, known), strict=True))
+        return dict(zip(names, map(as_stack, self._computed(refs, known)), strict=True))
 
     def weights(self, record: Mapping[str, Any]) -> WeightsFile:
         """The starting file's values, overlaid with those fitted since.

@@ -52,3 +52,4 @@ class Graph:
     types: Mapping[Ref, type]
     labels: Mapping[Ref, Labels]  # where they are known before running
     optional: frozenset[str] = frozenset()  # the inputs that are None unless given
+    dims: tuple[int, ...] = (2,)  # the numbers of spatial axes that it takes

@@ -73,6 +73,7 @@ class NodeType:
     explain: ExplainRule | None = None
     fit: Fit | None = None
     compares: bool = False
+    dims: tuple[int, ...] = (2,)
 
     @property
     def name(self) -> str:
@@ -115,6 +116,7 @@ def node(
     explain: ExplainRule | None = None,
     fit: Fit | None = None,
     compares: bool = False,
+    dims: int | tuple[int, ...] = 2,
 ) -> Callable[[Function], Function]: ...
 def node(
     function: Callable[..., Any] | None = None,
@@ -129,6 +131,7 @@ def node(
     explain: ExplainRule | None = None,
     fit: Fit | None = None,
     compares: bool = False,
+    dims: int | tuple[int, ...] = 2,
 ) -> Any:
     """Make a typed function a node, named after it. The function itself is returned unchanged.
 
@@ -154,6 +157,9 @@ def node(
         fit: The parameters that `graphvision fit` fits, and how.
         compares: The node weighs its likelihoods against each other, so `check` refuses those of
             different images.
+        dims: How many spatial axes the node takes: 2, 3, or (2, 3) for either. A node with 3 makes
+            its pipeline take z-stacks as volumes, and its halo holds along z too. There, a node
+            with 2 and a halo runs on each plane.
     """
 
     def declare(function: Function) -> Function:
@@ -169,6 +175,7 @@ def node(
             explain,
             fit,
             compares,
+            tuple(sorted(dims)) if isinstance(dims, tuple) else (dims,),
         )
         _check_rules(declared)
         registry.add(declared)
@@ -186,6 +193,8 @@ def _check_rules(node: NodeType) -> None:
             raise TypeError(f"{node.name}: a rule takes {sorted(strangers)}, which it cannot have")
     if node.fit and (strangers := set(node.fit.parameters) - node.parameters.keys()):
         raise TypeError(f"{node.name}: `fit` names {sorted(strangers)}, which are no parameters")
+    if node.dims not in ((2,), (3,), (2, 3)):
+        raise TypeError(f"{node.name}: `dims` is 2, 3 or (2, 3)")
     if isinstance(node.labels, str) and node.labels not in node.ports:
         raise TypeError(f"{node.name}: `labels` names {node.labels!r}, which is no port")
     if node.is_local and not all(issubclass(kind, Raster) for kind in node.outputs.values()):

@@ -1,7 +1,7 @@
 """Pipelines as users hold them: load, select, run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -25,10 +25,12 @@ from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, plan
 from graphvision.runtime.run import OnThreads, run
 from graphvision.runtime.stacks import common_stack, run_stack
+from graphvision.runtime.volumes import as_volumes, by_planes, depth_axis
 from graphvision.tensors.channels import Channels
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
 from graphvision.tensors.maps import Map
+from graphvision.tensors.volumes import as_stack
 
 
 def load(source: str | PathLike[str], /, **params: Any) -> "Pipeline":
@@ -99,8 +101,11 @@ class Pipeline(Displayed):
     def bind(self, inputs: Mapping[str, Any]) -> dict[Ref, Any]:
         """The inputs that the outputs need, as tensors of their declared types.
 
-        An optional input that is left out is None.
+        An optional input that is left out is None. A three-dimensional pipeline's are volumes.
         """
+        return as_volumes(self.graph.dims, self._as_given(inputs))
+
+    def _as_given(self, inputs: Mapping[str, Any]) -> dict[Ref, Any]:
         declared = self.graph.inputs
         for name in inputs.keys() - declared.keys():
             raise InputError(unknown("input", name, declared))
@@ -137,7 +142,9 @@ class Pipeline(Displayed):
             raise InputError(f"input {name!r}: {error}") from None
 
     def run(self, options: RunOptions | None = None, /, **inputs: Any) -> dict[str, Any]:
-        """Compute the outputs, by name. A stack runs plane by plane, and results keep its axes.
+        """Compute the outputs, by name. Results keep the axes of a stack.
+
+        A stack runs plane by plane, or volume by volume if the pipeline is three-dimensional.
 
         With a dask array among the inputs nothing is computed, and the outputs are dask's.
         """
@@ -145,19 +152,28 @@ class Pipeline(Displayed):
         if any(type(value).__module__ == "dask.array.core" for value in inputs.values()):
             values = self._run_on_dask_arrays(inputs, options)
         else:
-            values = self._run_now(self.bind(inputs), options)
+            values = self._run_now(self._as_given(inputs), options)
         return dict(zip(self.graph.outputs, values, strict=True))
 
     def _run_on_dask_arrays(self, inputs: Mapping[str, Any], options: RunOptions) -> list[Any]:
         from graphvision.cluster.arrays import as_images, is_deferred, run_lazily
 
-        bound = self.bind(as_images(self.graph, inputs))
+        bound = self._as_given(as_images(self.graph, inputs))
         if not any(map(is_deferred, bound.values())):
             return self._run_now(bound, options)
+        axis, bound = depth_axis(self.graph.dims, bound), as_volumes(self.graph.dims, bound)
         check_memory(self.graph, self.schedule, bound, options, holds_results=False)
-        return run_lazily(self.graph, self.schedule, bound, options)
+        return run_lazily(self.graph, self.schedule, bound, options, axis)
 
     def _run_now(self, inputs: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
+        if 3 not in self.graph.dims:
+            return self._run_each(inputs, options)
+        axis, inputs = depth_axis(self.graph.dims, inputs), as_volumes(self.graph.dims, inputs)
+        axis = len(common_stack(inputs)) if axis is None else axis
+        options = replace(options, allocate=options.allocate and by_planes(options.allocate, axis))
+        return [as_stack(value, axis) for value in self._run_each(inputs, options)]
+
+    def _run_each(self, inputs: Mapping[Ref, Any], options: RunOptions) -> list[Any]:
         check_memory(self.graph, self.schedule, inputs, options, holds_results=not options.allocate)
         if common_stack(inputs):
             return run_stack(self._run_plane, self.schedule.outputs, inputs, options)

@@ -65,6 +65,11 @@ def _port_words(port: Port) -> str:
 
 
 def _reads(node: NodeType) -> str:
+    takes = {(3,): " Takes volumes.", (2, 3): " Takes planes and volumes."}
+    return _runs(node) + takes.get(node.dims, "")
+
+
+def _runs(node: NodeType) -> str:
     if node.halo is None:
         return "Runs once for the whole image."
     if callable(node.halo):

@@ -47,6 +47,7 @@ def pipeline_schema() -> Schema:
         "properties": {
             "version": {"const": VERSION},
             "description": {"type": "string"},
+            "dims": {"description": "2, 3 or auto: whether a z-stack is taken as a volume."},
             "inputs": _section("Each input's type.", {"enum": [*kinds, *optional]}),
             "params": _section("Values that `$name` stands for and `--set` changes.", {}),
             "nodes": _section("What to compute.", declaration),

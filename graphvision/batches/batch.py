@@ -42,6 +42,7 @@ class Summary:
         skipped: The folders that were current already.
         failures: A message for each input that failed, which names it and the cause.
         ignored: Files in the given folders that are not named as images.
+        isotropic: Those of `done` whose volumes state no z step, and were taken as isotropic.
         tables: The tables that combine all inputs.
     """
 
@@ -51,13 +52,16 @@ class Summary:
     ignored: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     seconds: float = 0.0
+    isotropic: list[Path] = field(default_factory=list)
 
     def add(self, outcome: Outcome, out: Path) -> None:
         if outcome.status is Status.FAILED:
             self.failures.append(outcome.message)
         else:
-            folders = self.done if outcome.status is Status.DONE else self.skipped
+            folders = self.skipped if outcome.status is Status.SKIPPED else self.done
             folders.append(out / outcome.source.name)
+            if outcome.status is Status.ISOTROPIC:
+                self.isotropic.append(folders[-1])
 
 
 def run_files(

@@ -29,6 +29,7 @@ from graphvision.files.series import SeveralSeriesError
 from graphvision.files.write import Format
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions, Store
+from graphvision.runtime.volumes import depth_axis
 from graphvision.tensors.image import Image
 
 current_source: ContextVar[Source | None] = ContextVar("source", default=None)
@@ -36,6 +37,7 @@ current_source: ContextVar[Source | None] = ContextVar("source", default=None)
 
 class Status(Enum):
     DONE = auto()
+    ISOTROPIC = auto()  # done, on a volume that states no z step
     SKIPPED = auto()
     FAILED = auto()
     LARGE = auto()  # to be run alone, on all threads
@@ -131,14 +133,19 @@ class Job:
             folder.commit(staging, record, overwrite, self.protected)
         finally:
             remove(staging)
-        return Status.DONE
+        return Status.ISOTROPIC if like and not like.z_step and self._depth(like) else Status.DONE
+
+    def _depth(self, image: Image | None) -> int:
+        """The planes of the image's volumes, if the pipeline takes it as such; else 0."""
+        axis = depth_axis(self.pipeline.graph.dims, {"": image})
+        return 0 if image is None or axis is None else image.stack_shape[axis]
 
     def _write(
         self, inputs: Mapping[str, Any], like: Image | None, folder: Path, options: RunOptions
     ) -> dict[str, Any]:
         pipeline = self.pipeline
         names = dict(zip(pipeline.schedule.outputs, pipeline.graph.outputs, strict=True))
-        writer = Writer(folder, names, self.settings.format, like)
+        writer = Writer(folder, names, self.settings.format, like, self._depth(like) or 1)
         if self.settings.format is not Format.ZARR:  # which is compressed
             writer.check_space(pipeline.graph)
         if self.settings.overwrite and options.cache is not None:

@@ -22,12 +22,13 @@ from graphvision.files.write import Format, as_table, layout_of, shape_of, suffi
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.blocks import is_large
 from graphvision.runtime.memory import amount, pixel_bytes
-from graphvision.runtime.stacks import plane_of, stack_shape
+from graphvision.runtime.stacks import plane_of
 from graphvision.tensors.base import Array, Raster, Stack, Tensor
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, loaded
 from graphvision.tensors.maps import LabelMap, Map, Mask
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import stack_shape
 
 _OVERLAY_PIXELS = 25_000_000
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.')
@@ -45,8 +46,9 @@ class Writer:
     """Fills a folder with the files of each output."""
 
     def __init__(
-        self, folder: Path, names: Mapping[Ref, str], format: Format, like: Image | None
+        self, folder: Path, names: Mapping[Ref, str], format: Format, like: Image | None, depth: int
     ) -> None:
+        self.depth = depth  # of the volumes that the pipeline takes; 1 for planes
         self.folder, self.names, self.format, self.like = folder, names, format, like
         self.filled: dict[str, str] = {}  # output -> the file that the run itself wrote
         self.rows: dict[str, int | list[int]] = {}  # table -> its count, for each plane of a stack
@@ -109,7 +111,8 @@ class Writer:
     def _count(self, table: Table) -> int | list[int]:
         if not (self.like and self.like.stack_shape and "plane" in table.columns):
             return len(table)
-        counts = np.bincount(table["plane"], minlength=math.prod(self.like.stack_shape))
+        runs = math.prod(self.like.stack_shape) // self.depth
+        counts = np.bincount(table["plane"], minlength=runs)
         return list(map(int, counts))
 
     def _overlay(self, value: object) -> Array | None:

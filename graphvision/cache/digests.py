@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from graphvision.tensors.base import Tensor
 from graphvision.tensors.lazy import LazyArray, bands
+from graphvision.tensors.volumes import VolumeView
 
 
 def file_digest(path: Path) -> str:
@@ -48,6 +49,10 @@ def _pieces(value: Any) -> Iterator[Any]:
             is_lazy = isinstance(value, LazyArray)
             parts = (band for _, band in bands(value, value.stacked)) if is_lazy else [value]  # type: ignore[union-attr]
             yield from (np.ascontiguousarray(part).ravel().view(np.uint8) for part in parts)
+        case VolumeView():
+            yield f"volume {value.dtype.str} {value.shape}"
+            planes = (value[..., z : z + 1, :, :] for z in range(value.shape[-3]))
+            yield from (plane.ravel().view(np.uint8) for plane in planes)
         case Set():
             yield f"set {sorted(map(digest, value))}"
         case Mapping():

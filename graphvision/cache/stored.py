@@ -60,13 +60,13 @@ class StoredValues:
 
     def part(self, ref: Ref, region: Region) -> Raster | None:
         """A region of a value, computed alone if it can be; None if the value has other pixels."""
-        extent = region.image_height, region.image_width
+        extent = region.extent
         known, _ = self._look_up([ref], ())
         tasks = plan(self.graph, [ref], known).tasks
         if len(tasks) == 1 and isinstance(stage := tasks[0], Stage):
             inputs = {read: known[read] for read in stage.reads}
             if stage_extent(stage, inputs) == extent:
-                halo = stage.halo(inputs)
+                halo = stage.halo(inputs, len(extent))
                 inputs = cropped(inputs, region.grown(halo))
                 return run_block(stage, inputs, region, halo, self.options)[0]
         [value] = self.get([ref])

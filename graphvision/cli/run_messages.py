@@ -79,6 +79,8 @@ def report(summary: Summary, out: Path) -> None:
     for failure in summary.failures:
         _tell(f"failed: {failure}")
     counts = [f"{len(summary.done)} done"]
+    if isotropic := len(summary.isotropic):
+        counts[0] += f" ({isotropic} with no stated z step, taken as isotropic; see --z-step)"
     counts += [f"{len(summary.skipped)} skipped as current"] * bool(summary.skipped)
     counts += [f"{len(summary.failures)} failed"] * bool(summary.failures)
     if ignored := summary.ignored:

@@ -21,11 +21,12 @@ from graphvision.runtime.stacks import common_stack, plane_of, stacked
 from graphvision.runtime.steps import Step
 from graphvision.runtime.threads import using_threads
 from graphvision.signature import argument_names
-from graphvision.tensors.base import Array, Raster, Region, Tensor
+from graphvision.tensors.base import Array, Margin, Raster, Region, Tensor
 from graphvision.tensors.evidence import Evidence, Likelihood, Posterior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index
 from graphvision.tensors.maps import Map
+from graphvision.tensors.volumes import as_stack
 
 
 def as_images(graph: Graph, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,16 +48,33 @@ def is_deferred(value: object) -> bool:
 
 
 def run_lazily(
-    graph: Graph, schedule: Schedule, inputs: Mapping[Ref, Any], options: RunOptions
+    graph: Graph,
+    schedule: Schedule,
+    inputs: Mapping[Ref, Any],
+    options: RunOptions,
+    axis: int | None,
 ) -> list[Any]:
-    """Maps, evidence and posteriors as dask arrays, chunked like the input; others delayed."""
+    """Maps, evidence and posteriors as dask arrays, chunked like the input; others delayed.
+
+    Args:
+        axis: Where z goes among the axes of the results, if the inputs are volumes.
+    """
     shape, first = common_stack(inputs), next(filter(is_deferred, inputs.values()))
-    placement = _InDaskGraph(graph, schedule, Grid.of(first.channels), for_one_task(options))
+    grid = Grid.of(first.channels, first.dims)
+    placement = _InDaskGraph(graph, schedule, grid, for_one_task(options))
     planes = []
     for index in np.ndindex(shape):
         known = {ref: placement.delayed(plane_of(value, index)) for ref, value in inputs.items()}
         planes.append(map(placement.result, schedule.outputs, evaluate(schedule, known, placement)))
-    return [_stacked(column, shape) for column in zip(*planes, strict=True)]
+    results = [_stacked(column, shape) for column in zip(*planes, strict=True)]
+    if axis is None:
+        return results
+    return [
+        da.moveaxis(each, -3, axis)
+        if isinstance(each, da.Array)
+        else later(_as_stack, axis, on=[each])
+        for each in results
+    ]
 
 
 class _InDaskGraph:
@@ -73,12 +91,12 @@ class _InDaskGraph:
 
     def stage(self, stage: Stage, inputs: Mapping[Ref, Any]) -> list[Any]:
         in_pieces = any(isinstance(value, Pieces) for value in inputs.values())
-        halo = _fixed_halo(stage) if in_pieces else None
+        halo = _fixed_halo(stage, len(self.grid.cuts)) if in_pieces else None
         return self._whole(stage, inputs) if halo is None else self._by_block(stage, inputs, halo)
 
     def delayed(self, value: Any) -> Any:
         if is_deferred(value):
-            if (own := Grid.of(value.channels)).whole == self.grid.whole:
+            if (own := Grid.of(value.channels, value.dims)).whole == self.grid.whole:
                 return image_pieces(value, self.grid, self.needs_range)
             return image_pieces(value, own, self.needs_range).over(own.whole)
         return later(_opened, Parcel(value, self.modules))
@@ -96,7 +114,7 @@ class _InDaskGraph:
             value.sampled if samples and value.sampled is not None else value.over(self.grid.whole)
         )
 
-    def _by_block(self, task: Stage, reads: Mapping[Ref, Any], halo: int) -> list[Pieces]:
+    def _by_block(self, task: Stage, reads: Mapping[Ref, Any], halo: Margin) -> list[Pieces]:
         made, wholes = {}, {ref for ref, value in reads.items() if not isinstance(value, Pieces)}
         for block in self.grid.blocks(self.grid.whole):
             parts = [v if ref in wholes else v.over(block.grown(halo)) for ref, v in reads.items()]
@@ -117,21 +135,25 @@ class _InDaskGraph:
         else:
             return self._entire(value)
         parts = value.parts if isinstance(value, Pieces) else {self.grid.whole: value}
-        rows: dict[int, list[Any]] = {}
+        chunks: list[Any] = []
         for block, part in parts.items():
-            shape = (*lead, block.height, block.width)
-            chunk = da.from_delayed(later(_array, ref, shape, dtype, on=[part]), shape, dtype)
-            rows.setdefault(block.top, []).append(chunk)
-        return da.block(list(rows.values()))
+            shape = (*lead, *block.shape)
+            chunks.append(
+                da.from_delayed(later(_array, ref, shape, dtype, on=[part]), shape, dtype)
+            )
+        for starts in reversed(list(zip(*(block.start for block in parts), strict=True))):
+            count = len(set(starts))
+            chunks = [chunks[first : first + count] for first in range(0, len(chunks), count)]
+        return da.block(chunks[0])
 
 
-def _fixed_halo(stage: Stage) -> int | None:
+def _fixed_halo(stage: Stage, dims: int) -> Margin | None:
     """None if it depends on a value that only the run will give."""
     for instance in (instance for step in stage.tasks for instance in step.instances):
         names = argument_names(rule) if callable(rule := instance.node.halo) else ()
         if any(isinstance(instance.parameters[name], Ref) for name in names):
             return None
-    return stage.halo({})
+    return stage.halo({}, dims)
 
 
 def _stacked(planes: Sequence[Any], shape: Index) -> Any:
@@ -144,6 +166,10 @@ def _stacked(planes: Sequence[Any], shape: Index) -> Any:
 
 def _stack(shape: Index, *planes: Any) -> Tensor:
     return stacked(planes, shape)
+
+
+def _as_stack(axis: int, value: Any) -> Any:
+    return as_stack(value, axis)
 
 
 def _opened(parcel: Parcel) -> Any:
@@ -162,13 +188,13 @@ def _run_block(
     refs: Sequence[Ref],
     wholes: set[Ref],
     block: Region,
-    halo: int,
+    halo: Margin,
     options: RunOptions,
     *values: Any,
 ) -> list[Raster]:
     inputs = dict(zip(refs, values, strict=True))
     for ref in (ref for ref in wholes if isinstance(inputs[ref], Raster)):
-        if inputs[ref].extent not in ((), (block.image_height, block.image_width)):
+        if inputs[ref].extent not in ((), block.extent):
             raise InputError(f"{ref} differs in size from the dask array")
     inputs |= cropped({ref: inputs[ref] for ref in wholes}, block.grown(halo))
     return run_block(parcel.value, inputs, block, halo, options)

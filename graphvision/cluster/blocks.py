@@ -1,5 +1,6 @@
 """One image over many workers. They get pixels, and need no access to its file."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Stage
 from graphvision.runtime.run import OnThreads, StageWork, cropped, run_block
 from graphvision.runtime.tiles import cut
-from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.base import Margin, Raster, Region
 
 _TASK_PIXELS = 1 << 20  # tens of milliseconds, against about one for dask to place a task
 
@@ -32,9 +33,9 @@ class OnWorkers(OnThreads):
             if isinstance(parts, Exception):
                 raise parts
             if advance:
-                advance(block.height * block.width)
+                advance(math.prod(block.shape))
             yield block, parts
 
 
-def _run(stage: Stage, item: tuple[Any, Region, int], options: RunOptions) -> list[Raster]:
+def _run(stage: Stage, item: tuple[Any, Region, Margin], options: RunOptions) -> list[Raster]:
     return run_block(stage, *item, options)

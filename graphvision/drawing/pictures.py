@@ -11,13 +11,14 @@ from graphvision.drawing import colours
 from graphvision.drawing.colours import ColourBar, label_colours, rgb
 from graphvision.drawing.layers import Picture
 from graphvision.drawing.marks import marks, with_pixel_size
-from graphvision.runtime.stacks import plane_of, stack_shape
+from graphvision.runtime.stacks import plane_of
 from graphvision.tensors.base import Array, Raster, Tensor
 from graphvision.tensors.channels import Channels
 from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.maps import LabelMap, Map, Mask, Orientation, ProbabilityMap
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import stack_shape
 
 _SAMPLES = 250_000  # enough to find a picture's black and white
 _SHADE = (0, 0, 0, 64)  # dims the image under an overlay

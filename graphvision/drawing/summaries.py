@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from graphvision.drawing.pictures import first_plane, shown
-from graphvision.runtime.stacks import stack_shape
 from graphvision.tensors.base import Raster, Tensor
 from graphvision.tensors.evidence import Prior
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import stack_shape
 
 _FEW_ITEMS = 6
 

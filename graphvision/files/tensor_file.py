@@ -21,6 +21,7 @@ from graphvision.tensors.base import Array, Raster, Tensor
 from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.lazy import bands
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import is_volume
 
 VERSION = 1
 MAGIC = b"PK\x03\x04"
@@ -83,10 +84,13 @@ def _encode(value: Any, place: str, arrays: dict[str, Any]) -> Any:
         arrays[name := place or "array"] = value
         return {"array": name}
     if isinstance(value, Tensor) and dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if field.init]
+        names = [
+            field.name for field in dataclasses.fields(value) if field.init and field.name != "dims"
+        ]
         return {
             "type": type(value).__name__,
             "fields": {n: inner(getattr(value, n), n) for n in names},
+            **({"dims": 3} if is_volume(value) else {}),
         }
     if isinstance(value, Mapping):
         return {"mapping": [[inner(k, f"{i}k"), inner(value[k], i)] for i, k in enumerate(value)]}
@@ -125,7 +129,8 @@ def _decode(tree: Any, archive: zipfile.ZipFile) -> Any:
                 member.seek(0)
                 return np.lib.format.read_array(member, allow_pickle=False)
         case {"type": name, "fields": fields}:
-            return _built(name, {key: _decode(item, archive) for key, item in fields.items()})
+            decoded = {key: _decode(item, archive) for key, item in fields.items()}
+            return _built(name, decoded, tree.get("dims") == 3)
         case {"mapping": pairs}:
             return {_decode(key, archive): _decode(item, archive) for key, item in pairs}
         case {"tuple": items}:
@@ -135,12 +140,13 @@ def _decode(tree: Any, archive: zipfile.ZipFile) -> Any:
     return tree
 
 
-def _built(name: str, fields: dict[str, Any]) -> Tensor:
+def _built(name: str, fields: dict[str, Any], has_depth: bool) -> Tensor:
     kinds = registry.tensor_types()
     if name not in kinds and name not in _FORMER_TYPES:
         raise InputError(f"{unknown('type', name, kinds)}; load the plug-in that defines it")
     try:
-        return _checked(kinds[name](**fields))
+        tensor = kinds[name](**fields)
+        return _checked(tensor.with_dims(3) if has_depth and isinstance(tensor, Raster) else tensor)
     except (KeyError, TypeError):
         if name not in _FORMER_TYPES:
             raise
@@ -155,11 +161,11 @@ def _built(name: str, fields: dict[str, Any]) -> Tensor:
 def _checked(tensor: Tensor) -> Tensor:
     """Compiled kernels trust these shapes."""
     fits = not isinstance(tensor, Raster) or all(
-        array.shape[-2:] == tensor.extent for array in tensor.pixel_arrays()
+        array.shape[-tensor.dims :] == tensor.extent for array in tensor.pixel_arrays()
     )
     if isinstance(tensor, Evidence | Prior | Posterior):
         planes = tensor.relative if isinstance(tensor, Evidence) else tensor.probabilities
-        fits &= planes.shape[-3:][0] == len(tensor.labels)
+        fits &= planes.shape[-tensor.dims - 1 :][0] == len(tensor.labels)
     if not fits:
         raise InputError(f"it is damaged: the arrays of its {type(tensor).__name__} do not agree")
     return tensor

@@ -20,6 +20,7 @@ from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, LazyArray, bands
 from graphvision.tensors.maps import LabelMap, Map, Mask
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import as_stack
 
 _PNG_PIXELS = 2**26  # a PNG is encoded, and opened, whole
 
@@ -42,7 +43,7 @@ def save(value: Any, path: str | PathLike[str], *, like: Image | None = None) ->
     Args:
         like: The image whose axes and pixel size the file takes.
     """
-    path = Path(path)
+    path, value = Path(path), as_stack(value)
     suffix = path.suffix.lower().replace(".tiff", ".tif")
     shape = shape_of(value)
     allowed = sorted({".npz", *(suffix_for(value, shape, format) for format in Format)})

@@ -10,6 +10,7 @@ from graphvision import registry
 from graphvision.errors import PipelineError, Problem
 from graphvision.graph import Graph, Instance, Ref
 from graphvision.language.arguments import needs_value
+from graphvision.language.dimensions import check_dims
 from graphvision.language.drafts import Draft, Expansion, Wire
 from graphvision.language.origins import Origins
 from graphvision.language.syntax import Items, Scalar, Syntax, axis_label, plain
@@ -32,10 +33,11 @@ def check(expansion: Expansion, problems: list[Problem]) -> Graph:
     for wire, name, declared in expansion.nested_inputs:
         if kind := checker.tensor_type(declared):
             checker.wire_fits(wire, name, (kind,))
+    dims = check_dims(expansion, instances, checker.types, problems)
     if problems:
         raise PipelineError(problems)
     outputs, optional = expansion.outputs, expansion.optional
-    return Graph(inputs, instances, outputs, checker.types, checker.labels, optional)
+    return Graph(inputs, instances, outputs, checker.types, checker.labels, optional, dims)
 
 
 def explain(error: ValidationError) -> str:

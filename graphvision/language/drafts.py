@@ -63,3 +63,4 @@ class Expansion:
     outputs: Mapping[str, Ref]
     optional: frozenset[str]  # the inputs that may be left out
     weights: Sequence[NamedWeights] = ()  # outer pipelines first
+    dims: tuple[int, ...] = ()  # as stated

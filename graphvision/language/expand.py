@@ -49,7 +49,9 @@ def expand(document: Document, problems: list[Problem]) -> Expansion:
     types = {name: entry.value for name, entry in document.inputs.items()}
     drafts, nested_inputs = tuple(expander.drafts), tuple(expander.nested_inputs)
     weights = tuple(expander.weights)
-    return Expansion(types, drafts, nested_inputs, outputs, document.optional, weights)
+    return Expansion(
+        types, drafts, nested_inputs, outputs, document.optional, weights, document.dims
+    )
 
 
 class _Expander:

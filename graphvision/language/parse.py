@@ -9,7 +9,8 @@ from graphvision.language.syntax import Entries, Entry, Scalar, Syntax, mentions
 from graphvision.signature import RESERVED_KEYS
 
 VERSION = 1
-SECTIONS = ("version", "description", "inputs", "params", "nodes", "outputs")
+SECTIONS = ("version", "description", "dims", "inputs", "params", "nodes", "outputs")
+DIMS = {"2": (2,), "3": (3,), "auto": (2, 3)}
 OPTIONAL = "optional "  # before the type of an input that may be left out
 NAME = r"[^\W\d][\w-]*"
 
@@ -35,6 +36,7 @@ class Document:
     nodes: Mapping[str, Declaration]
     outputs: Mapping[str, Entry]
     optional: frozenset[str]  # the inputs that may be left out
+    dims: tuple[int, ...] = ()  # as stated
 
     def reads_param(self, name: str) -> bool:
         """Whether any node says `$name`."""
@@ -54,7 +56,7 @@ def parse(syntax: Syntax, problems: list[Problem]) -> Document:
         if name not in SECTIONS and not name.startswith("x-"):
             problems.append(Problem(entry.key.position, unknown("section", name, SECTIONS)))
     inputs, params, nodes, outputs = (
-        _named_entries(syntax.get(section), section, problems) for section in SECTIONS[2:]
+        _named_entries(syntax.get(section), section, problems) for section in SECTIONS[3:]
     )
     if not outputs:
         problems.append(Problem(syntax.position, "a pipeline needs `outputs`"))
@@ -77,7 +79,21 @@ def parse(syntax: Syntax, problems: list[Problem]) -> Document:
         {name: _declaration(entry, problems) for name, entry in nodes.items()},
         outputs,
         frozenset(optional),
+        _dims(syntax.get("dims"), params, problems),
     )
+
+
+def _dims(
+    value: Syntax | None, params: Mapping[str, Entry], problems: list[Problem]
+) -> tuple[int, ...]:
+    if isinstance(value, Scalar) and value.text.startswith("$") and value.text[1:] in params:
+        value = params[value.text[1:]].value
+    if value is None:
+        return ()
+    if not (isinstance(value, Scalar) and value.text in DIMS):
+        problems.append(Problem(value.position, "`dims` is 2, 3 or auto"))
+        return ()
+    return DIMS[value.text]
 
 
 def _named_entries(value: Syntax | None, title: str, problems: list[Problem]) -> dict[str, Entry]:

@@ -7,11 +7,12 @@ from typing import Any
 
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.threads import parallel_map
-from graphvision.runtime.tiles import cut
-from graphvision.tensors.base import Raster, Region
+from graphvision.runtime.tiles import cut, grid
+from graphvision.tensors.base import Margin, Raster, Region
 from graphvision.tensors.lazy import Index, bands
 
 BLOCK_PIXELS = 1 << 22
+_VOLUME_FACTOR = 4  # a volume's blocks are larger, since their margins take a larger share
 _STEP = 512  # block corners fall on the corners of a file's tiles
 _WIDEST = 8192
 _PIXELS_IN_WORK = 2_000_000
@@ -21,35 +22,40 @@ def is_large(pixels: int) -> bool:
     return pixels > BLOCK_PIXELS
 
 
-def cut_blocks(extent: Sequence[int], halo: int, pixels: int | None = None) -> list[Region]:
+def cut_blocks(extent: Sequence[int], halo: Margin, pixels: int | None = None) -> list[Region]:
     """Wide blocks, row by row, since files hold rows."""
     pixels = pixels or BLOCK_PIXELS
+    if isinstance(halo, tuple):
+        pixels *= _VOLUME_FACTOR
+        wide = min(extent[2], _WIDEST // 4)
+        deep = min(extent[0], max(8 * halo[0], 8))
+        tall = max(pixels // (wide * deep), 8 * halo[1], 1)
+        return _grid(extent, (max(deep, pixels // (wide * min(tall, extent[1]))), tall, wide))
     wide = min(extent[1], _WIDEST, max(pixels // _STEP, _STEP))
     tall = _STEP * max(pixels // wide // _STEP, math.ceil(8 * halo / _STEP), 1)
-    return _grid(extent, tall, wide)
+    return _grid(extent, (tall, wide))
 
 
 def square_blocks(extent: Sequence[int]) -> list[Region]:
-    """Blocks for work on objects. Squares have the shortest seams for objects to cross."""
-    if not is_large(math.prod(extent)):
-        return [Region.whole(tuple(extent))]
-    return _grid(extent, math.isqrt(BLOCK_PIXELS), math.isqrt(BLOCK_PIXELS))
+    """Blocks for work on objects. Squares and cubes have the least seam for objects to cross."""
+    pixels = BLOCK_PIXELS * (_VOLUME_FACTOR if len(extent) == 3 else 1)
+    if math.prod(extent) <= pixels:
+        return [Region.whole(extent, len(extent))]
+    deep = [min(extent[0], round(pixels ** (1 / 3)))] if len(extent) == 3 else []
+    side = math.isqrt(pixels // math.prod(deep))
+    return _grid(extent, (*deep, side, side))
 
 
-def _grid(extent: Sequence[int], tall: int, wide: int) -> list[Region]:
-    height, width = extent
-    return [
-        Region(top, left, min(tall, height - top), min(wide, width - left), height, width)
-        for top in range(0, height, tall)
-        for left in range(0, width, wide)
-    ]
+def _grid(extent: Sequence[int], sides: Sequence[int]) -> list[Region]:
+    return grid([[*range(0, n, side), n] for n, side in zip(extent, sides, strict=True)], extent)
 
 
-def with_low_memory_tiles(options: RunOptions, block: Region, halo: int) -> RunOptions:
+def with_low_memory_tiles(options: RunOptions, block: Region, halo: Margin) -> RunOptions:
     """Shrink the tiles if those of all the threads together would take too much memory."""
-    tile = cut((block.height, block.width), halo, options)[0]
-    share = _PIXELS_IN_WORK // options.threads
-    if options.tile or (tile.height + 2 * halo) * (tile.width + 2 * halo) <= share:
+    if options.tile or isinstance(halo, tuple):  # a volume's tiles always allow for that
+        return options
+    tile, share = cut(block.shape, halo, options)[0], _PIXELS_IN_WORK // options.threads
+    if (tile.height + 2 * halo) * (tile.width + 2 * halo) <= share:
         return options
     return replace(options, tile=max(math.isqrt(share) - 2 * halo, 2 * halo, 64))
 

@@ -1,7 +1,7 @@
 """For nodes declared with `samples=True`: reading and writing large rasters a block at a time.
 
 Blocks depend only on the image's size, so a result is the same in memory and on disk. An image of
-up to 2²² pixels is one block.
+up to 2²² pixels, or a volume of up to 2²⁴ voxels, is one block.
 """
 
 import math
@@ -16,7 +16,7 @@ from graphvision.errors import InputError
 from graphvision.runtime.blocks import is_large, paste_block, square_blocks
 from graphvision.runtime.memory import check_fits
 from graphvision.runtime.options import RunOptions
-from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.base import Raster, Region, dimensions
 
 Part = TypeVar("Part", bound=Raster)
 
@@ -58,7 +58,8 @@ def join_blocks(parts: Iterable[tuple[Region, Part]]) -> Part:
     """
     whole: Any = None
     for region, part in parts:
-        extent = region.image_height, region.image_width
+        extent = region.extent
+        part = part if part.dims == len(extent) else part.with_dims(len(extent))
         if part.extent == extent:
             return part
         whole = zeros_like(part, extent) if whole is None else whole
@@ -79,16 +80,16 @@ def working_in_blocks(options: RunOptions, bytes_per_pixel: int) -> Iterator[Non
 
 def zeros_like(part: Raster, extent: tuple[int, ...]) -> Raster:
     """A raster of zeros. Scratch files start as zeros too."""
-    options = _running.get()[0]
+    options, part = _running.get()[0], part.with_dims(len(extent))
     if options and options.allocate and is_large(math.prod(extent)):
         return options.allocate(None, part, (), extent)
-    return part.map_pixels(lambda array: np.zeros((*array.shape[:-2], *extent), array.dtype))
+    return part.map_pixels(lambda a: np.zeros((*a.shape[: -len(extent)], *extent), a.dtype))
 
 
 def common_extent(values: Iterable[Any]) -> tuple[int, ...]:
     extents = sorted({value.extent for value in values if isinstance(value, Raster)} - {()})
     if len(extents) != 1:
-        sizes = " and ".join(f"{height}×{width}" for height, width in extents)
+        sizes = " and ".join(map(dimensions, extents))
         raise InputError(f"expected images of one size, got {sizes or 'none'}")
     return extents[0]
 
@@ -96,8 +97,8 @@ def common_extent(values: Iterable[Any]) -> tuple[int, ...]:
 def read_block(values: Iterable[Any], core: Region, window: Region) -> Block:
     options, bytes_per_pixel = _running.get()
     check_fits(
-        window.height * window.width * (bytes_per_pixel or _LEAST_BYTES_PER_PIXEL),
-        f"a block of {window.height}×{window.width} pixels, which must hold its objects whole,",
+        math.prod(window.shape) * (bytes_per_pixel or _LEAST_BYTES_PER_PIXEL),
+        f"a block of {dimensions(window.shape)} pixels, which must hold its objects whole,",
         options.memory if options else None,
         "; crop or bin the image",
     )

@@ -47,8 +47,8 @@ def label_blocks(find: Callable[..., Result], *values: Any, margin: int) -> Resu
         names, firsts = np.unique(found.values.ravel()[pixels], return_index=True)
         numbers = np.zeros(size, np.int32)
         numbers[names] = sum(map(len, first_pixels)) + np.arange(len(names))
-        rows, columns = np.divmod(pixels[firsts], block.window.width)
-        first_pixels.append((rows + block.window.top) * extent[1] + columns + block.window.left)
+        places = np.transpose(np.unravel_index(pixels[firsts], mine.shape)) + block.window.start
+        first_pixels.append(np.ravel_multi_index(tuple(places.T), extent))
         background = _in_core(block) & ~taken & (found.values == 0)
         numbered = replace(found, values=numbers[found.values])
         painter.paint([numbered, *companions], block.window, mine | background)
@@ -94,6 +94,8 @@ def _find_whole_objects(
     find: Callable[..., Result], values: Sequence[Any], core: Region, margin: int
 ) -> tuple[Block, Result, Array]:
     """The block, what `find` makes of it, and for each label whether it meets the core."""
+    from scipy.ndimage import find_objects
+
     window = core.grown(2 * margin + 1)
     while True:
         block = read_block(values, core, window)
@@ -102,54 +104,54 @@ def _find_whole_objects(
         met = np.bincount(labels[block.inner.index].ravel(), minlength=labels.max() + 1) > 0
         met[0] = False
         covered = met[labels]
-        rows = np.flatnonzero(covered.any(1)) + window.top
-        columns = np.flatnonzero(covered.any(0)) + window.left
-        if not rows.size:
+        if not met.any():
             return block, result, met
-        reach = np.array([[rows[0], columns[0], rows[-1] + 1, columns[-1] + 1]])
-        needed = _enclosing(core, reach).grown(margin + 1)
+        [box] = find_objects(covered.view(np.uint8))
+        needed = _enclosing(core, _corners_of(box, window)[None]).grown(margin + 1)
         if _enclosing(window, _corners(needed)) == window:
             return block, result, met
         # The object may go on beyond what was seen. Doubling keeps the retries few.
         beyond = np.abs(_corners(needed) - _corners(core))
-        window = _enclosing(window, _corners(needed) + beyond * [-1, -1, 1, 1])
+        window = _enclosing(window, _corners(needed) + beyond * np.repeat([-1, 1], covered.ndim))
 
 
 def _boxes_and_owners(regions: LabelMap, cores: Sequence[Region]) -> tuple[Array, Array]:
-    """For each label: its top, left, bottom and right, and the first block that meets it."""
+    """For each label: its box, as from `_corners`, and the first block that meets it."""
     from scipy.ndimage import find_objects
 
     seen = []
     for number, core in enumerate(cores):
         for label, box in enumerate(find_objects(regions.crop(core).values), 1):
             if box is not None:
-                rows, columns = box
-                corners = rows.start, columns.start, rows.stop, columns.stop
-                seen.append((label, number, *np.add(corners, [core.top, core.left] * 2)))
-    found = np.array(seen, np.int64).reshape(-1, 6)
+                seen.append((label, number, *_corners_of(box, core)))
+    dims = len(cores[0].extent)
+    found = np.array(seen, np.int64).reshape(-1, 2 + 2 * dims)
     size = found[:, 0].max(initial=0) + 1
-    lowest, highest = np.full((size, 3), np.iinfo(np.int64).max), np.zeros((size, 2), np.int64)
-    np.minimum.at(lowest, found[:, 0], found[:, 1:4])
-    np.maximum.at(highest, found[:, 0], found[:, 4:])
+    lowest = np.full((size, 1 + dims), np.iinfo(np.int64).max)
+    highest = np.zeros((size, dims), np.int64)
+    np.minimum.at(lowest, found[:, 0], found[:, 1:-dims])
+    np.maximum.at(highest, found[:, 0], found[:, -dims:])
     return np.hstack([lowest[:, 1:], highest]), lowest[:, 0]
 
 
 def _corners(region: Region) -> Array:
-    bottom, right = region.top + region.height, region.left + region.width
-    return np.array([[region.top, region.left, bottom, right]])
+    """One row: where the region starts along each axis, then where it stops."""
+    return np.array([[*region.start, *np.add(region.start, region.shape)]])
+
+
+def _corners_of(box: Sequence[slice], within: Region) -> Array:
+    return np.add([*(s.start for s in box), *(s.stop for s in box)], within.start * 2)
 
 
 def _enclosing(region: Region, boxes: Array) -> Region:
     """The smallest part of the image that holds the region and the boxes."""
-    corners = np.vstack([_corners(region), boxes])
-    top, left = corners[:, :2].min(0).clip(0).tolist()
-    extent = region.image_height, region.image_width
-    bottom, right = np.minimum(corners[:, 2:].max(0), extent).tolist()
-    return Region(top, left, bottom - top, right - left, *extent)
+    starts, stops = np.hsplit(np.vstack([_corners(region), boxes]), 2)
+    start, stop = starts.min(0).clip(0), np.minimum(stops.max(0), region.extent)
+    return Region.at(start.tolist(), (stop - start).tolist(), region.extent)
 
 
 def _in_core(block: Block) -> Array:
-    inside = np.zeros((block.window.height, block.window.width), bool)
+    inside = np.zeros(block.window.shape, bool)
     inside[block.inner.index] = True
     return inside
 
@@ -178,8 +180,7 @@ class _Painter:
 
     def prepare(self, parts: Sequence[Raster]) -> None:
         if not self.wholes:
-            extent = self.cores[0].image_height, self.cores[0].image_width
-            self.wholes = [zeros_like(part, extent) for part in parts]
+            self.wholes = [zeros_like(part, self.cores[0].extent) for part in parts]
 
     def labelled(self, window: Region) -> Array:
         """Where the first raster, a `LabelMap`, already holds an object."""

@@ -10,6 +10,7 @@ from typing import Any
 from graphvision.graph import Graph, Instance, Ref
 from graphvision.runtime.folding import fold_batches
 from graphvision.runtime.steps import Step
+from graphvision.tensors.base import Margin
 
 _BATCH_SIZE = 8  # a batch's results are all in memory at once
 
@@ -44,11 +45,17 @@ class Stage(Schedule):
     def needs(self) -> tuple[Ref, ...]:
         return self.reads
 
-    def halo(self, inputs: Mapping[Ref, Any]) -> int:
+    def halo(self, inputs: Mapping[Ref, Any], dims: int) -> Margin:
         """The margin that a tile needs: halos summed backwards along the longest chain."""
+        in_plane = self._longest_chain(inputs, 2)
+        return in_plane if dims < 3 else (self._longest_chain(inputs, 3), in_plane)
+
+    def _longest_chain(self, inputs: Mapping[Ref, Any], dims: int) -> int:
+        """Along z, only the nodes that take volumes reach anywhere."""
         margins: dict[Ref, int] = defaultdict(int)
         for step in reversed(self.tasks):
-            margin = step.reach(inputs) + max(margins[ref] for ref in step.outputs)
+            margin = step.reach(inputs) if max(step.node.dims) >= dims else 0
+            margin += max(margins[ref] for ref in step.outputs)
             for ref in step.reads:
                 margins[ref] = max(margins[ref], margin)
         return max(margins.values())

@@ -14,10 +14,10 @@ from graphvision.runtime.blockwise import working_in_blocks
 from graphvision.runtime.evaluator import Take, evaluate
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
-from graphvision.runtime.steps import Step, failure, size
+from graphvision.runtime.steps import Step, failure
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import Mosaic, cut, in_memory
-from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.base import Margin, Raster, Region, dimensions
 from graphvision.tensors.image import measured
 from graphvision.tensors.lazy import is_lazy, loaded
 
@@ -30,7 +30,7 @@ class StageWork(NamedTuple):
     stage: Stage
     inputs: Mapping[Ref, Any]
     extent: tuple[int, ...]
-    halo: int
+    halo: Margin
     advance: Advance
 
 
@@ -65,7 +65,7 @@ class OnThreads:
         start = time.perf_counter()
         extent = stage_extent(stage, inputs)
         advance = self._progress(math.prod(extent))
-        work = StageWork(stage, inputs, extent, stage.halo(inputs), advance)
+        work = StageWork(stage, inputs, extent, stage.halo(inputs, len(extent)), advance)
         made = self._in_blocks(work) if self.uses_blocks(work) else self._in_memory(work)
         self._seconds_counted += time.perf_counter() - start
         return made
@@ -82,7 +82,7 @@ class OnThreads:
         # Blocks of one size share their arrays. Each thread's heap would keep a freed set.
         mosaics_for = lru_cache(2)(lambda _: [Mosaic() for _ in stage.outputs])
         for block in blocks:
-            covering, mosaics = cropped(inputs, block.grown(halo)), mosaics_for(size(block))
+            covering, mosaics = cropped(inputs, block.grown(halo)), mosaics_for(block.shape)
             yield block, run_block(stage, covering, block, halo, options, advance, mosaics)
 
     def _in_blocks(self, work: StageWork) -> list[Any]:
@@ -99,7 +99,7 @@ class OnThreads:
     def _in_memory(self, work: StageWork) -> list[Any]:
         stage, inputs, extent, halo, advance = work
         inputs = {ref: loaded(value) for ref, value in inputs.items()}
-        whole = Region.whole(extent) if extent else None
+        whole = Region.whole(extent, len(extent)) if extent else None
         if whole and len(cut(extent, halo, self.options)) > 1:
             return run_block(stage, inputs, whole, halo, self.options, advance)
         made = evaluate(stage, inputs, OnThreads(stage, self.options, whole))
@@ -141,7 +141,7 @@ def run_block(
     stage: Stage,
     inputs: Mapping[Ref, Any],
     block: Region,
-    halo: int,
+    halo: Margin,
     options: RunOptions,
     advance: Advance = None,
     mosaics: Sequence[Mosaic] = (),
@@ -150,17 +150,16 @@ def run_block(
     covered, mosaics = block.grown(halo), mosaics or [Mosaic() for _ in stage.outputs]
 
     def work(tile: Region) -> None:
-        place = (tile.top + block.top, tile.left + block.left, tile.height, tile.width)
-        padded = Region(*place, block.image_height, block.image_width).grown(halo)
+        padded = tile.placed_in(block).grown(halo)
         around = cropped(inputs, padded.within(covered))
         parts = evaluate(stage, around, OnThreads(stage, options, padded))
         inner = padded.within(block)
         for mosaic, part in zip(mosaics, parts, strict=True):
             mosaic.paste(part, tile, inner)
         if advance:
-            advance(tile.height * tile.width)
+            advance(math.prod(tile.shape))
 
-    parallel_map(work, cut((block.height, block.width), halo, options))
+    parallel_map(work, cut(block.shape, halo, options))
     return [mosaic.value for mosaic in mosaics]
 
 
@@ -172,7 +171,7 @@ def stage_extent(stage: Stage, inputs: Mapping[Ref, Any]) -> tuple[int, ...]:
     """The size of the images that a stage works on; () if it has none."""
     extents = {v.extent: ref for ref, v in inputs.items() if isinstance(v, Raster) and v.extent}
     if len(extents) > 1:
-        sizes = " and ".join(f"{ref} is {h}×{w}" for (h, w), ref in extents.items())
+        sizes = " and ".join(f"{ref} is {dimensions(extent)}" for extent, ref in extents.items())
         reader = next(step for step in stage.tasks if [*extents.values()][-1] in step.reads)
         raise failure(reader.instances[0], InputError(f"sizes differ: {sizes}"))
     return next(iter(extents), ())

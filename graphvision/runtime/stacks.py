@@ -15,32 +15,12 @@ from graphvision.runtime.options import Allocate, RunOptions, with_scratch_only
 from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Raster, Stack, Tensor
-from graphvision.tensors.channels import Channels
-from graphvision.tensors.evidence import Evidence, Posterior, Prior
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import Index, loaded
-from graphvision.tensors.maps import Map
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import stack_shape
 
 _SMALL_PIXELS = 1 << 20  # planes up to this size run side by side, one on each thread
-
-
-def stack_shape(value: object) -> Index:
-    """The leading axes of a stack, or of the results for one."""
-    match value:
-        case Image():
-            return value.stack_shape
-        case Map(values=array):
-            return tuple(array.shape[:-2])
-        case Channels():
-            return tuple(value.values.shape[:-3])
-        case Evidence():
-            return tuple(value.relative.shape[:-3])
-        case Posterior() | Prior():
-            return tuple(value.probabilities.shape[:-3])
-        case Stack():
-            return value.shape
-    return ()
 
 
 def plane_of(value: Any, index: Index) -> Any:

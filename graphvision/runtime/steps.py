@@ -13,6 +13,13 @@ from graphvision.language.check import explain
 from graphvision.node_type import NodeType
 from graphvision.parameters import Supplied, wired_members
 from graphvision.tensors.base import Raster, Region, Tensor
+from graphvision.tensors.volumes import (
+    as_tall_plane,
+    from_tall_plane,
+    is_volume,
+    join_planes,
+    plane_at,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +66,8 @@ class Step:
 
     def call(self, take: Callable[[Ref], Any], tile: Region | None) -> list[Any]:
         """The values of `outputs`. `take` fetches a value, computing it if need be."""
+        if tile and tile.image_depth and 3 not in self.node.dims:
+            return self._call_on_planes(take, tile)
         node, first = self.node, self.instances[0]
         arguments: dict[str, Any] = {}
         for name, refs in first.ports.items():
@@ -81,19 +90,36 @@ class Step:
             else:
                 results = [node.function(**arguments)]
             source = next(iter(arguments.values()), None)
+            in_volume = 3 in node.dims and _gives_volumes(node, arguments, tile)
             return [
                 value.made_from(source, tile is not None) if isinstance(value, Tensor) else value
                 for result in results
-                for value in self._checked(result, tile)
+                for value in self._checked(result, tile, in_volume)
             ]
         except NodeError:
             raise  # from a streamed input, and already named
         except Exception as error:
             raise failure(first, error) from error
 
-    def _checked(self, result: Any, tile: Region | None) -> list[Any]:
+    def _call_on_planes(self, take: Callable[[Ref], Any], box: Region) -> list[Any]:
+        """A two-dimensional node on a box. If it works pixel by pixel, one call does all planes."""
+        if self.node.halo == 0 and not self._tile_parameters:
+            tall = Region.whole((box.depth * box.height, box.width))
+            made = self.call(lambda ref: as_tall_plane(take(ref)), tall)
+            return [from_tall_plane(value, box.shape) for value in made]
+        values = {ref: take(ref) for ref in self.reads}
+        tile = Region.at(box.start[1:], box.shape[1:], box.extent[1:])
+        planes = [
+            self.call({ref: plane_at(value, z) for ref, value in values.items()}.__getitem__, tile)
+            for z in range(box.depth)
+        ]
+        return list(map(join_planes, zip(*planes, strict=True)))
+
+    def _checked(self, result: Any, tile: Region | None, in_volume: bool) -> list[Any]:
         outputs = self.node.outputs
         values = [result] if "" in outputs else list(result)
+        if in_volume:
+            values = [v.with_dims(3) if isinstance(v, Raster) else v for v in values]
         for value, kind in zip(values, outputs.values(), strict=True):
             if kind in (float, int):
                 continue
@@ -101,13 +127,16 @@ class Step:
                 raise InputError(
                     f"returned {type(value).__name__}, not {kind.__name__} as declared"
                 )
-            if tile and isinstance(value, Raster) and value.extent not in ((), size(tile)):
-                raise InputError(f"returned {value.extent} pixels for inputs of {size(tile)}")
+            if tile and isinstance(value, Raster) and value.extent not in ((), tile.shape):
+                raise InputError(f"returned {value.extent} pixels for inputs of {tile.shape}")
         return values
 
 
-def size(region: Region) -> tuple[int, int]:
-    return region.height, region.width
+def _gives_volumes(node: NodeType, arguments: Mapping[str, Any], tile: Region | None) -> bool:
+    if tile:
+        return bool(tile.image_depth)
+    given = (v for each in arguments.values() for v in (each if type(each) is list else [each]))
+    return 2 not in node.dims or any(map(is_volume, given))
 
 
 def _settings(instance: Instance, take: Callable[[Ref], Any]) -> dict[str, Any]:

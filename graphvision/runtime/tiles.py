@@ -8,42 +8,65 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision.runtime.options import RunOptions
-from graphvision.tensors.base import Raster, Region
+from graphvision.tensors.base import Margin, Raster, Region
 from graphvision.tensors.lazy import Index
 
 _TILE_PIXELS = 250_000  # large enough that little time is spent holding the GIL
 _SMALLEST_SHARE = 16_000  # below this, waking another thread costs more than it saves
 _NARROWEST = 1024  # long rows suit the kernels and the prefetcher
+_TILE_VOXELS = 2_000_000  # with the halo, which takes a larger share than in a plane
+_VOXELS_IN_WORK = 8_000_000
 
 
-def cut(extent: Sequence[int], halo: int, options: RunOptions) -> list[Region]:
+def cut(extent: Sequence[int], halo: Margin, options: RunOptions) -> list[Region]:
     """Tiles of nearly equal size that cover the image, row by row."""
-    height, width = extent
     if options.tile:
-        rows, columns = math.ceil(height / options.tile), math.ceil(width / options.tile)
+        counts: Sequence[int] = [math.ceil(side / options.tile) for side in extent]
+    elif isinstance(halo, tuple):
+        counts = _box_counts(extent, halo, options.threads)
     else:
-        shortest = 16 * max(halo, 4)  # keeps the halo's share small
-        columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST, shortest))
-        rows = math.ceil(height / max(_TILE_PIXELS * columns / width, shortest))
-        if rows * columns < 4 * options.threads:  # give each thread the same number of tiles
-            shares = min(options.threads, max(height * width // _SMALLEST_SHARE, 1))
-            step = shares // math.gcd(shares, columns)
-            rows = min(math.ceil(rows / step) * step, height)
-    return [
-        Region(top, left, bottom - top, right - left, height, width)
-        for top, bottom in _spans(height, rows)
-        for left, right in _spans(width, columns)
-    ]
+        counts = _rectangle_counts(extent, halo, options.threads)
+    cuts = [[side * i // n for i in range(n + 1)] for side, n in zip(extent, counts, strict=True)]
+    return grid(cuts, extent)
 
 
-def _spans(length: int, count: int) -> list[tuple[int, int]]:
-    return list(itertools.pairwise(length * i // count for i in range(count + 1)))
+def grid(cuts: Sequence[Sequence[int]], extent: Sequence[int]) -> list[Region]:
+    """The regions between the cuts along each axis, in C order."""
+    spans = [[(start, stop - start) for start, stop in itertools.pairwise(each)] for each in cuts]
+    return [Region.at(*zip(*box, strict=True), extent) for box in itertools.product(*spans)]  # type: ignore[call-arg]
+
+
+def _rectangle_counts(extent: Sequence[int], halo: int, threads: int) -> tuple[int, int]:
+    height, width = extent
+    shortest = 16 * max(halo, 4)  # keeps the halo's share small
+    columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST, shortest))
+    rows = math.ceil(height / max(_TILE_PIXELS * columns / width, shortest))
+    if rows * columns < 4 * threads:  # give each thread the same number of tiles
+        shares = min(threads, max(height * width // _SMALLEST_SHARE, 1))
+        step = shares // math.gcd(shares, columns)
+        rows = min(math.ceil(rows / step) * step, height)
+    return rows, columns
+
+
+def _box_counts(extent: Sequence[int], halo: tuple[int, int], threads: int) -> list[int]:
+    """Cuts wherever the halo costs least, until the threads' tiles fit in memory together."""
+    counts, margins = [1, 1, 1], (halo[0], halo[1], halo[1])
+    most = min(_TILE_VOXELS, max(_VOXELS_IN_WORK // threads, _TILE_PIXELS))
+    shares = min(threads, max(math.prod(extent) // _TILE_PIXELS, 1))
+    while True:
+        sides = [math.ceil(side / count) for side, count in zip(extent, counts, strict=True)]
+        padded = [min(s + 2 * m, n) for s, m, n in zip(sides, margins, extent, strict=True)]
+        # Rows count as half their length, since long ones suit the kernels.
+        gains = [(s - 1) / (m + 0.1) / w for s, m, w in zip(sides, margins, (1, 1, 2), strict=True)]
+        if (math.prod(padded) <= most and math.prod(counts) >= shares) or max(gains) < 1:
+            return counts
+        counts[gains.index(max(gains))] += 1
 
 
 def in_memory(_: object, part: Raster, stack: Index, extent: Sequence[int]) -> Raster:
     """An `Allocate` of plain arrays."""
     return part.map_pixels(
-        lambda array: np.empty((*stack, *array.shape[:-2], *extent), array.dtype)
+        lambda array: np.empty((*stack, *array.shape[: -len(extent)], *extent), array.dtype)
     )
 
 
@@ -59,6 +82,6 @@ class Mosaic:
         """Copy the `tile` out of `part`, which covers `padded`."""
         with self._lock:
             if not hasattr(self, "value"):
-                self.value = in_memory(None, part, (), (tile.image_height, tile.image_width))
+                self.value = in_memory(None, part, (), tile.extent)
         for whole, piece in zip(self.value.pixel_arrays(), part.pixel_arrays(), strict=True):
             whole[tile.index] = piece[tile.within(padded).index]

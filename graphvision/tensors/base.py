@@ -13,11 +13,16 @@ from graphvision.errors import InputError
 from graphvision.tensors.explanation import Explanation
 
 Array: TypeAlias = NDArray[Any]
+Margin: TypeAlias = int | tuple[int, int]  # on every axis; or along z, and within planes
 
 
 @dataclass(frozen=True)
 class Region:
-    """A rectangle of an image that is `image_height` × `image_width` pixels in all."""
+    """A rectangle of an image that is `image_height` × `image_width` pixels in all.
+
+    With an `image_depth` it is a box in a volume: `depth` planes from the plane `front`.
+    `start`, `shape` and `extent` serve both.
+    """
 
     top: int
     left: int
@@ -25,29 +30,73 @@ class Region:
     width: int
     image_height: int
     image_width: int
+    front: int = 0
+    depth: int = 0
+    image_depth: int = 0
 
     @classmethod
-    def whole(cls, shape: tuple[int, ...]) -> Self:
-        height, width = shape[-2:]
-        return cls(0, 0, height, width, height, width)
+    def at(cls, start: Sequence[int], shape: Sequence[int], extent: Sequence[int]) -> Self:
+        """From its first pixel, its size and the image's size, along two or three axes."""
+        along_z = (start[0], shape[0], extent[0]) if len(extent) == 3 else ()
+        return cls(*start[-2:], *shape[-2:], *extent[-2:], *along_z)
+
+    @classmethod
+    def whole(cls, shape: Sequence[int], dims: int = 2) -> Self:
+        """All of the last `dims` axes."""
+        return cls.at((0, 0, 0), shape[-dims:], shape[-dims:])
 
     @property
-    def index(self) -> tuple[Any, slice, slice]:
+    def start(self) -> tuple[int, ...]:
+        return (self.front, self.top, self.left) if self.image_depth else (self.top, self.left)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        in_plane = self.height, self.width
+        return (self.depth, *in_plane) if self.image_depth else in_plane
+
+    @property
+    def extent(self) -> tuple[int, ...]:
+        """The size of the whole image."""
+        in_plane = self.image_height, self.image_width
+        return (self.image_depth, *in_plane) if self.image_depth else in_plane
+
+    @property
+    def index(self) -> tuple[Any, ...]:
         """Selects the region from an array whose last axes are the image's."""
         rows = slice(self.top, self.top + self.height)
-        return ..., rows, slice(self.left, self.left + self.width)
+        columns = slice(self.left, self.left + self.width)
+        if self.image_depth:
+            return ..., slice(self.front, self.front + self.depth), rows, columns
+        return ..., rows, columns
 
-    def grown(self, margin: int) -> "Region":
+    def grown(self, margin: Margin) -> "Region":
         """With `margin` more pixels on each side, as far as the image goes."""
+        along_z, margin = margin if isinstance(margin, tuple) else (margin, margin)
         top, left = max(self.top - margin, 0), max(self.left - margin, 0)
-        bottom = min(self.top + self.height + margin, self.image_height)
-        right = min(self.left + self.width + margin, self.image_width)
-        return Region(top, left, bottom - top, right - left, self.image_height, self.image_width)
+        height = min(self.top + self.height + margin, self.image_height) - top
+        width = min(self.left + self.width + margin, self.image_width) - left
+        if not self.image_depth:
+            return Region(top, left, height, width, self.image_height, self.image_width)
+        front = max(self.front - along_z, 0)
+        depth = min(self.front + self.depth + along_z, self.image_depth) - front
+        return Region.at((front, top, left), (depth, height, width), self.extent)
 
     def within(self, outer: "Region") -> "Region":
         """The same pixels, counted from the corner of `outer`."""
-        top, left = self.top - outer.top, self.left - outer.left
-        return Region(top, left, self.height, self.width, outer.height, outer.width)
+        top, left, front = self.top - outer.top, self.left - outer.left, self.front - outer.front
+        along_z = front, self.depth, outer.depth
+        return Region(top, left, self.height, self.width, outer.height, outer.width, *along_z)
+
+    def placed_in(self, outer: "Region") -> "Region":
+        """The inverse of `within`: counted from the corner of the image that `outer` is part of."""
+        top, left = self.top + outer.top, self.left + outer.left
+        in_plane = top, left, self.height, self.width, outer.image_height, outer.image_width
+        return Region(*in_plane, self.front + outer.front, self.depth, outer.image_depth)
+
+
+def dimensions(extent: Sequence[int]) -> str:
+    """A size as messages give it, such as 480×640."""
+    return "×".join(map(str, extent))
 
 
 class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many times for each tile
@@ -117,7 +166,26 @@ class Raster(Tensor):
 
     Each field with two or more axes ends in (height, width), and a field that is itself a raster
     is cut along. The other fields are the same for every tile.
+
+    Attributes:
+        dims: The number of spatial axes. With 3, fields end in (depth, height, width). A run sets
+            it on what a node returns.
     """
+
+    dims: int = 2
+
+    def with_dims(self, dims: int) -> Self:
+        """The same arrays, with their last `dims` axes taken as spatial."""
+        changed = object.__new__(type(self))
+        for name, value in vars(self).items():
+            vars(changed)[name] = value.with_dims(dims) if isinstance(value, Raster) else value
+        if self.extent:
+            vars(changed)["dims"] = dims
+        return changed
+
+    def layer(self, array: Array, number: int | slice) -> Array:
+        """Of one of its arrays, the part at `number` along the axis before the spatial ones."""
+        return array[..., number, :, :] if self.dims == 2 else array[..., number, :, :, :]
 
     def pixel_arrays(self) -> Iterator[Array]:
         for value in vars(self).values():
@@ -139,8 +207,8 @@ class Raster(Tensor):
 
     @property
     def extent(self) -> tuple[int, ...]:
-        """(height, width), or () for a value that is the same at every pixel of any image."""
-        return next((tuple(array.shape[-2:]) for array in self.pixel_arrays()), ())
+        """The sizes of the spatial axes, or () for a value that is the same at every pixel."""
+        return next((tuple(array.shape[-self.dims :]) for array in self.pixel_arrays()), ())
 
     def crop(self, region: Region) -> Self:
         index = region.index

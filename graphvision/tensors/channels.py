@@ -28,9 +28,12 @@ class Channels(Raster):
 
     def named(self, prefix: str) -> dict[str, Image]:
         """Each channel as an image: "signal" if there is one, else "signal0", "signal1", ..."""
-        count = self.values.shape[-3]
+        count = self.values.shape[-self.dims - 1]
         names = [f"{prefix}{number}" for number in range(count)] if count > 1 else [prefix]
-        return {name: Image(self.values[..., n : n + 1, :, :]) for n, name in enumerate(names)}
+        return {
+            name: Image(self.layer(self.values, slice(n, n + 1)), dims=self.dims)
+            for n, name in enumerate(names)
+        }
 
     @classmethod
     def convert(cls, value: Any, beside: Image | None = None) -> Self:

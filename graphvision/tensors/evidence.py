@@ -1,6 +1,5 @@
 """The three terms of Bayes' rule, each over named labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
@@ -66,9 +65,9 @@ class Evidence(Raster):
     def mean_relative(self) -> Array:
         """`relative`, averaged over the labels by their prior: (H, W) in float32."""
         shares = self.prior.per_pixel.astype(np.float32, copy=False)
-        mean: Array = self.relative[..., 0, :, :] * shares[..., 0, :, :]
+        mean: Array = self.layer(self.relative, 0) * self.prior.layer(shares, 0)
         for label in range(1, len(self.labels)):
-            mean += self.relative[..., label, :, :] * shares[..., label, :, :]
+            mean += self.layer(self.relative, label) * self.prior.layer(shares, label)
         return mean
 
 
@@ -86,7 +85,9 @@ class LabelRatios(Evidence):
     @classmethod
     def from_log(cls, log_ratios: ArrayLike, prior: Prior) -> Self:
         """From natural logarithms, (labels, H, W). A constant at each pixel makes no difference."""
-        return cls(Likelihood.from_log(log_ratios, prior).relative, prior)
+        found = Likelihood.from_log(log_ratios, prior)
+        ratios = cls(found.relative, prior)
+        return ratios if found.dims == 2 else ratios.with_dims(found.dims)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +122,9 @@ class Likelihood(Evidence):
     def from_log(
         cls, log_likelihoods: ArrayLike, prior: Prior, support: int = 1, levels: float = 256.0
     ) -> Self:
-        """From natural logarithms, shaped (labels, H, W)."""
+        """From natural logarithms, shaped (labels, H, W) or (labels, D, H, W)."""
         logs = np.asarray(log_likelihoods)
-        if logs.ndim != 3 or len(logs) != len(prior.labels):
+        if logs.ndim not in (3, 4) or len(logs) != len(prior.labels):
             raise InputError(
                 f"log-likelihoods of shape {logs.shape} do not fit ({len(prior.labels)}, H, W)"
             )
@@ -132,17 +133,19 @@ class Likelihood(Evidence):
         scale = peak.astype(np.float32)
         anchor = np.where(abs(peak) < 1e6, scale, peak)
         ratios = np.maximum(logs - anchor, np.log(_SMALLEST_RATIO))
-        return cls(scale, np.exp(ratios, dtype=np.float32, order="C"), prior, support, levels)
+        made = cls(scale, np.exp(ratios, dtype=np.float32, order="C"), prior, support, levels)
+        return made if logs.ndim == 3 else made.with_dims(3)
 
     def array(self) -> Array:
         logs = super().array()
-        logs += self.log_scale[..., None, :, :]
+        logs += np.expand_dims(self.log_scale, -self.dims - 1)
         return logs
 
     def made_from(self, source: object, tiled: bool) -> Self:
         if self.noise or not isinstance(source, Image | Likelihood):
             return self
-        return replace(self, noise=source.noise)
+        informed = replace(self, noise=source.noise)
+        return informed if self.dims == 2 else informed.with_dims(self.dims)
 
     def log_evidence(self) -> Array:
         """The log density of the observation whatever the label, (H, W) in float64."""
@@ -162,14 +165,12 @@ class Posterior(Raster):
 
     def of(self, label: str) -> Array:
         """The probability of a label together with its refinements, (H, W)."""
-        return _sum_planes(self.probabilities, label_indices(self.labels, label))
-
-
-def _sum_planes(planes: Array, indices: Sequence[int]) -> Array:
-    total = planes[..., indices[0], :, :]
-    if len(indices) > 1:
-        total = total + planes[..., indices[1], :, :]
-        for index in indices[2:]:
-            total += planes[..., index, :, :]
-        np.minimum(total, 1, out=total)
-    return total
+        first, *rest = (
+            self.layer(self.probabilities, i) for i in label_indices(self.labels, label)
+        )
+        if not rest:
+            return first
+        total: Array = first + rest[0]
+        for more in rest[1:]:
+            total += more
+        return np.minimum(total, 1, out=total)

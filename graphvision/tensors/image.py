@@ -34,7 +34,7 @@ def array_axes(shape: tuple[int, ...]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Image(Raster):
-    """A grey or colour picture, or a stack of them. A node always sees a single picture.
+    """A grey or colour picture, or a stack of them. A node sees one picture or one volume.
 
     Attributes:
         channels: (..., 1 or 3, height, width), of any real dtype. Leading axes are a stack's.
@@ -48,6 +48,7 @@ class Image(Raster):
         noise: The rough standard deviation of the noise in `grey`, measured likewise.
         decorrelated: Whether the channels are independent mixes of the colours, the strongest
             first, as from `standardise`.
+        dims: 3 for a volume, whose arrays have a depth before the height.
     """
 
     channels: Array
@@ -60,10 +61,13 @@ class Image(Raster):
     levels: float | None = None
     noise: float | None = None
     decorrelated: bool = False
+    dims: int = field(default=2, kw_only=True)
 
     def array(self) -> Array:
         channels = np.asarray(self.channels)
-        return np.moveaxis(channels, -3, -1) if self.is_colour else channels[..., 0, :, :]
+        if self.is_colour:
+            return np.moveaxis(channels, -self.dims - 1, -1)
+        return self.layer(channels, 0)
 
     @classmethod
     def convert(cls, value: Any) -> Self:
@@ -109,6 +113,16 @@ class Image(Raster):
     def scale(self) -> Scale:
         return Scale(self.pixel_size, unit_symbol(self.unit), self.z_step, self.frame_interval)
 
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The step along each spatial axis, in `unit`; 1 where it is unknown.
+
+        A volume that states no z step is taken as isotropic.
+        """
+        in_plane = self.pixel_size or (1.0, 1.0)
+        along_z = (self.pixel_size and self.z_step) or min(in_plane)
+        return (along_z, *in_plane)[-self.dims :]
+
     def with_scale(self, pixel_size: str | None = None, z_step: str | None = None) -> Self:
         """The same samples with a stated scale, in place of the one that they have.
 
@@ -139,16 +153,16 @@ class Image(Raster):
 
     @property
     def is_colour(self) -> bool:
-        return bool(self.channels.shape[-3] > 1)
+        return bool(self.channels.shape[-self.dims - 1] > 1)
 
     @property
     def stack_shape(self) -> tuple[int, ...]:
-        return tuple(self.channels.shape[:-3])
+        return tuple(self.channels.shape[: -self.dims - 1])
 
     def plane(self, index: Index) -> Self:
         """One picture of a stack."""
         observed = self.observed
-        if observed is not None and observed.ndim > 2:
+        if observed is not None and observed.ndim > self.dims:
             observed = observed[index]
         return replace(self, channels=self.channels[index], observed=observed, axes="")
 
@@ -162,24 +176,42 @@ class Image(Raster):
         if self.channels.dtype.kind == "f" and (infinite := np.isinf(floats)).any():
             floats = np.where(infinite, np.nan, floats)
         if self.observed is not None:
-            floats = np.where(self.observed[..., None, :, :], floats, np.nan)
+            floats = np.where(np.expand_dims(self.observed, -self.dims - 1), floats, np.nan)
         return floats
 
     def grey(self, dtype: type[np.floating] = np.float32) -> Array:
         """The mean of `floats` over the colours, or the first of `decorrelated` channels."""
         if self.is_colour and self.decorrelated:
-            return replace(self, channels=self.channels[..., :1, :, :]).grey(dtype)
+            return replace(self, channels=self.layer(self.channels, slice(1))).grey(dtype)
         floats = self.floats(dtype)
-        grey: Array = floats.mean(-3) if self.is_colour else floats[..., 0, :, :]
+        grey: Array = floats.mean(-self.dims - 1) if self.is_colour else self.layer(floats, 0)
         return grey
 
     def patches(self, count: int, side: int) -> Self:
-        """Up to `count`² evenly spread squares of a picture, side by side. Only those are read."""
-        height, width = self.extent
+        """Up to `count`² evenly spread squares of a picture, side by side. Only those are read.
+
+        Those of a volume come from up to `count` of its planes, and form one picture too.
+        """
+        height, width = self.extent[-2:]
+        if self.dims == 3:
+            return self._patches_of_planes(count, side)
         # A narrow picture makes up for it along its length.
         rows = patch_spans(height, count * max(count * side // width, 1), side)
         columns = patch_spans(width, count * max(count * side // height, 1), side)
         return self.map_pixels(lambda planes: mosaic(planes, rows, columns))
+
+    def _patches_of_planes(self, count: int, side: int) -> Self:
+        depth, height, width = self.extent
+        planes = min(count, depth)
+        across = math.ceil(count / math.sqrt(planes))
+        rows, columns = patch_spans(height, across, side), patch_spans(width, across, side)
+
+        def gathered(volume: Array) -> Array:
+            chosen = ((2 * i + 1) * depth // (2 * planes) for i in range(planes))
+            parts = [mosaic(volume[..., z : z + 1, :, :], rows, columns) for z in chosen]
+            return np.concatenate(parts, -2)[..., 0, :, :]
+
+        return self.map_pixels(gathered).with_dims(2)
 
     def measured(self) -> Self:
         """One picture, with `levels` and `noise` measured on it unless they are stated."""

@@ -39,6 +39,8 @@ class LazyArray:
         if ... not in key:
             plane = self.shape[self.stacked :]
             return LazyArray(plane, self.dtype, 0, lambda _, *window: self.read(key, *window))
+        if at := key.index(...):
+            return self[key[:at]][key[at:]]
         rows = slice(*key[-2].indices(self.shape[-2])[:2])
         columns = slice(*key[-1].indices(self.shape[-1])[:2])
         if not self.stacked:
@@ -67,7 +69,8 @@ def loaded(value: Value) -> Value:
 def bands(array: Any, stacked: int) -> Iterator[tuple[tuple[Any, ...], Array]]:
     """Each plane of a lazy or plain array in bands of rows, with the index of each band."""
     height, width = array.shape[-2:]
-    rows = max(_BAND_PIXELS // max(width, 1), 1)
+    depth = array.shape[-3] if len(array.shape) > stacked + 2 else 1
+    rows = max(_BAND_PIXELS // max(width * depth, 1), 1)
     for index in np.ndindex(array.shape[:stacked]):
         plane = array[index] if index else array
         for top in range(0, height, rows):

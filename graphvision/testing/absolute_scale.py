@@ -48,28 +48,34 @@ class Detector:
         return found
 
     @property
+    def dims(self) -> int:
+        return len(self.call.extent)
+
+    @property
     def levels(self) -> float:
         return float(getattr(self.model, "levels", self.call.values[self.port].levels))
 
     @property
     def window(self) -> int:
-        """The side of a square that holds the model's samples, in each channel."""
+        """The side of a square or cube that holds the model's samples, in each channel."""
         channels = len(self.call.values[self.port].channels)
         support = getattr(self.model, "support", 1)
-        side = math.isqrt(support)
-        return side if side**2 == support else math.isqrt(support // channels)
+        side, each = (int((n + 1e-3) ** (1 / self.dims)) for n in (support, support // channels))
+        return side if side**self.dims == support else each
 
     @property
     def side(self) -> int:
         return max(2 * self.call.halo + 1, self.window | 1)
 
     def at_centres(self, squares: Array) -> Evidence:
-        """The evidence at the centre of each of (count, side, side) squares, as one row."""
+        """The evidence at the centre of each of many squares or cubes, as one row."""
         side = squares.shape[-1]
-        samples = np.hstack(list(squares))[None].astype(np.float32)
-        image = Image(samples, levels=self.levels, noise=self.call.values[self.port].noise)
+        samples = np.concatenate(list(squares), -1)[None].astype(np.float32)
+        noise = self.call.values[self.port].noise
+        image = Image(samples, levels=self.levels, noise=noise, dims=self.dims)
         evidence: Evidence = self.call.given({self.port: image}).results()[self.output]
-        return evidence.map_pixels(lambda a: a[..., side // 2, None, side // 2 :: side])
+        centres = ..., *[side // 2] * (self.dims - 1), None, slice(side // 2, None, side)
+        return evidence.map_pixels(lambda array: array[centres]).with_dims(2)
 
     def log_density(self, squares: Array) -> Array:
         model = self.at_centres(squares)
@@ -81,21 +87,23 @@ class Detector:
         """The noise that the model expects: where flat windows come nearest to their entropy."""
         if not isinstance(self.model, Likelihood) or self.window < 2:
             return float(self.call.values[self.port].noise)
-        count = max(_PIXELS // 20 // self.side**2, 4)
-        noise = np.random.default_rng(0).normal(size=(count, self.side, self.side))
+        count = max(_PIXELS // 20 // self.side**self.dims, 4)
+        noise = np.random.default_rng(0).normal(size=(count, *[self.side] * self.dims))
         best = self.levels / 5 / 2**10
         for ratio in 2.0 ** np.arange(-10, 11), *(2 ** np.linspace(-r, r, 9) for r in (1, 0.2)):
             sigmas = np.minimum(best * ratio, self.levels / 5)
             squares = self.levels / 2 + np.concatenate([sigma * noise for sigma in sigmas])
             logs = self.log_density(squares).reshape(len(sigmas), count).mean(1)
-            best = sigmas[np.argmax(logs + (self.window**2 - 1) * np.log(sigmas))]
+            best = sigmas[np.argmax(logs + (self.window**self.dims - 1) * np.log(sigmas))]
         return float(best * patterns.central(noise, self.window).std(1, ddof=1).mean())
 
 
 def absolute_scale(call: Call) -> None:
-    """Applies to a node that makes a likelihood of a square window from one image."""
+    """Applies to a node that makes a likelihood of a square or cubic window from one image."""
     for detector in Detector.all_in(call):
         if not (isinstance(model := detector.model, Likelihood) and detector.window % 2):
+            continue
+        if detector.dims == 3 and detector.window**3 != model.support:
             continue
         total = _log_integral(detector)
         fault = f"its likelihood of {model.support} samples, integrated over flat windows, steps,"
@@ -110,11 +118,13 @@ def absolute_scale(call: Call) -> None:
 
 def _log_integral(detector: Detector) -> float:
     side, window, levels, sigma = detector.side, detector.window, detector.levels, detector.sigma
-    rng, count = np.random.default_rng(1), max(_PIXELS // side**2, 100)
+    rng, count = np.random.default_rng(1), max(_PIXELS // side**detector.dims, 100)
     shapes = patterns.shapes(side, window) if window > 1 else np.zeros((1, side, side))
+    if detector.dims == 3:
+        shapes = patterns.extruded(shapes)
     chosen = shapes[rng.integers(len(shapes), size=count)]
     chosen[rng.random(count) < _FLAT_SHARE] = 0
-    ground, figure = rng.uniform(0, levels, (2, count, 1, 1))
+    ground, figure = rng.uniform(0, levels, (2, count, *[1] * detector.dims))
     squares = ground + (figure - ground) * chosen
     if window == 1:
         return _log_mean(detector.log_density(squares) + math.log(levels))

@@ -16,9 +16,12 @@ from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
 from graphvision.runtime.steps import Step
+from graphvision.runtime.volumes import as_volumes
 from graphvision.tensors.base import Raster, Region, Tensor
-from graphvision.tensors.image import measured
+from graphvision.tensors.image import Image, measured
 from graphvision.tensors.lazy import loaded
+from graphvision.tensors.maps import Map
+from graphvision.tensors.volumes import stack_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,9 @@ class Call:
                 }
                 values |= {ref: _converted(member, port.types) for ref, member in wired.items()}
                 ports[name] = tuple(wired)
+        is_stack = any(map(stack_shape, values.values()))
+        dims = (3,) if is_stack and 3 in node.dims else node.dims
+        values = {ref: measured(value) for ref, value in as_volumes(dims, values).items()}
         parameters = {
             name: parameter.validate(given[name]) if name in given else parameter.default
             for name, parameter in node.parameters.items()
@@ -71,7 +77,7 @@ class Call:
         if region:
             values = {r: v.crop(region) if isinstance(v, Raster) else v for r, v in values.items()}
         elif self.instance.node.is_local and self.extent:
-            region = Region.whole(self.extent)
+            region = Region.whole(self.extent, len(self.extent))
         try:
             return Step((self.instance,)).call(values.__getitem__, region)
         except NodeError as error:
@@ -83,8 +89,10 @@ class Call:
 
 def _converted(value: Any, kinds: Sequence[type]) -> Any:
     if isinstance(value, tuple(kinds)) or not issubclass(kinds[0], Tensor):
-        return measured(value)
-    return measured(kinds[0].convert(value))
+        return value
+    if issubclass(kinds[0], Map) and (stack := Image.convert(value)).stack_shape:
+        return kinds[0].stack(list(map(kinds[0].convert, stack.planes())), stack.stack_shape)
+    return kinds[0].convert(value)
 
 
 def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
@@ -95,5 +103,6 @@ def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
     wanted = list({ref: None for instance in chosen for _, ref in instance.reads()})
     pipeline.bind(inputs)  # names an input that is missing or unknown
     known = {Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()}
+    known = as_volumes(graph.dims, known)
     values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
     return (Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphvision.graph import Ref
+from graphvision.runtime.tiles import grid
 from graphvision.signature import apply_rule, argument_names
-from graphvision.tensors.base import Array, Raster, Region, Tensor
+from graphvision.tensors.base import Array, Raster, Tensor
 from graphvision.tensors.evidence import Evidence, Likelihood, Posterior, Prior
 from graphvision.tensors.maps import Map, ProbabilityMap
 from graphvision.testing.calls import Call
@@ -44,19 +45,12 @@ def honest_halo(call: Call) -> None:
     """A tile with the declared margin gives what the whole image gives."""
     if not (call.instance.node.is_local and call.extent):
         return
-    (height, width), halo = call.extent, call.halo
+    extent, halo = call.extent, call.halo
     require(
-        max(height, width) > 2 * halo + 2,
+        max(extent) > 2 * halo + 2,
         f"to test a halo of {halo}, give an image of more than {2 * halo + 2} pixels a side",
     )
-    top, left = height // 2, width // 2
-    tiles = [
-        Region(row, column, rows, columns, height, width)
-        for row, rows in ((0, top), (top, height - top))
-        for column, columns in ((0, left), (left, width - left))
-        if rows and columns
-    ]
-    for tile in tiles:
+    for tile in grid([sorted({0, side // 2, side}) for side in extent], extent):
         padded = tile.grown(halo)
         parts = [part.crop(tile.within(padded)) for part in call.results(padded)]
         fault = _difference([whole.crop(tile) for whole in call.expected], parts, _ROUNDING)
@@ -75,7 +69,7 @@ def declared_types(call: Call) -> None:
             is_number = isinstance(value, Integral if kind is int else Real)
             require(is_number, f"it returns {type(value).__name__}, not {kind.__name__}")
         if isinstance(value, Raster):
-            extents = {array.shape[-2:] for array in value.pixel_arrays()}
+            extents = {array.shape[-value.dims :] for array in value.pixel_arrays()}
             require(len(extents) < 2, f"the arrays of its {kind.__name__} have sizes {extents}")
             _well_formed(value)
         if promised and isinstance(value, Prior | Evidence | Posterior):
@@ -84,11 +78,11 @@ def declared_types(call: Call) -> None:
 
 def _well_formed(value: Raster) -> None:
     if isinstance(value, Map):
-        _has_form(value.values, f"a {type(value).__name__}", value.dtype, ())
+        _has_form(value.values, f"a {type(value).__name__}", value.dtype, (), value.dims)
     if isinstance(value, ProbabilityMap):
         require(((value.values >= 0) & (value.values <= 1)).all(), "a probability is not in 0..1")
     if isinstance(value, Posterior):
-        _has_form(value.probabilities, "a Posterior", np.float32, (len(value.labels),))
+        _has_form(value.probabilities, "a Posterior", np.float32, (len(value.labels),), value.dims)
     if isinstance(value, Prior | Posterior):
         shares = value.probabilities
         require(len(shares) == len(value.labels), "it needs one probability for each label")
@@ -96,19 +90,19 @@ def _well_formed(value: Raster) -> None:
             shares.min() >= 0 and np.allclose(shares.sum(0), 1, 0, 1e-3), "labels do not sum to 1"
         )
     if isinstance(value, Likelihood):
-        _has_form(value.log_scale, "log_scale", np.float32, ())
+        _has_form(value.log_scale, "log_scale", np.float32, (), value.dims)
         require(np.isfinite(value.log_scale).all(), "a likelihood is infinite or NaN")
     if isinstance(value, Evidence):
-        _has_form(value.relative, "relative", np.float32, (len(value.labels),))
+        _has_form(value.relative, "relative", np.float32, (len(value.labels),), value.dims)
         _well_formed(value.prior)
         finite = np.isfinite(value.relative).all()
         require(finite and value.relative.min() >= 0, "a likelihood is negative, infinite or NaN")
 
 
-def _has_form(array: Array, name: str, dtype: type, leading: tuple[int, ...]) -> None:
-    shape = ", ".join([*map(str, leading), "H, W"])
+def _has_form(array: Array, name: str, dtype: type, leading: tuple[int, ...], dims: int) -> None:
+    shape = ", ".join([*map(str, leading), *"DHW"[-dims:]])
     require(
-        array.ndim >= 2 and array.shape[:-2] == leading and array.dtype == dtype,
+        array.ndim >= dims and array.shape[:-dims] == leading and array.dtype == dtype,
         f"{name} holds {np.dtype(dtype)} of shape ({shape}), not {array.dtype} of {array.shape}",
     )
 

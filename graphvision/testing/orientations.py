@@ -42,6 +42,8 @@ def _likeliest_angle(detector: Detector, angles: dict[int, float], drawn: float)
     """None if the family's labels gain nothing from either pattern."""
     across = patterns.distance_across(detector.side, drawn)
     shapes = np.array([patterns.step(across), patterns.line(across)])
+    if detector.dims == 3:  # the same in each plane
+        shapes = shapes[:, None].repeat(detector.side, 1)
     squares = detector.levels / 2 + _CONTRAST * detector.sigma * (shapes - 0.5)
     evidence = detector.at_centres(squares)
     gains = (evidence.relative / evidence.mean_relative().clip(1e-37))[list(angles)].max((1, 2))

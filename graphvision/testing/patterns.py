@@ -38,8 +38,14 @@ def shapes(side: int, window: int) -> Array:
     return shown
 
 
+def extruded(squares: Array) -> Array:
+    """Cubes that repeat each square along one of the three axes."""
+    side = squares.shape[-1]
+    return np.concatenate([np.expand_dims(squares, axis).repeat(side, axis) for axis in (1, 2, 3)])
+
+
 def central(squares: Array, window: int) -> Array:
-    """The samples of the window at the centre of each square, (squares, window²)."""
+    """The samples of the window at the centre of each square or cube, as a row for each."""
     start = (squares.shape[-1] - window) // 2
-    inner = squares[:, start : start + window, start : start + window]
+    inner = squares[:, *[slice(start, start + window)] * (squares.ndim - 1)]
     return inner.reshape(len(squares), -1)

@@ -14,10 +14,10 @@ from graphvision.drawing.pictures import illustrate, region_layer, shown
 from graphvision.drawing.summaries import attributes, caption, meaning, rows
 from graphvision.errors import GraphvisionError
 from graphvision.graph import Graph, Ref
-from graphvision.runtime.stacks import stack_shape
 from graphvision.tensors.base import Array, Tensor
 from graphvision.tensors.maps import LabelMap, Mask
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import stack_shape
 from graphvision.viewer.fields import Fields
 from graphvision.viewer.packing import Json, data_url, marks_json, packed, table_json
 from graphvision.viewer.results import Results

@@ -16,6 +16,7 @@ from graphvision.runtime.stacks import common_stack, plane_of
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
+from graphvision.tensors.volumes import as_stack
 from graphvision.viewer.volumes import depth_of
 
 MAX_PIXELS = 25_000_000  # browsers refuse pictures not much larger
@@ -111,7 +112,7 @@ class Subject:
         """The chosen part of each input, in memory."""
         cut, index, region = {}, self.index[: len(self._stack)], self._region
         for name, value in self.inputs.items():
-            value = plane_of(value, index)
+            value = as_stack(plane_of(value, index))
             if region and isinstance(value, Raster) and value.extent == self._extent:
                 value = value.crop(region)
             cut[name] = loaded(value)
@@ -120,7 +121,7 @@ class Subject:
     @property
     def _extent(self) -> tuple[int, ...]:
         first = next(iter(self.inputs.values()), None)
-        return first.extent if isinstance(first, Raster) else ()
+        return first.extent[-2:] if isinstance(first, Raster) else ()
 
     @property
     def _region(self) -> Region | None:

@@ -19,9 +19,11 @@ from graphvision.errors import GraphvisionError
 from graphvision.graph import Ref
 from graphvision.pipeline import Pipeline
 from graphvision.runtime.options import RunOptions
+from graphvision.runtime.volumes import as_volumes
 from graphvision.tensors.base import Array, Raster, Region
 from graphvision.tensors.image import Image
 from graphvision.tensors.lazy import loaded
+from graphvision.tensors.volumes import as_stack
 from graphvision.viewer.inputs import Subject
 from graphvision.viewer.volumes import section
 
@@ -78,7 +80,7 @@ class Results:
         self._spent: dict[str, float] = defaultdict(float)
         self._lock = threading.Lock()
         options = replace(options, cache=history.store, observe=self._observe)
-        self._values = StoredValues(self.graph, self.inputs, options)
+        self._values = StoredValues(self.graph, as_volumes(self.graph.dims, self.inputs), options)
         self.keys = self._values.keys
         self._held = dict(self.inputs)
         self.computed: set[str] = set()  # the instances that this version had to run
@@ -147,7 +149,7 @@ class Results:
         if ref in self._held:
             return self._held[ref]
         with self._timed():
-            return self._values.get([ref])[0]
+            return as_stack(self._values.get([ref])[0])
 
     def part(self, ref: Ref, pixel: Region) -> Raster | None:
         """That pixel alone of a value that is not stored, if it has the pixel."""
@@ -157,7 +159,7 @@ class Results:
     def _hold(self, refs: Sequence[Ref]) -> None:
         with self._timed():
             made = self._values.get(refs, folded(self.pipeline.schedule))
-        self._held.update(zip(refs, made, strict=True))
+        self._held.update(zip(refs, map(as_stack, made), strict=True))
         self.computed.update(self._spent)
 
     def _key(self, instance: str) -> str:

@@ -7,14 +7,15 @@ import numpy as np
 
 from graphvision.drawing.marks import Marks
 from graphvision.drawing.pictures import shown
-from graphvision.runtime.stacks import plane_of, stack_shape
+from graphvision.runtime.stacks import plane_of
 from graphvision.tensors.base import Array
 from graphvision.tensors.table import Table
+from graphvision.tensors.volumes import as_stack, stack_shape
 
 
 def depth_of(value: object) -> int:
     """The number of sections; 0 for what is no volume."""
-    shape = stack_shape(shown(value))
+    shape = stack_shape(shown(as_stack(value)))
     return shape[-1] if shape else 0
 
 
