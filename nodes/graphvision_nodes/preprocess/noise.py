@@ -98,6 +98,7 @@ def _without_blocks(image: Image) -> NoiseEstimate:
     """For a picture that is tiny, or blank wherever it was sampled."""
     low, high = extremes(image)
     spread, origin = (high - low, low) if high > low else (1.0, np.nan_to_num(low))
+    image = image.patches(1, 256) if image.dims == 3 else image
     (height, width), channels = image.extent, image.channels.shape[0]
     corner = image.crop(Region(0, 0, min(height, 256), min(width, 256), height, width))
     steps = np.abs(np.diff(corner.grey(np.float64), axis=int(width > height))).ravel()
@@ -124,7 +125,7 @@ def _observed_blocks(image: Image, patches: int) -> Array:
     )
 
 
-@node(samples=True)
+@node(samples=True, dims=(2, 3))
 def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     """The noise of an image, from the spectra of its flattest 8×8 blocks.
 

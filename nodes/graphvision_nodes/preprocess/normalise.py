@@ -44,7 +44,7 @@ def _contrast(blocks: Array) -> Contrast:
     return Contrast(centre, float(spread), knee)
 
 
-@node(samples=True)
+@node(samples=True, dims=(2, 3))
 def estimate_contrast(image: Image) -> Contrast:
     """An image's typical level and contrast, for `normalise`.
 

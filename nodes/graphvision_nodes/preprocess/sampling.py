@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from graphvision import Array, Image, Region
+from graphvision import Array, Image, read_blocks
 
 BLOCK = 8
 _PATCH = 4 * BLOCK
-_STRIP_PIXELS = 1 << 22
 
 
 def extremes(image: Image) -> tuple[float, float]:
-    """The least and greatest observed sample, read a strip at a time."""
-    height, width = image.extent
-    rows, low, high = max(_STRIP_PIXELS // width, 1), np.nan, np.nan
-    for top in range(0, height, rows):
-        strip = image.crop(Region(top, 0, min(rows, height - top), width, height, width))
-        all_observed = strip.channels.dtype.kind != "f" and strip.observed is None
-        samples = strip.channels if all_observed else strip.floats(np.float64)
+    """The least and greatest observed sample, read a block at a time."""
+    low = high = np.nan
+    for block in read_blocks(image):
+        [part] = block.parts
+        all_observed = part.channels.dtype.kind != "f" and part.observed is None
+        samples = part.channels if all_observed else part.floats(np.float64)
         low = np.fmin(low, float(np.fmin.reduce(samples, None)))
         high = np.fmax(high, float(np.fmax.reduce(samples, None)))
     return float(low), float(high)
@@ -24,7 +22,7 @@ def extremes(image: Image) -> tuple[float, float]:
 
 def sample_blocks(image: Image, patches: int) -> Array:
     """Observed 8×8 blocks from up to `patches`² patches, as (channels, blocks, 64) float64."""
-    height, width = image.extent
+    height, width = image.extent[-2:]
     if min(height, width) < BLOCK:
         return np.empty((image.channels.shape[0], 0, BLOCK**2))
     samples = image.patches(patches, _PATCH).floats(np.float64)
