@@ -39,19 +39,27 @@ class Subject:
         name: That of the first file.
         plane: Counted from 0 through all of a stack's axes, and last a volume's.
         crop: As `--crop` takes it.
+        given: The inputs before `of` converted them.
     """
 
     inputs: Mapping[str, Any]
     name: str = ""
     plane: int = 0
     crop: str | None = None
+    given: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, pipeline: Pipeline, inputs: Mapping[str, Any], name: str = "") -> Self:
         """Converts the inputs first, since their types say which axes are a stack's."""
         bound = {str(ref): each for ref, each in pipeline.bind(inputs).items() if each is not None}
-        subject = cls({**inputs, **bound}, name)
+        subject = cls({**inputs, **bound}, name, given=inputs)
         return replace(subject, plane=subject.depth // 2)
+
+    def converted_for(self, pipeline: Pipeline) -> Self:
+        """For a pipeline that takes its inputs differently, such as by volume and not by plane."""
+        given = self.given or self.inputs
+        taken = {name: value for name, value in given.items() if name in pipeline.graph.inputs}
+        return replace(self.of(pipeline, taken, self.name), crop=self.crop, given=given)
 
     @cached_property
     def _stack(self) -> tuple[int, ...]:

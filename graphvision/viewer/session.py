@@ -213,7 +213,10 @@ class Session:
         errors = []
         for kept in _fewer_edits(unchanged) if thorough else (unchanged, {}):
             try:
-                self._run(self._load(kept), kept, self.subject)
+                pipeline, subject, last = self._load(kept), self.subject, self.results.graph
+                if (pipeline.graph.inputs, pipeline.graph.dims) != (last.inputs, last.dims):
+                    subject = subject.converted_for(pipeline)
+                self._run(pipeline, kept, subject)
             except GraphvisionError as error:
                 errors.append(error)
             else:

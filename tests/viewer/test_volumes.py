@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
+from scipy import ndimage
 
 import graphvision as gv
-from pages import decoded, discs
+from pages import decoded, discs, rewrite
 
 SPHERES = np.stack([discs(z - 5.5, seed=z) for z in range(12)])
 
@@ -65,3 +67,38 @@ def test_only_the_rows_in_the_section_are_marked(session, z, drawn):
         zlib.decompress(base64.b64decode(view["marks"]["places"]["data"])), "<f4"
     )
     assert (np.isfinite(places[::2]).tolist(), view["table"]["rows"]) == (drawn, 2)
+
+
+def test_a_time_series_of_volumes_in_the_page(tmp_path, open_session, visit):
+    @gv.node(halo=1, dims=3)
+    def box_minimum(image: gv.Image) -> gv.Map:
+        return gv.Map(ndimage.minimum_filter(image.grey(), 3))
+
+    @gv.node(halo=0)
+    def grey(image: gv.Image) -> gv.Map:
+        return gv.Map(image.grey())
+
+    (source := tmp_path / "solid.yaml").write_text("""
+inputs: {image: Image}
+nodes: {low: {use: box_minimum, image: image}, core: {use: above, strength: low, level: 110}}
+outputs: {core: core}""")
+    series = np.stack([SPHERES, SPHERES[:, :, ::-1]])
+    page = visit(open_session(source, image=gv.Image(series[:, :, None], axes="TZ")))
+    page.fill("#planes [name=time]", "1")
+    page.fill("#planes [name=z]", "3")
+    expect(page["#subject"]).to_have_text("discs.png, time 1 of 0–1, z 3 of 0–11")
+    page.settle()
+    lowest = ndimage.minimum_filter(series[1], 3)[3]
+    assert np.array_equal(page.mask(), lowest > 110)
+    page.mouse.click(*page.place(95, 34))
+    expect(page["#pixel summary"].last).to_have_text(f"low{lowest[34, 95]}")
+    page.click("[aria-controls=labels]")
+    page.click("#adopt")
+    expect(page["#label-state"]).to_contain_text("100.0% labelled")
+    saved = gv.read_image(tmp_path / "training" / "images" / "discs-time1-z3.tif")
+    assert np.array_equal(saved, series[1, 3])
+
+    rewrite(source, "box_minimum", "grey")  # now it runs plane by plane
+    expect(page["#subject"]).to_have_text("discs.png, time 0 of 0–1, z 0 of 0–11")
+    page.settle()
+    assert np.array_equal(page.mask(), series[0, 0] > 110)
