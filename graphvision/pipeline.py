@@ -24,7 +24,7 @@ from graphvision.runtime.memory import check_memory, whole_image_steps
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, plan
 from graphvision.runtime.run import OnThreads, run
-from graphvision.runtime.stacks import common_stack, run_stack
+from graphvision.runtime.stacks import NEXT, common_stack, consecutive_frames, run_stack
 from graphvision.runtime.volumes import as_volumes, by_planes, depth_axis
 from graphvision.tensors.channels import Channels
 from graphvision.tensors.image import Image
@@ -98,6 +98,20 @@ class Pipeline(Displayed):
         steps = whole_image_steps(self.graph, self.schedule)
         return [instance.name for step in steps for instance in step.instances]
 
+    @property
+    def takes_next_frame(self) -> bool:
+        """Whether it reads an `image` and a `next` one, which one time stack can both fill."""
+        declared, read = self.graph.inputs, self.schedule.readers
+        is_needed = Ref(NEXT) in read and NEXT not in self.graph.optional
+        return is_needed and declared.get("image") is declared[NEXT] is Image
+
+    def with_next_frames(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The inputs, with a time stack that was given alone split into consecutive pairs."""
+        if not self.takes_next_frame or NEXT in inputs or "image" not in inputs:
+            return inputs
+        first, second = consecutive_frames(self.converted("image", inputs["image"]))
+        return {**inputs, "image": first, NEXT: second}
+
     def bind(self, inputs: Mapping[str, Any]) -> dict[Ref, Any]:
         """The inputs that the outputs need, as tensors of their declared types.
 
@@ -109,6 +123,7 @@ class Pipeline(Displayed):
         declared = self.graph.inputs
         for name in inputs.keys() - declared.keys():
             raise InputError(unknown("input", name, declared))
+        inputs = self.with_next_frames(inputs)
         bound: dict[Ref, Any] = {}
         # Channels come last, since their axes are read beside those of the image.
         for name, kind in sorted(declared.items(), key=lambda pair: pair[1] is Channels):

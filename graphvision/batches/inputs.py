@@ -18,6 +18,7 @@ from graphvision.errors import InputError, unknown
 from graphvision.files.read import open_mask
 from graphvision.graph import Ref
 from graphvision.pipeline import Pipeline
+from graphvision.runtime.stacks import NEXT
 from graphvision.tensors.channels import Channels
 from graphvision.tensors.image import Image
 
@@ -47,7 +48,8 @@ class Inputs:
         if self.has_files and not left:
             raise InputError(f"{name} has no input left for the files to go to")
         main = ("image" if "image" in left else (needed or left)[0]) if self.has_files else None
-        for missing in (each for each in needed if each != main):
+        filled = {main, NEXT} if main == "image" and self.pipeline.takes_next_frame else {main}
+        for missing in (each for each in needed if each not in filled):
             how = f"--input {missing}=FILE" if self.has_files else "a file or a folder"
             raise InputError(f"{name} needs the input {missing!r}; give {how}")
         return main

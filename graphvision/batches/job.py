@@ -117,7 +117,7 @@ class Job:
         if not overwrite and folder.is_done(content, self.recipes):
             folder.follow(described)
             return Status.SKIPPED
-        inputs = open_inputs() if inputs is None else inputs
+        inputs = dict(self.pipeline.with_next_frames(open_inputs() if inputs is None else inputs))
         must_compare = not overwrite and folder.check_nothing_is_lost(
             content, self.recipes, self.about
         )

@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from graphvision.runtime.threads import parallel_map, using_threads
 from graphvision.runtime.tiles import in_memory
 from graphvision.tensors.base import Raster, Stack, Tensor
 from graphvision.tensors.image import Image
-from graphvision.tensors.lazy import Index, loaded
+from graphvision.tensors.lazy import Index, LazyArray, loaded
 from graphvision.tensors.table import Table
 from graphvision.tensors.volumes import stack_shape
 
+NEXT = "next"  # the input that a time stack fills with each following frame
 _SMALL_PIXELS = 1 << 20  # planes up to this size run side by side, one on each thread
 
 
@@ -37,6 +39,36 @@ def common_stack(inputs: Mapping[Ref, Any]) -> Index:
     if len(shapes) > 1:
         raise InputError(f"stacks of shapes {shapes[0]} and {shapes[1]} do not pair up")
     return shapes[0] if shapes else ()
+
+
+def consecutive_frames(stack: Image) -> tuple[Image, Image]:
+    """A time stack without its last frame, and without its first. No pixel is read."""
+    shape = stack.stack_shape
+    letters = stack.axes.rjust(len(shape), "Q")
+    unnamed = [axis for axis, letter in enumerate(letters) if letter not in "ZC"]
+    times = [letters.index("T")] if "T" in letters else unnamed
+    if len(times) != 1 or shape[times[0]] < 2:
+        found = f"a stack with the axes {letters} of sizes {shape}" if shape else "a single picture"
+        raise InputError(
+            f"the input {NEXT!r} is needed, unless the image is a time stack; this is {found}"
+        )
+    axis = times[0]
+
+    def from_frame(first: int, array: Any) -> Any:
+        if array.ndim == 2:  # one mask for all frames
+            return array
+        if not isinstance(array, LazyArray):
+            return array[(slice(None),) * axis + (slice(first, first + shape[axis] - 1),)]
+
+        def read(index: Index, rows: slice, columns: slice) -> Any:
+            return array.read(
+                (*index[:axis], index[axis] + first, *index[axis + 1 :]), rows, columns
+            )
+
+        shorter = (*array.shape[:axis], shape[axis] - 1, *array.shape[axis + 1 :])
+        return replace(array, shape=shorter, read=read)
+
+    return stack.map_pixels(partial(from_frame, 0)), stack.map_pixels(partial(from_frame, 1))
 
 
 def run_stack(

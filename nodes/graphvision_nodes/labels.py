@@ -8,6 +8,7 @@ from graphvision import Array, InputError, Labels, Prior, label_indices
 
 NONE = "none"
 BOUNDARY = "boundary"
+LINE = "line"
 _USUAL_ODDS = 1 / 9  # of any label against "none"
 
 

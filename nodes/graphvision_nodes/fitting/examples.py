@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 
 # The kinds of drawn scene. Each function makes an `Example` from a seed.
 SCENES = {
+    "moving": "graphvision_nodes.fitting.displacements:moving_example",
     "objects": "graphvision_nodes.fitting.examples:_object_field",
     "varied": "graphvision_nodes.fitting.examples:_varied_scene",
     "parts": "graphvision_nodes.fitting.poses:parts_example",
@@ -38,6 +39,7 @@ class Example:
         labelled: False where nothing is known.
         inputs: The pipeline's further inputs by name, such as a template.
         drawings: Each labeller's boundaries, (labellers, H, W), where there are several.
+        dx: How far each pixel moves to the right in the input `next`; `dy` is downwards.
     """
 
     name: str
@@ -48,6 +50,8 @@ class Example:
     labelled: Array | None = None
     inputs: Mapping[str, Any] = field(default_factory=dict)
     drawings: Array | None = None
+    dx: Array | None = None
+    dy: Array | None = None
 
     def __post_init__(self) -> None:
         for name, array in self._arrays().items():
@@ -81,6 +85,8 @@ class Example:
 
     def crop(self, region: Region) -> "Example":
         arrays: Any = {name: array[region.index] for name, array in self._arrays().items()}
+        if "next" in self.inputs:
+            arrays["inputs"] = {**self.inputs, "next": self.inputs["next"].crop(region)}
         return replace(self, image=self.image.crop(region), **arrays)
 
 

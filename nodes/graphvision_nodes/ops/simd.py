@@ -101,6 +101,7 @@ maximum = _operation(_vector, lambda op, a, b: op.select(op.fcmp_ordered(">", a,
 minimum = _operation(_vector, lambda op, a, b: op.select(op.fcmp_ordered("<", a, b), a, b))
 absolute = _operation(_vector, lambda op, a: _call(op, f"llvm.fabs.v{LANES}f32", _FLOATS, a))
 sqrt = _operation(_vector, lambda op, a: _call(op, f"llvm.sqrt.v{LANES}f32", _FLOATS, a))
+floor = _operation(_vector, lambda op, a: _call(op, f"llvm.floor.v{LANES}f32", _FLOATS, a))
 any_of = _operation(
     types.boolean, lambda op, a: _call(op, f"llvm.vector.reduce.or.v{LANES}i1", _FLAGS.element, a)
 )

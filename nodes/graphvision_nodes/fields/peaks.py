@@ -1,0 +1,62 @@
+"""Isolated points from evidence that spreads over several pixels."""
+
+import numpy as np
+
+from graphvision import Array, Evidence, Explanation, InputError, LabelRatios, Labels, node
+from graphvision_nodes.labels import NONE
+
+_FAINTEST = 10.0  # a peak whose likelihood ratio is lower is never reported
+
+
+def gathered_at_peaks(ratios: Array) -> Array:
+    """(labels, ...): each label's sum around the local maxima of all labels' sum, and else 0.
+
+    It takes any number of axes. Of equal neighbours, the first is the maximum.
+    """
+    shape, total = ratios.shape[1:], ratios.sum(0).ravel()
+    sites = np.flatnonzero(total > _FAINTEST)
+    steps = np.indices((3,) * len(shape)).reshape(len(shape), -1) - 1
+
+    def neighbours(sites: Array, step: Array) -> tuple[Array, Array]:
+        """The flat index of each site's neighbour, and whether it lies in the picture."""
+        places = np.array(np.unravel_index(sites, shape)) + step[:, None]
+        inside = ((places >= 0) & (places < np.array(shape)[:, None])).all(0)
+        return np.ravel_multi_index(tuple(places), shape, "clip"), np.asarray(inside)
+
+    for step in steps.T:
+        other, inside = neighbours(sites, step)
+        beaten = np.where(other < sites, total[other] >= total[sites], total[other] > total[sites])
+        sites = sites[~(beaten & inside)]
+    flat = ratios.reshape(len(ratios), -1)
+    result = np.zeros_like(flat)
+    for step in steps.T:
+        other, inside = neighbours(sites, step)
+        result[:, sites] += flat[:, other] * inside
+    return result.reshape(ratios.shape)
+
+
+def check_background(evidence: Labels) -> None:
+    if len(evidence) < 2 or evidence[0] != NONE:
+        raise InputError(f"needs the label {NONE} and then others, but has {', '.join(evidence)}")
+
+
+def _explain_peak(result: LabelRatios) -> Explanation:
+    if not (ratio := float(result.relative[1:].max() / result.relative[0].item())):
+        return Explanation("Not a peak: the evidence is stronger at a neighbour, or weak here.")
+    return Explanation(f"A peak. The pixels around it have a likelihood ratio of {ratio:.3g}.")
+
+
+@node(halo=1, labels="evidence", check=check_background, explain=_explain_peak)
+def peak(evidence: Evidence) -> LabelRatios:
+    """Evidence that a point lies within a pixel of each peak of its evidence; 0 elsewhere.
+
+    A point has one position, so the likelihood ratios of neighbouring pixels add up at the
+    greatest. This is to points what `crest` is to curves.
+
+    Args:
+        evidence: For "none", and then for each kind of point that may be centred on a pixel.
+    """
+    check_background(evidence.labels)
+    relative = np.ones_like(evidence.relative)
+    relative[1:] = gathered_at_peaks(evidence.relative[1:] / evidence.relative[0].clip(1e-30))
+    return LabelRatios(relative, evidence.prior)

@@ -1,0 +1,89 @@
+"""What an image holds at one scale: how rough its ground is, and whether its details are bright."""
+
+import math
+from typing import Annotated, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import Array, Image, NonNegativeFloat, node
+from graphvision_nodes.preprocess.spectrum import quantile
+
+Scale: TypeAlias = Annotated[float, Field(ge=0.5, le=32)]
+Trust: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Polarity: TypeAlias = Literal["any", "bright", "dark"]
+
+_PATCHES, _SIDE = 2, 160
+_ROUGHEST = 4.0  # more than this is taken for the features themselves
+_LONGEST = 3.0  # beyond this scale the ground's own shapes would pass for noise
+_QUIET, _QUIET_OF_WHITE = 0.25, 0.7  # a quantile of the local power, and its value in white noise
+_CLUTTER = 1.3  # what crowded features alone can add to white noise
+_CLEAR_MAJORITY = 4.0
+
+
+def _sample(image: Image) -> Array:
+    return image.patches(_PATCHES, _SIDE).grey()
+
+
+@node(samples=True)
+def noise_at_scale(image: Image, *, scale: Scale, roughness: NonNegativeFloat = 0.0) -> float:
+    """The standard deviation of the white noise that would vary as much at one scale.
+
+    Correlated noise, compression and a textured ground all make blobs that white noise would not.
+    This is measured by a difference of Gaussians in the quieter parts, and lies from 1 to 4.
+
+    Args:
+        image: In units of its noise, as from `standardise`.
+        scale: The standard deviation of the smaller Gaussian, in pixels.
+        roughness: From `estimate_noise`. At 0 the noise looks white, so a small excess is put
+            down to the features themselves.
+    """
+    from graphvision_nodes.ops.filters import correlated, gaussian, gaussian_weights
+
+    scale = min(scale, _LONGEST)
+    inner, outer = gaussian_weights(scale), gaussian_weights(1.5 * scale)
+    inner, grey = np.pad(inner, (len(outer) - len(inner)) // 2), _sample(image)
+    centre, surround = (correlated(grey, [each] * grey.ndim, step=2) for each in (inner, outer))
+    local = gaussian((centre - surround) ** 2, scale).ravel()
+    local = local[local > 1e-6]  # constant areas, such as padding, have no noise to show
+    white = np.array([inner @ inner, inner @ outer, outer @ outer]) ** grey.ndim @ [1, -2, 1]
+    variance = quantile(local, _QUIET) / (_QUIET_OF_WHITE * white) if local.size else 1.0
+    spread = math.sqrt(variance)
+    if not roughness:
+        spread = min(spread, 1 + 2 * (spread - _CLUTTER))
+    return min(max(spread, 1.0), _ROUGHEST)
+
+
+class Polarities(NamedTuple):
+    bright: float
+    dark: float
+
+
+@node(samples=True)
+def estimate_polarity(image: Image, *, polarity: Polarity = "any") -> Polarities:
+    """How far to trust bright and dark details: 1 for a usual kind, 0.5 for a rare one.
+
+    The gap between two bright lines is a dark line too. So where one kind is clearly commoner, a
+    detector asks more of the other.
+
+    Args:
+        image: In units of its noise, as from `standardise`.
+        polarity: States which kind to report. The other gets 0.
+    """
+    from graphvision_nodes.ops.filters import gaussian
+
+    if polarity != "any":
+        return Polarities(float(polarity == "bright"), float(polarity == "dark"))
+    grey, totals = _sample(image), np.zeros(2)
+    for scale, flank in (1.0, 3), (2.5, 8):
+        smooth = gaussian(grey, scale)
+        for lines in (smooth[::3], smooth.T[::3]):
+            centre, before, after = (
+                lines[:, flank:-flank],
+                lines[:, : -2 * flank],
+                lines[:, 2 * flank :],
+            )
+            heights = centre - np.maximum(before, after), np.minimum(before, after) - centre
+            totals += [np.nansum((height - 1 / scale).clip(0) ** 2) for height in heights]
+    bright, dark = (0.5 if _CLEAR_MAJORITY * total < totals.max() else 1.0 for total in totals)
+    return Polarities(bright, dark)
