@@ -2,11 +2,13 @@ version: 1
 description: >
   Bright and dark spots, each with a sub-pixel position, a width, a brightness and a probability.
   Given `regions`, each spot names its region and each region gets a count.
+dims: $dims
 inputs: {image: Image, regions: optional LabelMap}
 params:
   scales: [1, 1.6, 2.6]  # the spots' standard deviations, in pixels
   polarity: any  # or bright, or dark
   miss_cost: 1.5
+  dims: auto  # a stack with a Z axis is one volume; 2 searches each plane, 3 takes any stack
 nodes:
   noise: {use: estimate_noise, image: image}
   unit: {use: standardise, image: image, noise: noise}

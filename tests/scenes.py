@@ -13,3 +13,10 @@ def noisy(clean, sigma, seed=0):
     """As an 8-bit camera would record it."""
     noise = np.random.default_rng(seed).normal(0, sigma, np.shape(clean))
     return np.clip(np.rint(clean + noise), 0, 255).astype(np.uint8)
+
+
+def for_pipeline(pipeline, picture):
+    """The picture, or for a pipeline that takes only volumes, a stack in which it drifts."""
+    if 2 in pipeline.graph.dims:
+        return picture
+    return np.stack([np.roll(picture, (z, -z), (0, 1)) for z in range(10)])

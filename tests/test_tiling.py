@@ -13,7 +13,8 @@ from graphvision import RunOptions, registry
 from graphvision.language.sources import shipped_pipelines
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
-from scenes import disc, noisy
+from graphvision.runtime.volumes import as_volumes
+from scenes import disc, for_pipeline, noisy
 
 SOURCES = {
     **shipped_pipelines(),
@@ -27,9 +28,12 @@ def every_value(name, options):
     pipeline = graphvision.load(SOURCES[name])
     graph = pipeline.graph
     inputs = {
-        graphvision.graph.Ref(key): kind.convert(INPUTS.get(key, INPUTS["image"]))
+        graphvision.graph.Ref(key): kind.convert(
+            for_pipeline(pipeline, INPUTS.get(key, INPUTS["image"]))
+        )
         for key, kind in graph.inputs.items()
     }
+    inputs = as_volumes(graph.dims, inputs)
     refs = [ref for instance in graph.instances.values() for ref in instance.outputs]
     return dict(zip(refs, run(plan(graph, refs), inputs, options), strict=True))
 

@@ -9,6 +9,7 @@ from graphvision import Array, InputError, Labels, Prior, label_indices
 NONE = "none"
 BOUNDARY = "boundary"
 LINE = "line"
+SURFACE_LABELS = NONE, *(f"{BOUNDARY}/{axis}" for axis in "zyx")  # by the axis nearest the normal
 _USUAL_ODDS = 1 / 9  # of any label against "none"
 
 

@@ -10,7 +10,7 @@ import yaml
 
 import graphvision
 from graphvision import Image, registry
-from scenes import disc, noisy
+from scenes import disc, for_pipeline, noisy
 
 PICTURE = noisy(disc(40, 11)[0], 8)
 # The roles that exchange evidence. Tables and templates have meanings that no type states.
@@ -72,6 +72,7 @@ def random_pipeline(seed, size=12):
 @pytest.mark.filterwarnings("ignore:the image spans")
 @pytest.mark.parametrize("seed", range(40))
 def test_what_passes_check_runs(seed):
-    for name, value in random_pipeline(seed).run(image=PICTURE).items():
+    pipeline = random_pipeline(seed)
+    for name, value in pipeline.run(image=for_pipeline(pipeline, PICTURE)).items():
         if isinstance(value, graphvision.Evidence | graphvision.Posterior):
             assert not np.isnan(np.asarray(value)).any(), name

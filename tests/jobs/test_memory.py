@@ -16,8 +16,9 @@ from graphvision.runtime import memory
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import OnThreads, run
 from graphvision.runtime.stacks import common_stack
+from graphvision.runtime.volumes import as_volumes
 from graphvision.tensors.base import Raster
-from scenes import disc, noisy
+from scenes import disc, for_pipeline, noisy
 
 ROOT = Path(__file__).parents[2]
 SOURCES = {**shipped_pipelines(), **{p.name: p for p in ROOT.glob("tests/graphs/*.yaml")}}
@@ -33,9 +34,10 @@ def bytes_of(values):
 def measure(pipeline, side):
     """On a crowded picture, each whole-image instance's node, bytes used and bytes charged."""
     graph, found = pipeline.graph, {}
-    image = noisy(np.tile(CELL, (side // 32,) * 2), 8)
+    image = for_pipeline(pipeline, noisy(np.tile(CELL, (side // 32,) * 2), 8))
     given = {name: CELL if name == "template" else image for name in graph.inputs}
     inputs = {graphvision.graph.Ref(n): pipeline.converted(n, value) for n, value in given.items()}
+    inputs = as_volumes(graph.dims, inputs)
     schedule = plan(graph, [ref for each in graph.instances.values() for ref in each.outputs])
     whole, sizes = memory.whole_image_steps(graph, schedule), memory.value_sizes(graph, inputs)
 
@@ -69,6 +71,7 @@ def test_no_whole_image_node_takes_more_than_it_is_charged(name):
     """Two sizes are compared, so that only what grows with the image counts."""
     pipeline, pixels = graphvision.load(SOURCES[name]), LARGE**2 - SMALL**2
     measure(pipeline, 96)  # loads the kernels
+    pixels *= len(for_pipeline(pipeline, CELL[:1]))
     small, large = measure(pipeline, SMALL), measure(pipeline, LARGE)
     undercharged = []
     growth = {name: np.subtract(large[name][1:], small[name][1:]) / pixels for name in large}

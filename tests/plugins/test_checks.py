@@ -11,7 +11,7 @@ import graphvision
 from graphvision import Image, Likelihood, Map, Mask, Posterior, Prior, ProbabilityMap, node
 from graphvision.language.sources import shipped_pipelines
 from graphvision.testing import check_node, check_pipeline
-from scenes import disc, noisy
+from scenes import disc, for_pipeline, noisy
 
 CLEAN = disc(96)[0][:83]
 IMAGE = noisy(CLEAN, 8)
@@ -24,7 +24,7 @@ FLAT = Prior(("none",), np.ones(1))
 def test_the_built_in_nodes_pass(name):
     pipeline = graphvision.load(SOURCES[name])
     inputs = {"template": CLEAN[20:76, 20:76]}
-    inputs = {key: inputs.get(key, IMAGE) for key in pipeline.graph.inputs}
+    inputs = {key: inputs.get(key, for_pipeline(pipeline, IMAGE)) for key in pipeline.graph.inputs}
     check_pipeline(pipeline, **inputs)
 
 

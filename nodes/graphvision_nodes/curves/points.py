@@ -20,7 +20,7 @@ from graphvision import (
     parallel_map,
     read_blocks,
 )
-from graphvision_nodes.detectors.spots import BRIGHT, DARK
+from graphvision_nodes.detectors.spots import BRIGHT, DARK, spot_steps
 from graphvision_nodes.preprocess.scales import Scale
 from graphvision_nodes.preprocess.standardise import Noise
 
@@ -55,9 +55,10 @@ def _with_wider(scales: Sequence[float]) -> list[float]:
     return [*sorted(scales), 1.6 * max(scales), 2.6 * max(scales)]
 
 
-def _ball(radius: int, axes: int) -> Array:
+def _ball(radius: int, steps: Array) -> Array:
+    axes = len(steps)
     offsets = np.indices((2 * radius + 1,) * axes).reshape(axes, -1).T - radius
-    return np.asarray(offsets[np.linalg.norm(offsets, axis=1) < radius + 0.5])
+    return np.asarray(offsets[np.linalg.norm(offsets * steps, axis=1) < radius + 0.5])
 
 
 def matched_heights(windows: Array, points: Array, scale: float) -> tuple[Array, float]:
@@ -85,7 +86,8 @@ def _is_pair(one: "Gaussians", two: "Gaussians", variance: Array, radius: float)
     gain = (one.variance * one.freedom - two.variance * two.freedom) / variance
     allowed = variance + (_SPLIT_ERROR * abs(two.height).max(0)) ** 2
     excess = (two.variance / allowed - 1) * two.freedom
-    apart = np.linalg.norm(two.place[0] - two.place[1], axis=0) / two.scale.mean(0)
+    # Only within planes, since a microscope draws one spot out along z.
+    apart = np.linalg.norm((two.place[0] - two.place[1])[-2:], axis=0) / two.scale.mean(0)
     shares = two.height / one.height
     narrower, wider = np.sort(two.scale, 0)
     explains = (gain > _SPLIT_GAIN) & (gain > 8 * excess)
@@ -127,7 +129,12 @@ def _fit_group(
 
 
 def fit_spots(
-    samples: Array, peaks: Array, signs: Array, scales: Sequence[float], noise: NoiseLevel
+    samples: Array,
+    peaks: Array,
+    signs: Array,
+    scales: Sequence[float],
+    noise: NoiseLevel,
+    steps: Array,
 ) -> Array:
     """(peak, standard error, scale, height, ground, *position) for each spot, in the peaks' order.
 
@@ -137,6 +144,7 @@ def fit_spots(
         signs: 1 for a bright spot, and -1 for a dark one.
         scales: Those that a fit may start from.
         noise: Of the samples.
+        steps: The length of a step along each axis, from 1 up, which makes the spots round.
     """
     from scipy.spatial import KDTree
 
@@ -146,15 +154,14 @@ def fit_spots(
     margin = window_radius(max(scales))
     padded = np.pad(samples, margin, constant_values=np.nan)
     strides = np.array(padded.strides) // padded.itemsize
-    centres, balls = (
-        (peaks + margin) @ strides,
-        [_ball(window_radius(s), samples.ndim) for s in scales],
-    )
+    offsets = [_ball(window_radius(scale), steps) for scale in scales]
+    centres, balls = (peaks + margin) @ strides, [each * steps for each in offsets]
+    peaks = peaks * steps
 
     gap, other = (a[:, 0] for a in KDTree(peaks).query(peaks, [2]))  # n, for a lone peak
 
     def windows(kind: int, members: Array) -> Array:
-        return np.asarray(padded.take((balls[kind] @ strides)[:, None] + centres[members]))
+        return np.asarray(padded.take((offsets[kind] @ strides)[:, None] + centres[members]))
 
     def choose(members: Array) -> Array:
         best, heights, scores = np.zeros((3, len(members)))
@@ -202,6 +209,7 @@ def fit_spots(
     # Two peaks on one flat top, or on one wide spot, are one spot.
     first, second = KDTree(rows[5:].T).query_pairs(1.5 * max(scales), output_type="ndarray").T
     gaps = np.linalg.norm(rows[5:, first] - rows[5:, second], axis=0)
+    rows[5:] /= steps[:, None]
     return np.delete(rows, second[gaps < 1.5 * np.minimum(rows[2, first], rows[2, second])], 1)
 
 
@@ -210,7 +218,7 @@ def _check_labels(belief: Labels) -> None:
     label_indices(belief, DARK)
 
 
-@node(samples=True, memory=80, check=_check_labels)
+@node(samples=True, memory=80, check=_check_labels, dims=(2, 3))
 def locate_spots(
     image: Image,
     spots: Mask,
@@ -225,7 +233,8 @@ def locate_spots(
     A spot is fitted together with its nearest neighbour. A peak that two separate Gaussians
     explain, and one does not, gives two rows.
 
-    The columns are `x`, `y` and the `standard_error` of each; the Gaussian's standard deviation
+    The columns are `x`, `y` and the `standard_error` of each, and in a volume `z`; the Gaussian's
+    standard deviation
     `sigma` and its full `width` at half height; its `brightness` above the `ground`, which is
     negative for a dark spot; `probability`; and the `unit` of the lengths.
 
@@ -246,20 +255,26 @@ def locate_spots(
         bright, dark = (posterior.of(label)[*peaks] for label in (BRIGHT, DARK))
         exact = np.result_type(picture.channels.dtype, np.float32).type
         rows = fit_spots(
-            picture.grey(exact), peaks.T, np.where(dark > bright, -1, 1), scales, level
+            picture.grey(exact),
+            peaks.T,
+            np.where(dark > bright, -1, 1),
+            scales,
+            level,
+            spot_steps(image),
         )
         peak, core = rows[0].astype(int), block.inner
-        within = peaks[:, peak] - [[core.top], [core.left]]
-        is_own = ((within >= 0) & (within < [[core.height], [core.width]])).all(0)
+        within = peaks[:, peak].T - core.start
+        is_own = ((within >= 0) & (within < core.shape)).all(1)
         rows[0] = (bright + dark).clip(0, 1)[peak]
-        rows[5:] += [[block.window.top], [block.window.left]]
+        rows[5:] += np.array(block.window.start)[:, None]
         parts.append(rows[:, is_own])
-    probability, error, scale, brightness, ground, y, x = np.hstack(parts)
+    probability, error, scale, brightness, ground, *z, y, x = np.hstack(parts)
     height, width = size = image.pixel_size or (1.0, 1.0)
     side = math.sqrt(height * width)
     columns = {
         "x": x * width,
         "y": y * height,
+        **({"z": z[0] * image.spacing[0]} if z else {}),
         "standard_error": error * side,
         "sigma": scale * side,
         "width": FULL_WIDTH * scale * side,
@@ -268,4 +283,4 @@ def locate_spots(
         "probability": probability,
         "unit": np.full(len(x), (image.pixel_size and image.unit) or "px"),
     }
-    return Table(columns, pixel_size=size)
+    return Table(columns, pixel_size=size, z_step=image.spacing[0] if z else 1.0)

@@ -24,14 +24,15 @@ def _split(evidence: Labels, label: str) -> Array:
 
 def _ratio_and_null(evidence: Evidence, label: str) -> tuple[Array, Array]:
     """The likelihood ratio for the label, and the posterior probability that it is absent."""
-    chosen, prior = _split(evidence.labels, label), evidence.prior.per_pixel
+    chosen, prior = _split(evidence.labels, label), evidence.prior.probabilities
+    prior = prior if evidence.prior.extent else prior.reshape(-1, *[1] * evidence.dims)
     joint = evidence.relative * prior.astype(np.float64)
     present, absent = joint[chosen].sum(0), np.maximum(joint[~chosen].sum(0), 1e-300)
     prior_odds = prior[chosen].sum(0) / prior[~chosen].sum(0)
     return present / absent / prior_odds, absent / (present + absent)
 
 
-@node(check=_split, memory=154)
+@node(check=_split, memory=154, dims=(2, 3))
 def likelihood_ratio_test(
     evidence: Evidence,
     blank: Evidence | None = None,

@@ -14,6 +14,7 @@ from graphvision_nodes.preprocess.scales import Scale, Trust
 SPOT, BRIGHT, DARK = "spot", "spot/bright", "spot/dark"
 _RING = 3.1  # the ring's radius, in scales
 _SPACING = 0.9  # between the samples on it, in scales
+_ELONGATION = 1.5  # of a spot along z: between a bead's and a widefield microscope's
 _PRIOR = Prior((NONE, BRIGHT, DARK), np.array([1 - 2e-4, 1e-4, 1e-4]))
 
 
@@ -54,11 +55,19 @@ def spot_ratios(
     return ratios(*observed_gaussian(samples, scales), offsets, noise, spread, corner, trust)
 
 
+def spot_steps(image: Image) -> Array:
+    """The length of a step along each axis, on the scale on which a spot is round."""
+    if image.dims == 2:
+        return np.ones(2)
+    along_z, *in_plane = image.spacing
+    return np.array([max(along_z / min(in_plane) / _ELONGATION, 1), 1, 1])
+
+
 def _reach(scale: float) -> int:
     return math.ceil(3 * scale) + round(_RING * scale)
 
 
-@node(halo=_reach, labels=_PRIOR.labels)
+@node(halo=_reach, labels=_PRIOR.labels, dims=(2, 3))
 def spot_model(
     image: Image,
     ground: Likelihood,
@@ -79,11 +88,13 @@ def spot_model(
         image: Colour is averaged to grey.
         ground: A model of scenes without spots, such as `step_edge`. Its density is that of
             "none", which lets `combine` weigh several scales and other models of the image.
-        scale: The blob's standard deviation, in pixels.
+        scale: The blob's standard deviation, in pixels. In a volume it is half as much again along
+            z, but no more planes than pixels.
         sigma: The noise's standard deviation at this scale, as from `noise_at_scale`.
         bright: How far to trust bright spots, from 0 to 1, as from `estimate_polarity`.
         dark: The same for dark ones.
     """
-    relative = spot_ratios(image.grey(), [scale] * len(image.extent), sigma, (bright, dark))
+    scales = (scale / spot_steps(image)).clip(0.5).tolist()
+    relative = spot_ratios(image.grey(), scales, sigma, (bright, dark))
     log_scale = ground.log_scale + np.log(ground.mean_relative())
     return replace(ground, log_scale=log_scale, relative=relative, prior=_PRIOR, weight=1.0)

@@ -2,7 +2,6 @@
 
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -101,7 +100,7 @@ class Reliability:
 def _thin(mask: Array) -> Array:
     from skimage.morphology import thin
 
-    return np.asarray(thin(mask, _THINNING_PASSES))
+    return np.asarray(thin(mask, _THINNING_PASSES)) if mask.ndim == 2 else mask
 
 
 def _near(mask: Array, tolerance: int) -> Array:
@@ -155,11 +154,7 @@ class Truth:
         return int(np.count_nonzero(pixels & self.scored))
 
     def score(self, edges: ArrayLike, tolerance: int = 1) -> Counts:
-        """Both `errors` and `matches`. A volume is scored plane by plane."""
-        if len(self.shape) > 2:
-            found, planes = self._fitting(edges), range(self.shape[0])
-            truths = (Truth(self.boundaries[:, z], self.scored[z]) for z in planes)
-            return sum(map(Truth.score, truths, found, repeat(tolerance)), Counts())
+        """Both `errors` and `matches`."""
         return self.errors(edges) + self.matches(edges, tolerance)
 
     def errors(self, edges: ArrayLike) -> Counts:
@@ -167,9 +162,12 @@ class Truth:
 
         Every report off the boundary is a false positive. A miss is forgiven where there is a
         report next to it across the boundary: left or right of a vertical one, above or below a
-        horizontal one, and any of those for a diagonal one.
+        horizontal one, and any of those for a diagonal one. A volume is counted plane by plane.
         """
         found = self._fitting(edges).astype(bool)
+        if found.ndim > 2:
+            truths = (Truth(self.boundaries[:, z], self.scored[z]) for z in range(len(found)))
+            return sum(map(Truth.errors, truths, found), Counts())
         padded = np.pad(found, 1)
         forgiven = (padded[1:-1, :-2] | padded[1:-1, 2:]) & (self._orientations != _HORIZONTAL)
         forgiven |= (padded[:-2, 1:-1] | padded[2:, 1:-1]) & (self._orientations != _VERTICAL)
@@ -183,7 +181,8 @@ class Truth:
     def matches(self, edges: ArrayLike, tolerance: int = 1) -> Counts:
         """Precision and recall of thinned maps, within `tolerance` rows and columns.
 
-        Any labeller confirms a report, and each labeller's boundaries are to be recalled.
+        Any labeller confirms a report, and each labeller's boundaries are to be recalled. A
+        volume's surfaces are not thinned, and the tolerance holds between its planes too.
         """
         found = _thin(self._fitting(edges).astype(bool))
         return Counts(

@@ -14,7 +14,7 @@ from graphvision_nodes.ops.simd import LANES, load, load_first, splat, store, st
 
 _CACHED_FLOATS = 160_000
 _MARGIN = 16  # floats between rows, so that each starts on a cache line
-_DAMPING = 0.3  # without it, odd and even sweeps can settle on different answers
+DAMPING = 0.3  # without it, odd and even sweeps can settle on different answers
 
 
 def beliefs(local: Array, steps: Array, compatibilities: Array, sweeps: int) -> Array:
@@ -79,7 +79,7 @@ def _propagate(
                 incoming[k] = row * row_size + (k ^ 1) * labels * pitch + dx
             earlier = _row(sweep - 1, y, height) * row_size
             outgoing = _row(sweep, y, height) * row_size
-            kept = np.float32(_DAMPING if sweep else 0)
+            kept = np.float32(DAMPING if sweep else 0)
             for x in range(first if sweep == sweeps else origin, stop, LANES):
                 left, column, total = stop - x, _MARGIN + x - origin, splat(0.0)
                 for a in range(labels):

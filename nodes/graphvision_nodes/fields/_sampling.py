@@ -81,7 +81,7 @@ def _start(logs: Array, width: int, state: Array) -> None:
 
 
 @inlined
-def _hash(value: np.uint32) -> np.uint32:
+def mixed_bits(value: np.uint32) -> np.uint32:
     """MurmurHash3's finaliser."""
     value = np.uint32(np.uint32(value ^ (value >> 16)) * np.uint32(0x85EBCA6B))
     value = np.uint32(np.uint32(value ^ (value >> 13)) * np.uint32(0xC2B2AE35))
@@ -92,7 +92,9 @@ def _hash(value: np.uint32) -> np.uint32:
 def _fill_uniform(uniform: Array, key: np.uint32, first: int) -> None:
     """A number in (0, 1) for every other column from `first`."""
     for i in range(uniform.size):
-        bits = _hash(np.uint32(key ^ np.uint32(np.uint32(first + 2 * i) * np.uint32(0x9E3779B1))))
+        bits = mixed_bits(
+            np.uint32(key ^ np.uint32(np.uint32(first + 2 * i) * np.uint32(0x9E3779B1)))
+        )
         uniform[i] = np.float32(np.int32(bits >> 8) | 1) * np.float32(2.0**-24)
 
 
@@ -140,7 +142,9 @@ def _sweep(
                 if not 0 <= y < height:
                     continue
                 if coldness[sweep] < _GREEDY / 2:
-                    key = _hash(np.uint32(_hash(np.uint32(_hash(seed) + sweep)) + top + y))
+                    key = mixed_bits(
+                        np.uint32(mixed_bits(np.uint32(mixed_bits(seed) + sweep)) + top + y)
+                    )
                     _fill_uniform(uniform, key, left + odd)
                 else:
                     uniform[:] = 0.4  # ties break the same way for every seed

@@ -29,10 +29,12 @@ class Field(Prior):
     Attributes:
         factors: `compatibilities`, flattened, as they are the same for every tile.
         evidence_weight: The power to which each pixel's likelihood is raised.
+        axial: The factors between planes of a volume, flattened. Without them, planes are apart.
     """
 
     factors: Array
     evidence_weight: float = 1.0
+    axial: Array | None = None
 
     @property
     def compatibilities(self) -> Array:
@@ -100,12 +102,14 @@ def label_field(
         pairs: Factors for labels side by side in either order, as in `{nucleus: {outside: 0.01}}`.
         rightward: Factors by a pixel's label, then that of the pixel to its right.
         downward: Factors by a pixel's label, then that of the pixel below it.
-        neighbours: 4, or 8 with the diagonals.
+        neighbours: 4, or 8 with the diagonals. A volume adds the two in the next planes, to which
+            `same` and `pairs` apply.
         evidence_weight: The power of each pixel's likelihood; below 1 where windows overlap.
     """
     prior = _prior_of(model)
     factors = _stated_factors(prior.labels, same, pairs, rightward, downward, neighbours)
-    return Field(prior.labels, prior.probabilities, factors, evidence_weight)
+    axial = _stated_factors(prior.labels, same, pairs, None, None, 4)[: len(prior.labels) ** 2]
+    return Field(prior.labels, prior.probabilities, factors, evidence_weight, axial)
 
 
 def curve_labels(model: Labels) -> list[int]:

@@ -1,5 +1,7 @@
 """What a field concludes from the evidence: each pixel's marginals, or the best labelling."""
 
+from importlib import import_module
+from types import ModuleType
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -54,7 +56,18 @@ def _terms(evidence: Evidence, field: Field | None) -> tuple[Array, Array, Array
         raise InputError(f"the field has factors for {len(factors)} neighbours, not 4 or 8")
     if field.evidence_weight != 1:
         relative = relative**field.evidence_weight
-    return normalised(relative, field.probabilities), STEPS[: len(factors)], factors
+    steps = STEPS[: len(factors)]
+    if evidence.dims == 3:
+        steps = np.pad(steps, [(0, 0), (1, 0)])
+        if field.axial is not None:
+            steps = np.vstack([steps, (1, 0, 0), (-1, 0, 0)])
+            factors = np.concatenate([factors, [field.axial.reshape(factors.shape[1:])] * 2])
+    return normalised(relative, field.probabilities), steps, factors
+
+
+def _kernels(evidence: Evidence, for_planes: str) -> ModuleType:
+    name = for_planes if evidence.dims == 2 else "_volumes"
+    return import_module(f"graphvision_nodes.fields.{name}")
 
 
 def _check_marginals(
@@ -65,7 +78,7 @@ def _check_marginals(
         raise InputError(f"propagation takes at most {_MOST_PROPAGATED} sweeps, not {sweeps}")
 
 
-@node(halo=_reach, labels="evidence", check=_check_marginals)
+@node(halo=_reach, labels="evidence", check=_check_marginals, dims=(2, 3))
 def mrf(
     evidence: Evidence,
     field: Field | None = None,
@@ -89,17 +102,15 @@ def mrf(
     local, steps, factors = _terms(evidence, field)
     sweeps = sweeps or _SWEEPS[method]
     if method == "propagation":
-        from graphvision_nodes.fields._propagation import beliefs
-
+        beliefs = _kernels(evidence, "_propagation").beliefs
         return Posterior(evidence.labels, beliefs(local, steps, factors, sweeps))
-    from graphvision_nodes.fields._sampling import sample
-
-    tile, counted = tile or Region.whole(local.shape), sweeps - sweeps // 4
+    sample = _kernels(evidence, "_sampling").sample
+    tile, counted = tile or Region.whole(local.shape, evidence.dims), sweeps - sweeps // 4
     _, means = sample(local, steps, factors, np.ones(sweeps), counted, seed, tile)
     return Posterior(evidence.labels, means)
 
 
-@node(halo=_reach, check=_check_field)
+@node(halo=_reach, check=_check_field, dims=(2, 3))
 def mrf_labels(
     evidence: Evidence,
     field: Field | None = None,
@@ -118,14 +129,19 @@ def mrf_labels(
         sweeps: 50 for annealing, of which the last tenth are ICM; 8 for ICM.
         seed: For annealing.
     """
-    from graphvision_nodes.fields._sampling import sample
-
+    sample = _kernels(evidence, "_sampling").sample
     local, steps, factors = _terms(evidence, field)
     temperatures = np.zeros(sweeps or _SWEEPS[method])
     if method == "annealing":
         warm = len(temperatures) * 9 // 10
         temperatures[:warm] = np.linspace(_HOTTEST, _COLDEST, warm)
     last, _ = sample(
-        local, steps, factors, temperatures, 0, seed, tile or Region.whole(local.shape)
+        local,
+        steps,
+        factors,
+        temperatures,
+        0,
+        seed,
+        tile or Region.whole(local.shape, evidence.dims),
     )
     return LabelMap(last, evidence.labels)

@@ -46,7 +46,7 @@ def _explain_peak(result: LabelRatios) -> Explanation:
     return Explanation(f"A peak. The pixels around it have a likelihood ratio of {ratio:.3g}.")
 
 
-@node(halo=1, labels="evidence", check=check_background, explain=_explain_peak)
+@node(halo=1, labels="evidence", check=check_background, explain=_explain_peak, dims=(2, 3))
 def peak(evidence: Evidence) -> LabelRatios:
     """Evidence that a point lies within a pixel of each peak of its evidence; 0 elsewhere.
 

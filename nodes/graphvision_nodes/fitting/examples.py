@@ -20,6 +20,8 @@ Item = TypeVar("Item")
 SCENES = {
     "moving": "graphvision_nodes.fitting.displacements:moving_example",
     "objects": "graphvision_nodes.fitting.examples:_object_field",
+    "solids": "graphvision_nodes.fitting.examples:_solids",
+    "nuclei": "graphvision_nodes.fitting.examples:_nuclei",
     "varied": "graphvision_nodes.fitting.examples:_varied_scene",
     "parts": "graphvision_nodes.fitting.poses:parts_example",
 }
@@ -30,7 +32,7 @@ _FEWEST_WHOLE = 5  # of fewer images than this, a strip of each is held out inst
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """An image and what is known of it. Arrays end in the axes (H, W).
+    """An image and what is known of it. Arrays end in the axes (H, W), or (D, H, W) for a volume.
 
     Attributes:
         regions: The number of the object at each pixel, with 0 for the background.
@@ -119,13 +121,30 @@ def read_examples(
     examples = []
     for pair in find_pairs(Path(folder), truth):
         name, image, marks = read_pair(*pair, kind)
-        if image.stack_shape:
-            raise InputError(f"{pair[0]} is a stack of shape {image.stack_shape}; save its planes")
+        image = _volume(image) if image.stack_shape else image
         boundaries = marks.boundaries.mean(0, dtype=np.float16)
         example = Example(name, image, marks.regions, boundaries, labelled=marks.scored)
         several = len(marks.boundaries) > 1
         examples.append(replace(example, drawings=marks.boundaries) if several else example)
     return examples
+
+
+def _volume(stack: Image) -> Image:
+    return replace(stack, channels=np.moveaxis(stack.channels, 0, 1), axes="", dims=3)
+
+
+def _solids(seed: int) -> Example:
+    from graphvision_nodes.scenes.solids import solids
+
+    image, surfaces, regions = solids(seed)
+    return Example(f"solids-{seed}", _volume(image), regions, surfaces)
+
+
+def _nuclei(seed: int) -> Example:
+    from graphvision_nodes.scenes.solids import nuclei
+
+    image, surfaces, regions = nuclei(seed)
+    return Example(f"nuclei-{seed}", _volume(image), regions, surfaces)
 
 
 def _object_field(seed: int) -> Example:
@@ -154,10 +173,14 @@ def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:
 
 def _strips(example: Example) -> tuple[Example, Example]:
     """The rows that hold the first four fifths of the labelled pixels, and the rest."""
-    (height, width), counts = example.image.extent, np.cumsum(example.known.sum(1))
+    *deep, height, width = extent = example.image.extent
+    counts = np.cumsum(example.known.sum(-1).reshape(-1, height).sum(0))
     cut = int(np.clip(np.searchsorted(counts, 0.8 * counts[-1]), 1, height - 1))
-    rows = partial(Region, left=0, width=width, image_height=height, image_width=width)
-    return example.crop(rows(top=0, height=cut)), example.crop(rows(top=cut, height=height - cut))
+    upper, lower = (
+        Region.at((0, top, 0), (*deep, rows, width), extent)
+        for top, rows in ((0, cut), (cut, height - cut))
+    )
+    return example.crop(upper), example.crop(lower)
 
 
 def _divided(source: Sequence[Example], rng: np.random.Generator) -> list[Sequence[Example]]:

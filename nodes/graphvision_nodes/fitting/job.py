@@ -14,6 +14,9 @@ def inputs_for(pipeline: Fittable, example: Example) -> dict[Any, Any]:
     name, kind = next(iter(pipeline.graph.inputs.items()), ("", object))
     if not issubclass(kind, Image):
         raise InputError(f"to be fitted, {pipeline.name} needs an Image for its first input")
+    if example.image.dims not in pipeline.graph.dims:
+        wanted = "z-stacks" if example.image.dims == 2 else "single planes"
+        raise InputError(f"{pipeline.name} is fitted on {wanted}, which {example.name} is not")
     further = {key: value for key, value in example.inputs.items() if key in pipeline.graph.inputs}
     return pipeline.bind(**{name: example.image}, **further)
 

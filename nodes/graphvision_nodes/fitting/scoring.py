@@ -68,7 +68,7 @@ def _object_counts(found: Array, example: Example) -> Array:
 
 
 def _edge_counts(edges: Array, example: Example) -> Array:
-    counts = Truth(example.outlines() > 0, example.known).matches(edges, _TOLERANCE)
+    counts = Truth(example.outlines()[None] > 0, example.known).matches(edges, _TOLERANCE)
     return np.array([counts.confirmed, counts.reported, counts.recalled, counts.wanted])
 
 

@@ -25,7 +25,7 @@ def _sample(image: Image) -> Array:
     return image.patches(_PATCHES, _SIDE).grey()
 
 
-@node(samples=True)
+@node(samples=True, dims=(2, 3))
 def noise_at_scale(image: Image, *, scale: Scale, roughness: NonNegativeFloat = 0.0) -> float:
     """The standard deviation of the white noise that would vary as much at one scale.
 
@@ -59,7 +59,7 @@ class Polarities(NamedTuple):
     dark: float
 
 
-@node(samples=True)
+@node(samples=True, dims=(2, 3))
 def estimate_polarity(image: Image, *, polarity: Polarity = "any") -> Polarities:
     """How far to trust bright and dark details: 1 for a usual kind, 0.5 for a rare one.
 

@@ -10,7 +10,7 @@ _ROUNDS = 40
 _COMMONEST = 0.02
 
 
-@node(samples=True, labels="evidence", memory=40)
+@node(samples=True, labels="evidence", memory=40, dims=(2, 3))
 def estimate_rates(evidence: Evidence, *, fewest: PositiveFloat = 0.005) -> Prior:
     """The prior under which the evidence is likeliest, where all labels but the first are rare.
 

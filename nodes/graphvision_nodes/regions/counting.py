@@ -13,14 +13,14 @@ class Counts(NamedTuple):
     counts: Table
 
 
-@node(samples=True)
+@node(samples=True, dims=(2, 3))
 def count_in_regions(
     points: Table, image: Image, regions: LabelMap | None = None, measurements: Table | None = None
 ) -> Counts:
     """Adds the column `region` to points, and gives a row for each region with its `count`.
 
     Args:
-        points: With `x` and `y`. One that lies in no region gets 0.
+        points: With `x` and `y`, and in a volume `z`. One that lies in no region gets 0.
         image: What the points were found in. The regions must lie on its pixels.
         regions: 0 is the background. Without them the points stay as they are, and there are no
             counts.
@@ -32,15 +32,14 @@ def count_in_regions(
         raise InputError(
             f"the regions have the shape {regions.extent}, but the image {image.extent}"
         )
-    y, x = (
-        np.rint(points[name] / step).astype(int).clip(0, side - 1)
-        for name, step, side in zip("yx", points.pixel_size, regions.extent, strict=True)
-    )
+    steps = zip("zyx", (points.z_step, *points.pixel_size), strict=True)
+    places = np.column_stack([points[name] / step for name, step in list(steps)[-regions.dims :]])
+    places = np.rint(places).astype(int).clip(0, np.subtract(regions.extent, 1))
     owners, present = np.zeros(len(points), np.int32), []
     for core, _, (part,) in read_blocks(regions):
-        rows, columns = y - core.top, x - core.left
-        inside = (rows >= 0) & (rows < core.height) & (columns >= 0) & (columns < core.width)
-        owners[inside] = part.values[rows[inside], columns[inside]]
+        within = places - core.start
+        inside = ((within >= 0) & (within < core.shape)).all(1)
+        owners[inside] = part.values[*within[inside].T]
         present.append(np.unique(part.values))
     if measurements is None:
         measurements = Table({"label": np.setdiff1d(np.concatenate(present), [0])})
