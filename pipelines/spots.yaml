@@ -10,10 +10,10 @@ params:
   miss_cost: 1.5
   dims: auto  # a stack with a Z axis is one volume; 2 searches each plane, 3 takes any stack
 nodes:
-  noise: {use: estimate_noise, image: image}
+  noise: {use: estimate_noise, image: image, patches: 10}
   unit: {use: standardise, image: image, noise: noise}
   clean: {use: remove_hot_pixels, image: unit}
-  edge_prior: {use: boundary_prior}
+  edge_prior: {use: boundary_prior, orientations: 2}
   ground: {use: step_edge, image: clean, prior: edge_prior, sigma: 1, window: 3}
   kinds: {use: estimate_polarity, image: clean, polarity: $polarity}
   rough: {use: noise_at_scale, for: {scale: $scales}, image: clean, roughness: noise.roughness}

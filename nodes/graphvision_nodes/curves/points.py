@@ -32,6 +32,7 @@ Scales: TypeAlias = Annotated[list[Scale], Field(min_length=1, max_length=12)]
 FULL_WIDTH = math.sqrt(8 * math.log(2))  # at half the height, of a Gaussian of scale 1
 _BATCH = 1024
 _WIDER = 1.35  # how much better a scale beyond those stated must match
+_WIDEST = 2.1  # times the largest stated scale
 _SPLIT_GAIN = 30.0  # the χ² that a second Gaussian must explain
 _SPLIT_ERROR = 0.02  # of their height, by which two true spots may misfit
 
@@ -51,8 +52,8 @@ def window_radius(scale: float) -> int:
 
 
 def _with_wider(scales: Sequence[float]) -> list[float]:
-    """In order, with two more for bright spots that are wider than any model."""
-    return [*sorted(scales), 1.6 * max(scales), 2.6 * max(scales)]
+    """In order, with one more for bright spots that are wider than any model."""
+    return [*sorted(scales), 1.6 * max(scales)]
 
 
 def _ball(radius: int, steps: Array) -> Array:
@@ -206,6 +207,9 @@ def fit_spots(
         :, lost
     ]
     rows[5:] = peaks[peak].T + np.where(lost, 0, rows[5:])
+    # A dome that is far wider than any model is ground, and so is a slope that the frame cuts.
+    at_frame = ((peaks[peak] < 2) | (peaks[peak] >= np.array(samples.shape) - 2)).any(1)
+    rows = rows[:, (rows[2] < _WIDEST * scales[stated - 1]) & ~(lost & at_frame)]
     # Two peaks on one flat top, or on one wide spot, are one spot.
     first, second = KDTree(rows[5:].T).query_pairs(1.5 * max(scales), output_type="ndarray").T
     gaps = np.linalg.norm(rows[5:, first] - rows[5:, second], axis=0)
@@ -231,7 +235,8 @@ def locate_spots(
     """A row for each spot, from a Gaussian on a sloping ground that is fitted to it.
 
     A spot is fitted together with its nearest neighbour. A peak that two separate Gaussians
-    explain, and one does not, gives two rows.
+    explain, and one does not, gives two rows. One that is over twice as wide as the largest of
+    `scales` gives none.
 
     The columns are `x`, `y` and the `standard_error` of each, and in a volume `z`; the Gaussian's
     standard deviation

@@ -12,7 +12,7 @@ from graphvision_nodes.ops.simd import LANES, Vector, load, where
 _HEIGHTS = 6.0  # the spread of spots' heights, in standard errors of a height
 _FLAT, _ROUGH = 3.7, 8.7  # a ring's range in standard errors, from noise alone to clear structure
 _SLACK = 1.5  # standard errors by which noise alone lifts the highest level on a ring
-_MODEL_ERROR = 0.18  # of the ring's range, as its samples miss the very top of a line
+_MODEL_ERROR = 0.2  # of the ring's unevenness, as its samples miss the very top of a line
 _DISTRUST = 0.3  # of the ring's range, by which a kind of spot with no trust must stand out more
 _KNEE = 20.0  # nats beyond which evidence grows only slowly, so that float32 holds it
 _SHRINKAGE = _HEIGHTS**2 / (1 + _HEIGHTS**2)
@@ -71,7 +71,7 @@ def _ratios(
             # An edge or a line brings the mean of two opposite samples to the centre. A corner
             # brings more, by how much those means differ, but no more than the ring holds.
             mean, bend, span = total / count, corner * (high_pair - low_pair), high - low
-            doubt = _MODEL_ERROR * span - _SLACK * noise
+            doubt = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
             rise = simd.maximum(simd.minimum(high, high_pair + bend) + doubt - mean, 0.0)
             fall = simd.maximum(mean - simd.maximum(low, low_pair - bend) + doubt, 0.0)
             structure = (span * (1 / noise) - _FLAT) * (1 / (_ROUGH - _FLAT))

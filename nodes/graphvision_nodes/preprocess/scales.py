@@ -18,7 +18,7 @@ _ROUGHEST = 4.0  # more than this is taken for the features themselves
 _LONGEST = 3.0  # beyond this scale the ground's own shapes would pass for noise
 _QUIET, _QUIET_OF_WHITE = 0.25, 0.7  # a quantile of the local power, and its value in white noise
 _CLUTTER = 1.3  # what crowded features alone can add to white noise
-_CLEAR_MAJORITY = 4.0
+_CLEAR_MAJORITY = 6.0
 
 
 def _sample(image: Image) -> Array:
@@ -84,6 +84,6 @@ def estimate_polarity(image: Image, *, polarity: Polarity = "any") -> Polarities
                 lines[:, 2 * flank :],
             )
             heights = centre - np.maximum(before, after), np.minimum(before, after) - centre
-            totals += [np.nansum((height - 1 / scale).clip(0) ** 2) for height in heights]
+            totals += [(np.fmax(height - 1 / scale, 0) ** 3).sum() / scale**3 for height in heights]
     bright, dark = (0.5 if _CLEAR_MAJORITY * total < totals.max() else 1.0 for total in totals)
     return Polarities(bright, dark)
