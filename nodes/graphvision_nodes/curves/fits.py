@@ -10,6 +10,7 @@ from graphvision_nodes.curves.contours import Contours
 from graphvision_nodes.curves.least_squares import BULGE_PER_SCATTER, MAX_WAVINESS, Stretches, bulge
 
 _FORM_ERROR = 0.3  # pixels RMS; a stretch that is this close to a line is straight
+_LENGTH_PER_SCATTER = 50  # a shorter scrap of texture is not clearly straight
 _MIN_BULGE = 0.8  # pixels
 _MAX_TURN = 0.6  # radians; a stretch that steadily turns further is no line, however short
 
@@ -57,6 +58,7 @@ def fit_lines(contours: Contours, *, tolerance: PositiveFloat | None = None) -> 
     good = rms < stretches.allowed_rms(tolerance or _FORM_ERROR)
     if tolerance is None:
         good |= rms < MAX_WAVINESS * stretches.length
+    good &= stretches.length > _LENGTH_PER_SCATTER * _scatter(stretches, rms)
     circle = stretches.circle(2)
     arc_rms = stretches.rms(circle.residual)
     good &= ~_is_arc(contours, stretches, circle.radius, arc_rms)
@@ -88,10 +90,14 @@ def fit_circles(contours: Contours, *, tolerance: PositiveFloat | None = None) -
     return _numbered(Circles(columns, pixel_size=contours.pixel_size), good)
 
 
+def _scatter(stretches: Stretches, rms: Array) -> Array:
+    """A short stretch can fit better than its noise by chance, so that counts too."""
+    return np.asarray(np.hypot(rms, stretches.noise / 2))
+
+
 def _is_arc(contours: Contours, stretches: Stretches, radius: Array, rms: Array) -> Array:
     """Whether each stretch bulges by much more than it scatters, and is no blurred corner."""
-    scatter = np.hypot(rms, stretches.noise / 2)
-    least = np.maximum(BULGE_PER_SCATTER * scatter, _MIN_BULGE * stretches.pixel)
+    least = np.maximum(BULGE_PER_SCATTER * _scatter(stretches, rms), _MIN_BULGE * stretches.pixel)
     rounding = 0.65 * contours["span"] + 2 * contours.columns.get("blur", 0)
     corner = radius < stretches.mean(rounding[stretches.rows])
     corner &= stretches.length < 1.5 * np.pi * radius
