@@ -49,8 +49,9 @@ def shipped(request, image):
     graph = load(request.param).graph
     if request.param.endswith("-3d"):
         image = Image(np.stack([discs(z - 5.5, seed=z) for z in range(12)])[:, None], axes="Z")
-    given = {"image": image, "next": np.roll(image, 2, -1), "template": discs(noise=0)[8:60, 6:58]}
-    return request.param, {name: given[name] for name in graph.inputs if name not in graph.optional}
+    given = {"next": np.roll(image, 2, -1), "template": discs(noise=0)[8:60, 6:58]}
+    needed = (name for name in graph.inputs if name not in graph.optional)
+    return request.param, {name: given.get(name, image) for name in needed}
 
 
 @pytest.fixture
