@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import graphvision as gv
 from graphvision.cli.app import build
 from graphvision.drawing.pictures import illustrate
+from graphvision.runtime.stacks import plane_of
 from pages import CENTRES, decoded, discs, rewrite
 
 # Opens each box of the graph as a click would, and says what is then on screen.
@@ -59,7 +60,7 @@ def test_every_node_is_shown_and_the_outputs_are_those_of_run(shipped, open_sess
             for column, cell in zip(shown["head"], shown["row"], strict=False):
                 if column in value.columns and value[column].dtype.kind == "f":
                     assert float(cell) == pytest.approx(value[column][0], 1e-3, nan_ok=True)
-        elif drawn := illustrate(value):
+        elif drawn := illustrate(plane_of(value, (6,))):  # a volume opens in its middle
             assert np.array_equal(decoded(shown["picture"]), drawn.layer().convert("RGBA")), output
 
 
