@@ -15,7 +15,7 @@ params:
   max_difference: 1
 nodes:
   outlines: {use: trace_outlines, pictures: template}
-  grey: {use: standard_grey, image: image}
+  grey: {use: standard_grey, image: image, patches: 8}
   edgels: {use: detect_edgels, image: grey, outlines: outlines, colour: image}
   proposed:
     use: propose_poses

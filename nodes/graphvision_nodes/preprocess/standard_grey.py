@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from graphvision import Image, node
+from graphvision import Image, PositiveInt, node
 from graphvision_nodes.preprocess.noise import estimate_noise
 from graphvision_nodes.preprocess.standardise import standardise
 
 
 @node(memory=42)
-def standard_grey(image: Image) -> Image:
+def standard_grey(image: Image, *, patches: PositiveInt = 16) -> Image:
     """The mean of the channels, scaled so that its noise has variance 1.
 
     Args:
         image: Grey or colour, of any depth.
+        patches: As for `estimate_noise`. Fewer are quicker.
     """
     grey = image.with_channels(image.grey(np.float64)[None]) if image.is_colour else image
-    return standardise(grey, estimate_noise(grey).noise)
+    return standardise(grey, estimate_noise(grey, patches=patches).noise)
