@@ -24,7 +24,11 @@ nodes:
   enclosure: {use: enclosure_cues, evidence: linked, crests: crests, appearance: look}
   final: {use: weigh_cues, cues: [sides, field, enclosure], crests: crests, appearance: look}
 
-  witnesses: {use: witness_cues, witnesses: [final], crests: crests}
+  # The second is a network.
+  standard: {use: standard_colours, image: image}
+  learned: {use: network, image: standard, labels: [none, boundary], architecture: photographs}
+
+  witnesses: {use: witness_cues, witnesses: [final, learned], crests: crests}
   pooled: {use: weigh_cues, cues: [witnesses], crests: crests, appearance: look}
 
   belief: {use: posterior, evidence: pooled}

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from graphvision_nodes.scenes import shapes
 from graphvision_nodes.scenes.canvas import Canvas, rasterise
+from graphvision_nodes.scenes.textures import texture_mosaic
 from graphvision_nodes.scenes.varied import LUMINANCE, tinted, training_scene
 
 BRACKET = np.array([0, 20, 20 + 6j, 6 + 6j, 6 + 15j, 15j]) * np.exp(0.4j)
@@ -74,3 +75,15 @@ def test_training_scenes_vary_and_their_steps_lie_at_their_boundaries():
         steps += step.sum()
         explained += (step & ndimage.binary_dilation(each.canvas.boundary)[:, 1:]).sum()
     assert explained > 0.98 * steps > 1000
+
+
+def test_the_regions_of_a_mosaic_differ_more_in_grain_than_in_mean():
+    mean_gaps, grain_gaps = [], []
+    for image, canvas in map(texture_mosaic, range(20)):
+        if canvas.count:
+            top, ground, grey = canvas.regions == canvas.count, canvas.regions == 0, image[0] / 1
+            steps = abs(np.gradient(grey, axis=1))
+            mean_gaps.append(abs(grey[top].mean() - grey[ground].mean()))
+            grain_gaps.append(abs(np.log(steps[top].mean() / steps[ground].mean())))
+    assert np.median(mean_gaps) < 3
+    assert np.median(grain_gaps) > 0.25

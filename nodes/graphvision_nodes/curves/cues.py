@@ -26,7 +26,7 @@ def contrast_cues(appearance: Appearance, crests: Crests) -> Cues:
     return Cues(log_variances(appearance, crests.y, crests.x, crests.turn, finest=1))
 
 
-@node
+@node(memory=42)
 def witness_cues(witnesses: list[Evidence], crests: Crests) -> Cues:
     """What some detectors say of each crest: their log odds on it, and their belief around it.
 

@@ -77,7 +77,7 @@ def fit(
     truth_kind: Annotated[TruthKind, typer.Option(help="What the labels show.")] = TruthKind.AUTO,
     scenes: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND", help="Drawn scenes: objects, varied or parts."),
+        typer.Option(metavar="KIND", help="Drawn scenes: objects, varied, textures or parts."),
     ] = None,
     count: Annotated[int, typer.Option(min=1, max=10**7, help="Of each kind of scene.")] = 2000,
     minutes: Annotated[float, typer.Option(min=0, help="The time limit.")] = 8.0,

@@ -22,6 +22,7 @@ SCENES = {
     "objects": "graphvision_nodes.fitting.examples:_object_field",
     "solids": "graphvision_nodes.fitting.examples:_solids",
     "nuclei": "graphvision_nodes.fitting.examples:_nuclei",
+    "textures": "graphvision_nodes.fitting.examples:_texture_mosaic",
     "varied": "graphvision_nodes.fitting.examples:_varied_scene",
     "parts": "graphvision_nodes.fitting.poses:parts_example",
 }
@@ -161,6 +162,13 @@ def _varied_scene(seed: int) -> Example:
     return Example(
         f"varied-{seed}", Image(image), canvas.regions, canvas.boundary, canvas.direction
     )
+
+
+def _texture_mosaic(seed: int) -> Example:
+    from graphvision_nodes.scenes.textures import texture_mosaic
+
+    image, canvas = texture_mosaic(seed)
+    return Example(f"textures-{seed}", Image(image), canvas.regions, canvas.boundary)
 
 
 def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:
