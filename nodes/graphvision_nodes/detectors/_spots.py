@@ -24,7 +24,7 @@ def ratios(
     corner: float, trust: tuple[float, float],
 ) -> Array:  # fmt: skip
     """See `spot_ratios`. `noise` is that of `smooth`, and `spread` a height's relative to it."""
-    reach = abs(offsets).max(0)
+    reach = 2 * abs(offsets).max(0)
     shape = np.add(smooth.shape, 2 * reach)
     shape[-1] += LANES
     padded = np.full(shape, np.nan, np.float32)
@@ -68,9 +68,14 @@ def _ratios(
                 high = simd.maximum(simd.maximum(a, b), high)
                 low = simd.minimum(simd.minimum(a, b), low)
                 high_pair, low_pair = simd.maximum(pair, high_pair), simd.minimum(pair, low_pair)
+            # A straight edge, unlike a corner, divides a ring twice as wide in the same way.
+            lowest, highest = low_pair, high_pair
+            for offset in offsets[::2]:
+                pair = 0.5 * (load(smooth, at + 2 * offset) + load(smooth, at - 2 * offset))
+                lowest, highest = simd.minimum(pair, lowest), simd.maximum(pair, highest)
             # An edge or a line brings the mean of two opposite samples to the centre. A corner
             # brings more, by how much those means differ, but no more than the ring holds.
-            mean, bend, span = total / count, corner * (high_pair - low_pair), high - low
+            mean, bend, span = total / count, corner * (highest - lowest), high - low
             doubt = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
             rise = simd.maximum(simd.minimum(high, high_pair + bend) + doubt - mean, 0.0)
             fall = simd.maximum(mean - simd.maximum(low, low_pair - bend) + doubt, 0.0)

@@ -64,7 +64,7 @@ def spot_steps(image: Image) -> Array:
 
 
 def _reach(scale: float) -> int:
-    return math.ceil(3 * scale) + round(_RING * scale)
+    return math.ceil(3 * scale) + 2 * round(_RING * scale)
 
 
 @node(halo=_reach, labels=_PRIOR.labels, dims=(2, 3))

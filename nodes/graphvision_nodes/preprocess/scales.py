@@ -17,8 +17,8 @@ _PATCHES, _SIDE = 2, 160
 _ROUGHEST = 4.0  # more than this is taken for the features themselves
 _LONGEST = 3.0  # beyond this scale the ground's own shapes would pass for noise
 _QUIET, _QUIET_OF_WHITE = 0.25, 0.7  # a quantile of the local power, and its value in white noise
+_MAJORITY, _LEAST_TRUST = 1.5, 0.5  # trust falls once the other kind is this much stronger
 _CLUTTER = 1.3  # what crowded features alone can add to white noise
-_CLEAR_MAJORITY = 6.0
 
 
 def _sample(image: Image) -> Array:
@@ -40,7 +40,8 @@ def noise_at_scale(image: Image, *, scale: Scale, roughness: NonNegativeFloat = 
     """
     from graphvision_nodes.ops.filters import correlated, gaussian, gaussian_weights
 
-    scale = min(scale, _LONGEST)
+    # A detector's filter passes lower frequencies than this one, and rough noise has more there.
+    scale = min(1.35 * scale if roughness else scale, _LONGEST)
     inner, outer = gaussian_weights(scale), gaussian_weights(1.5 * scale)
     inner, grey = np.pad(inner, (len(outer) - len(inner)) // 2), _sample(image)
     centre, surround = (correlated(grey, [each] * grey.ndim, step=2) for each in (inner, outer))
@@ -61,7 +62,7 @@ class Polarities(NamedTuple):
 
 @node(samples=True, dims=(2, 3))
 def estimate_polarity(image: Image, *, polarity: Polarity = "any") -> Polarities:
-    """How far to trust bright and dark details: 1 for a usual kind, 0.5 for a rare one.
+    """How far to trust bright and dark details: from 1 for a usual kind to 0.5 for a rare one.
 
     The gap between two bright lines is a dark line too. So where one kind is clearly commoner, a
     detector asks more of the other.
@@ -85,5 +86,6 @@ def estimate_polarity(image: Image, *, polarity: Polarity = "any") -> Polarities
             )
             heights = centre - np.maximum(before, after), np.minimum(before, after) - centre
             totals += [(np.fmax(height - 1 / scale, 0) ** 3).sum() / scale**3 for height in heights]
-    bright, dark = (0.5 if _CLEAR_MAJORITY * total < totals.max() else 1.0 for total in totals)
+    shares = (totals + 1e-9) / (totals.max() + 1e-9)
+    bright, dark = np.sqrt(_MAJORITY * shares).clip(_LEAST_TRUST, 1).tolist()
     return Polarities(bright, dark)

@@ -33,10 +33,11 @@ class SpotScene(NamedTuple):
 
 
 class LineScene(NamedTuple):
-    """An 8-bit `image`, and the pixels that its filaments' centre lines pass through."""
+    """An 8-bit `image`, the pixels that centre lines pass through, and each filament's sign."""
 
     image: Array
     centres: Array
+    signs: Array
 
 
 def _ground(rng: Generator, size: int) -> Array:
@@ -101,7 +102,7 @@ def spot_scene(
 def _path(rng: Generator, size: int) -> Array:
     """x + i·y along a curve whose curvature drifts."""
     along = np.arange(0, rng.uniform(40, 220), _STEP)
-    waves = rng.normal(0, choose(rng, (1, 0.0), (4, rng.uniform(0.1, 0.7))), 3) * [1, 0.6, 0.25]
+    waves = rng.normal(0, choose(rng, (1, 0.0), (4, rng.uniform(0.2, 1.1))), 3) * [1, 0.6, 0.25]
     phases = along[:, None] / [45, 22, 11] + rng.uniform(0, 2 * math.pi, 3)
     path = _STEP * np.exp(1j * (rng.uniform(0, 2 * math.pi) + np.sin(phases) @ waves)).cumsum()
     return np.asarray(path - path.mean() + complex(*rng.uniform(0, size, 2)))
@@ -127,7 +128,8 @@ def line_scene(
         size**2 * choose(rng, (1, 0.0), (7, rng.uniform(0.8e-4, 2.5e-4))) * min(4 / typical, 1)
     )
     is_flat = rng.random() < 0.3
-    for sign in _signs(rng, count):
+    signs = _signs(rng, count)
+    for sign in signs:
         path, width = _path(rng, size), np.clip(typical * rng.lognormal(0, 0.3), 1, 14)
         points, reach = np.c_[path.imag, path.real], 1.5 * width + 1
         corners = np.clip([points.min(0) - reach, points.max(0) + reach + 1], 0, size).astype(int)
@@ -142,6 +144,6 @@ def line_scene(
         light[box] += sign * rng.uniform(12, 60) * profile
         centres[box] |= distance <= 0.55
     drawn = rng.random() < 1 / 3
-    return LineScene(
-        _recorded(rng, light, drawn if inverted is None else inverted, noise, camera), centres
-    )
+    inverted = drawn if inverted is None else inverted
+    image = _recorded(rng, light, inverted, noise, camera)
+    return LineScene(image, centres, -signs if inverted else signs)

@@ -53,7 +53,10 @@ def moving_scene(
     from scipy.ndimage import map_coordinates
 
     rng = np.random.default_rng(seed)
-    drawn = log_uniform(rng, 1, 20), log_uniform(rng, 1.5, 12)
+    drawn = (
+        choose(rng, (1, log_uniform(rng, 1, 20)), (1, rng.uniform(1, 20))),
+        log_uniform(rng, 1.5, 12),
+    )
     noise, speed = drawn[0] if noise is None else noise, drawn[1] if speed is None else speed
     y, x = np.indices((size, size))
     place, deformation = x + 1j * y, choose(rng, (1, 0.0), (1, rng.uniform(0, 2 / size)))

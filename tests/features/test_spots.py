@@ -1,0 +1,177 @@
+"""The `spots` and `foci` pipelines, on drawn spots whose truth is known."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import ndimage, optimize, spatial
+
+import graphvision
+from graphvision import Image, LabelRatios, Prior
+from graphvision_nodes.detectors.spots import spot_ratios
+from graphvision_nodes.fields.peaks import gathered_at_peaks
+from graphvision_nodes.ops.gaussians import fit_gaussians
+from graphvision_nodes.priors.rates import estimate_rates
+from graphvision_nodes.scenes.features import spot_scene
+
+Y, X = np.indices((128, 160))
+GRID = np.mgrid[16:150:21, 16:120:24].reshape(2, -1).T.astype(float)
+
+
+@cache
+def pipeline(**params):
+    return graphvision.load("spots", **params)
+
+
+def blobs(centres, scale=1.5, height=40.0):
+    return sum(height * np.exp(-((X - x) ** 2 + (Y - y) ** 2) / (2 * scale**2)) for x, y in centres)
+
+
+def noisy(light, sigma=3.0, seed=0):
+    return np.random.default_rng(seed).normal(100 + light, sigma)
+
+
+def found(image, **params):
+    table = pipeline(**params).run(image=image)["spots"]
+    return table, np.c_[table["x"], table["y"]]
+
+
+@pytest.mark.parametrize(("scale", "height"), [(0.8, 60), (1.5, 40), (2.5, -30), (4, 40)])
+def test_spots_are_measured_to_within_their_standard_errors(scale, height):
+    centres = GRID + np.random.default_rng(1).uniform(-0.5, 0.5, GRID.shape)
+    centres = centres[:: 1 if scale < 3 else 2]
+    table, places = found(noisy(blobs(centres, scale, height) + 0.2 * X))
+    assert len(table) == len(centres)
+    errors = places - centres[spatial.KDTree(centres).query(places)[1]]
+    assert 0.7 < np.std(errors / table["standard_error"][:, None]) < 1.4
+    assert np.median(table["sigma"]) == pytest.approx(scale, rel=0.06)
+    assert np.median(table["width"]) == pytest.approx(2.355 * scale, rel=0.06)
+    assert np.median(table["brightness"]) == pytest.approx(height, rel=0.06)
+    assert table["probability"].min() > 0.9
+
+
+def test_edges_corners_lines_and_hot_pixels_are_no_spots():
+    cells = 60.0 * ((abs(X - 40) < 25) & (abs(Y - 40) < 20)) + 50 * (np.hypot(X - 110, Y - 50) < 28)
+    light = ndimage.gaussian_filter(cells, 1) + 40 * np.exp(-((Y - 100 - 0.1 * X) ** 2) / 3)
+    light[80, 30] = 500
+    centres = [(40, 40), (110, 50), (40, 23)]  # the last lies just inside an edge
+    _, places = found(noisy(light + blobs(centres)))
+    assert len(places) == 3
+    assert spatial.KDTree(places).query(centres)[0].max() < 1
+
+
+@pytest.mark.parametrize("apart", [3.6, 5, 7])
+def test_close_pairs_are_resolved(apart):
+    turns = np.arange(len(GRID))
+    step = apart / 2 * np.c_[np.cos(turns), np.sin(turns)]
+    centres = np.r_[GRID - step, GRID + step]
+    _, places = found(noisy(blobs(centres, height=60), 2))
+    assert len(places) == pytest.approx(len(centres), abs=2)
+    assert np.quantile(spatial.KDTree(places).query(centres)[0], 0.9) < 0.4
+
+
+def test_polarity_chooses_the_kind():
+    image = noisy(blobs(GRID[:16]) - blobs(GRID[16:]))
+    for polarity, counts in {"any": [19, 16], "bright": [0, 16], "dark": [19, 0]}.items():
+        brightness = found(image, polarity=polarity)[0]["brightness"]
+        assert np.bincount(brightness > 0, minlength=2).tolist() == counts
+
+
+def test_gain_offset_and_units_carry_through():
+    image = noisy(blobs(GRID))
+    plain = found(image)[0]
+    calibrated = Image.convert(image * 16 + 3e4).with_scale("0.25um")
+    scaled = found(calibrated)[0]
+    assert set(scaled["unit"]) == {calibrated.unit}
+    for name, factor in {
+        "x": 0.25,
+        "width": 0.25,
+        "standard_error": 0.25,
+        "brightness": 16,
+    }.items():
+        np.testing.assert_allclose(scaled[name], factor * plain[name], rtol=1e-2)
+
+
+def test_the_rim_of_a_mask_is_no_spot():
+    hidden = np.hypot(X - 79, Y - 64) < 11
+    table, _ = found(np.ma.masked_array(noisy(blobs(GRID) + 300 * hidden), hidden))
+    assert len(table) == len(GRID) - 1
+
+
+def test_varied_scenes_are_mostly_right():
+    hits = total = 0
+    for scene in (spot_scene(seed, noise=6, camera="photons") for seed in range(100, 104)):
+        _, places = found(scene.image)
+        hits += (spatial.KDTree(places).query(np.c_[scene.x, scene.y])[0] < 2).sum()
+        total += len(places) + len(scene.x)
+    assert 2 * hits / total > 0.9
+
+
+def test_each_spot_names_its_region_and_each_region_is_counted():
+    regions = np.select([X < 48, X < 70, Y > 122], [5, 2, 9])
+    image = noisy(blobs(GRID))
+    result = pipeline().run(image=image, regions=regions)
+    spots, counts = result["spots"], result["counts"]
+    assert np.array_equal(spots["region"], np.select([spots["x"] < 48, spots["x"] < 70], [5, 2]))
+    assert dict(zip(counts["label"], counts["count"], strict=True)) == {2: 5, 5: 10, 9: 0}
+    with pytest.raises(graphvision.GraphvisionError, match="shape"):
+        pipeline().run(image=image, regions=regions[1:])
+
+
+def test_foci_per_nucleus():
+    nuclei = sum(100.0 * (np.hypot(X - x, Y - 64) < 22) for x in (40, 115))
+    foci = blobs([(33, 60), (46, 70), (42, 53), (115, 64), (80, 15)])
+    result = graphvision.load("foci").run(
+        image=noisy(ndimage.gaussian_filter(nuclei, 1)), signal=noisy(foci, seed=1)
+    )
+    table = result["nuclei"]
+    assert table["count"][np.argsort(table["x"])].tolist() == [3, 1]
+    assert np.count_nonzero(result["foci"]["region"] == 0) == 1
+
+
+def test_the_model_and_the_peaks_take_a_volume():
+    z, y, x = np.indices((20, 40, 44))
+    light = 10 * np.exp(-((z - 9) ** 2 / 2 + (y - 12) ** 2 / 8 + (x - 12) ** 2 / 8)) + 10.0 * (
+        x > 30
+    )
+    volume = np.random.default_rng(0).normal(light).astype(np.float32)
+    peaks = gathered_at_peaks(spot_ratios(volume, [1, 2, 2], 1.0, (1.0, 1.0))[1:])
+    assert np.argwhere(peaks > 1e7).tolist() == [[0, 9, 12, 12]]
+
+
+def test_peaks_are_the_local_maxima_with_their_neighbours_sums():
+    ratios = np.random.default_rng(0).lognormal(2, 2, (2, 30, 30)).astype(np.float32)
+    total = ratios.sum(0)
+    is_peak = (total == ndimage.maximum_filter(total, 3)) & (total > 10)
+    expected = (
+        9 * ndimage.uniform_filter(ratios.astype(float), (1, 3, 3), mode="constant") * is_peak
+    )
+    np.testing.assert_allclose(gathered_at_peaks(ratios), expected, rtol=1e-5)
+
+
+def test_the_estimated_rate_is_that_of_the_drawn_labels():
+    rng = np.random.default_rng(0)
+    is_present = rng.random((300, 300)) < 0.004
+    ratio = np.exp(4 * rng.normal(4 * is_present) - 8).astype(np.float32)
+    evidence = LabelRatios(
+        np.stack([np.ones_like(ratio), ratio]), Prior(("none", "a"), np.ones(2) / 2)
+    )
+    assert estimate_rates(evidence).probabilities[1] == pytest.approx(is_present.mean(), rel=0.1)
+
+
+def test_the_gaussian_fit_agrees_with_scipy():
+    points = np.indices((13, 13)).reshape(2, -1).T - 6.0
+
+    def model(_, level, down, across, height, scale, y, x):
+        squares = ((points - [y, x]) ** 2).sum(1)
+        return level + points @ [down, across] + height * np.exp(-squares / (2 * scale**2))
+
+    truth = [20, 0.3, -0.2, 50, 1.8, 0.4, -0.3]
+    samples = np.random.default_rng(0).normal(model(None, *truth))
+    best, covariance = optimize.curve_fit(model, None, samples, truth)
+    fit = fit_gaussians(
+        samples[:, None], points, np.full((1, 1), 40), np.full((1, 1), 1.5), np.zeros((1, 2, 1))
+    )
+    ours = [fit.height.item(), fit.scale.item(), *fit.place.ravel()]
+    np.testing.assert_allclose(ours, best[3:], rtol=5e-3)
+    assert (fit.error * fit.variance).item() == pytest.approx(covariance[5, 5], rel=0.05)
