@@ -92,6 +92,11 @@ def test_gain_offset_and_units_carry_through():
         np.testing.assert_allclose(scaled[name], factor * plain[name], rtol=1e-2)
 
 
+def test_a_slope_that_the_frame_cuts_is_no_spot():
+    for seed in range(6):
+        assert len(found(noisy(0.5 * X + blobs([(20, 40), (158, 90)]), seed=seed))[0]) == 2
+
+
 def test_the_rim_of_a_mask_is_no_spot():
     hidden = np.hypot(X - 79, Y - 64) < 11
     table, _ = found(np.ma.masked_array(noisy(blobs(GRID) + 300 * hidden), hidden))

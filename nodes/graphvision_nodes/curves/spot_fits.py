@@ -203,8 +203,7 @@ def fit_spots(
     rows[5:] = peaks[peak].T + np.where(lost, 0, rows[5:])
     # A dome that is far wider than any model is ground, and so is a slope that the frame cuts.
     is_ground = (rows[2] >= _WIDEST * scales[stated - 1]) | (lost & at_frame[peak])
-    is_between = is_saddle[peak] | (lost & (gap[peak] < 2.5 * scales[stated - 1]))
-    rows = rows[:, ~(is_ground | is_between)]
+    rows = rows[:, ~(is_ground | is_saddle[peak])]
     # Two peaks on one flat top, or on one wide spot, are one spot.
     first, second = KDTree(rows[5:].T).query_pairs(1.5 * max(scales), output_type="ndarray").T
     gaps = np.linalg.norm(rows[5:, first] - rows[5:, second], axis=0)

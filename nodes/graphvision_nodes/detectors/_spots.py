@@ -14,6 +14,7 @@ _FLAT, _ROUGH = 3.7, 8.7  # a ring's range in standard errors, from noise alone 
 _SLACK = 1.5  # standard errors by which noise alone lifts the highest level on a ring
 _MODEL_ERROR = 0.2  # of the ring's unevenness, as its samples miss the very top of a line
 _DISTRUST = 0.3  # of the ring's range, by which a kind of spot with no trust must stand out more
+_STRAIGHT = 1.5  # up to this `corner`, a wider ring would meet more spots than corners
 _KNEE = 20.0  # nats beyond which evidence grows only slowly, so that float32 holds it
 _SHRINKAGE = _HEIGHTS**2 / (1 + _HEIGHTS**2)
 _LOG_WITHOUT = math.log(2 / math.sqrt(1 + _HEIGHTS**2))
@@ -56,11 +57,12 @@ def _ratios(
     for row, start in enumerate(rows):
         for x in range(0, width, LANES):
             at, to, left = start + x, row * width + x, width - x
-            total = count = simd.splat(0.0)
+            total = count = paired = simd.splat(0.0)
             high = high_pair = simd.splat(-np.inf)
             low = low_pair = simd.splat(np.inf)
             for offset in offsets:
                 a, b = load(smooth, at + offset), load(smooth, at - offset)
+                paired += where(simd.is_number(a + b), 1.0, 0.0)
                 a, b = where(simd.is_number(a), a, b), where(simd.is_number(b), b, a)
                 pair = 0.5 * (a + b)
                 total += where(simd.is_number(pair), pair, 0.0)
@@ -70,17 +72,20 @@ def _ratios(
                 high_pair, low_pair = simd.maximum(pair, high_pair), simd.minimum(pair, low_pair)
             # A straight edge, unlike a corner, divides a ring twice as wide in the same way.
             lowest, highest = low_pair, high_pair
-            for offset in offsets[::2]:
+            for offset in offsets[: len(offsets) * (corner > _STRAIGHT) : 2]:
                 pair = 0.5 * (load(smooth, at + 2 * offset) + load(smooth, at - 2 * offset))
                 lowest, highest = simd.minimum(pair, lowest), simd.maximum(pair, highest)
             # An edge or a line brings the mean of two opposite samples to the centre. A corner
             # brings more, by how much those means differ, but no more than the ring holds.
             mean, bend, span = total / count, corner * (highest - lowest), high - low
             doubt = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
+            # The frame or a mask leaves a ring lopsided, and then only its extremes are safe.
+            is_cut = paired < len(offsets)
+            bend, doubt = where(is_cut, span, bend), where(is_cut, doubt + noise, doubt)
             rise = simd.maximum(simd.minimum(high, high_pair + bend) + doubt - mean, 0.0)
             fall = simd.maximum(mean - simd.maximum(low, low_pair - bend) + doubt, 0.0)
             structure = (span * (1 / noise) - _FLAT) * (1 / (_ROUGH - _FLAT))
-            structure = simd.minimum(simd.maximum(structure, 0.0), 1.0)
+            structure = simd.minimum(simd.maximum(structure, where(is_cut, 1.0, 0.0)), 1.0)
             height = load(smooth, at) - mean
             above, below = height - structure * rise, 0.0 - height - structure * fall
             precision = simd.load_first(root_weight, to, left) * (1 / (noise * spread))
