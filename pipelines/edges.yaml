@@ -1,31 +1,35 @@
 version: 1
 description: >
-  Calibrated boundaries with nothing to tune. The one dial, `miss_cost`, is the cost of missing a
-  boundary pixel where a false alarm costs 1.
+  Boundaries through any camera, with nothing to tune. The one dial, `miss_cost`, is the cost of
+  missing a boundary pixel where a false alarm costs 1. To add a model of `clean`, append it to `all`.
 inputs: {image: Image}
-params: {miss_cost: 1}
+params: {miss_cost: 1, weights: edges}
 nodes:
-  noise: {use: estimate_noise, image: image}
+  noise: {use: estimate_noise, image: image, patches: 8}
   unit: {use: standardise, image: image, noise: noise}
-  clean: {use: remove_hot_pixels, image: unit}
+  clean: {use: remove_hot_pixels, image: unit, margin: 3}
+
+  # A network tells the labels apart, and models of a step say how well each window fits.
+  gradient: {use: compressed_gradient, image: clean}
+  learned:
+    use: network
+    image: gradient
+    labels: [none, boundary/0, boundary/45, boundary/90, boundary/135]
+    architecture: boundaries
   prior: {use: boundary_prior, probability: 0.05}
-  disc:
-    use: disc_edges
-    for: {radius: [2, 4, 6, 10]}
-    image: clean
-    prior: prior
-    contrast: noise.contrast
-    slope: noise.slope
-    roughness: noise.roughness
-  all: {use: combine, models: disc}
-  single: {use: discount_flanks, evidence: all, image: clean}
-  belief: {use: posterior, evidence: single}
-  averaged: {use: label_probability, belief: single}
-  probability: {use: calibrate_boundaries, probability: averaged, contrast: noise.contrast}
-  crest: {use: crest, belief: belief, evidence: all, contrast: noise.contrast}
-  linked: {use: link_curves, evidence: crest, belief: belief}
-  ridge: {use: label_probability, belief: linked}
+  step: {use: step_edge, for: {sigma: [1, 2]}, image: clean, prior: prior, template_error: 10}
+  steps: {use: combine, models: step}
+  boundaries: {use: with_density, ratios: learned, density: steps}
+
+  all: {use: combine, models: [boundaries]}
+  safe: {use: max_entropy, model: all, failure: 1e-6, keep_prior: true}
+  field: {use: curve_field, model: safe}
+  belief: {use: mrf, evidence: safe, field: field, sweeps: 1}
+  probability: {use: label_probability, belief: belief}
+  crest: {use: crest, belief: belief, contrast: noise.contrast}
+  thin: {use: label_probability, belief: crest}
+  ridge: {use: close_gaps, ridge: thin, probability: probability}
   edges: {use: decide, belief: ridge, miss_cost: $miss_cost}
   orientation: {use: orientation, belief: belief}
-  fit: {use: model_fit, model: all, failure: 0.001}
+  fit: {use: model_fit, model: all, failure: 0.2}
 outputs: {probability: probability, ridge: ridge, edges: edges, orientation: orientation, fit: fit}

@@ -72,4 +72,4 @@ def test_the_wheel_holds_the_tree_and_runs_every_pipeline(wheel, tmp_path):
         p.stem for p in ROOT.glob("pipelines/*.yaml")
     }
     python("-m", "graphvision", "draw", "edges", "-o", "graph.svg", **outside)
-    assert "disc_edges" in (tmp_path / "graph.svg").read_text("utf-8")
+    assert "with_density" in (tmp_path / "graph.svg").read_text("utf-8")

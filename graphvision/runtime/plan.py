@@ -123,12 +123,9 @@ def _batched(instances: Iterable[Instance]) -> list[Step]:
 
 
 def _staged(steps: Sequence[Step], outputs: Sequence[Ref]) -> tuple[Step | Stage, ...]:
-    import networkx as nx  # slow to import, and `check` does not plan
-
     producers = {ref: step for step in steps for ref in step.outputs}
     barriers: dict[Step, int] = {}  # how often the path here leaves tiles for the whole image
-    joined: nx.Graph[Step] = nx.Graph()
-    joined.add_nodes_from(steps)
+    joined = {step: [step] for step in steps}  # each step's group; networkx is slow to import
     for step in steps:
         sources = [producers[ref] for ref in step.reads if ref in producers]
         barriers[step] = max(
@@ -136,10 +133,14 @@ def _staged(steps: Sequence[Step], outputs: Sequence[Ref]) -> tuple[Step | Stage
         )
         if step.node.is_local:
             level = [s for s in sources if s.node.is_local and barriers[s] == barriers[step]]
-            joined.add_edges_from((source, step) for source in level)
+            for source in level:
+                smaller, larger = sorted([joined[source], joined[step]], key=len)
+                if smaller is not larger:
+                    larger += smaller
+                    joined.update(dict.fromkeys(smaller, larger))
     readers = Schedule(tuple(steps), tuple(outputs)).readers
     rank = {step: (barriers[step], step.node.is_local, i) for i, step in enumerate(steps)}
-    groups = [sorted(group, key=rank.__getitem__) for group in nx.connected_components(joined)]
+    groups = [sorted(group, key=rank.__getitem__) for s, group in joined.items() if s is group[0]]
     groups.sort(key=lambda group: rank[group[0]])
     return tuple(_stage(g, readers) if g[0].node.is_local else g[0] for g in groups)
 

@@ -1,14 +1,41 @@
-"""The boundary nodes' constants, fitted to generated scenes by `benchmarks/edges_fit.py`."""
+"""Nodes whose fitted numbers are a table of named coefficients."""
 
-import json
 import math
-from importlib.resources import files
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
 
-CONSTANTS: dict[str, dict[str, float]] = json.loads(
-    files("graphvision_nodes").joinpath("fitted.json").read_text()
-)
+from graphvision import Fit, InputError, shipped_weights
+
+Stated: TypeAlias = dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The parameter `coefficients` of a node. Its defaults are those in a shipped weights file.
+
+    Attributes:
+        pipeline: The shipped pipeline whose weights hold the defaults.
+        node: The node's name there.
+        fitter: As for `Fit`.
+    """
+
+    pipeline: str
+    node: str
+    fitter: str | None = None
+
+    @property
+    def fit(self) -> Fit:
+        return Fit(("coefficients",), self.fitter)
+
+    def __call__(self, coefficients: Stated) -> Mapping[str, float]:
+        """The defaults, with the stated values in their place. It serves as a node's `check`."""
+        defaults = shipped_weights(self.pipeline).nodes[self.node].values["coefficients"]
+        for name in (coefficients or {}).keys() - defaults.keys():
+            raise InputError(f"unknown coefficient {name!r}; choose from {', '.join(defaults)}")
+        return {**defaults, **(coefficients or {})}
 
 
 def log_contrast(contrast: float) -> float:
-    """Centred, and held to the range that the constants were fitted on."""
+    """Centred, and held to the range that the coefficients were fitted on."""
     return math.log(min(max(contrast, 4), 80) / 20)

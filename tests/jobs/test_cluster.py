@@ -72,7 +72,7 @@ def test_a_file_that_always_kills_its_worker_fails_alone(plate, client, monkeypa
     )
     monkeypatch.undo()
     client.wait_for_workers(2)
-    assert len(summary.done) == 5
+    assert len(summary.done) + len(summary.skipped) == 5  # a finished file may be sent again
     assert ["3.png: it killed each worker" in failure for failure in summary.failures] == [True]
 
 

@@ -1,15 +1,19 @@
 """`edges` and `edges-fast`, on scenes other than those that their constants were fitted on."""
 
 import io
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
+import typer
 from PIL import Image as Pillow
 from scipy import ndimage
 from skimage import feature
 
 import graphvision
+from graphvision.cli.app import build
 from graphvision_nodes.evaluation.scenes import scene
 from graphvision_nodes.evaluation.scores import Counts, Reliability, Truth
 from scenes import disc, noisy
@@ -33,15 +37,16 @@ def errors(detect, drawn):
     return 1 - sum(counts, Counts()).f_measure
 
 
+@pytest.mark.parametrize("name", ["edges", "disc-edges"])
 @pytest.mark.parametrize("noise", [8, 30])
-def test_fewer_errors_than_canny_tuned_on_the_truth(noise):
+def test_fewer_errors_than_canny_tuned_on_the_truth(name, noise):
     drawn = camera_scenes(noise)
     canny = min(
         errors(lambda i, s=sigma, h=high: feature.canny(i, s, 0.6 * h, h, mode="nearest"), drawn)
         for sigma in (1.5, 2.5)
         for high in (15, 25, 40)
     )
-    assert errors(run, drawn) < 0.9 * canny
+    assert errors(partial(run, name=name), drawn) < 0.9 * canny
 
 
 @pytest.mark.parametrize("noise", [8, 30])
@@ -53,14 +58,14 @@ def test_probabilities_match_frequencies(noise):
 
 
 def test_the_chain_adds_to_the_crest():
-    text = load("edges").to_yaml().replace("belief: linked", "belief: crest")
+    text = load("disc-edges").to_yaml().replace("belief: linked", "belief: crest")
     unlinked = graphvision.from_yaml(text).select("ridge")
     drawn = camera_scenes(30)
     at_its_best = min(
         errors(lambda i, p=level: unlinked.run(image=i)["ridge"].values > p, drawn)
         for level in (0.02, 0.05, 0.1, 0.2, 0.4)
     )
-    assert errors(run, drawn) < at_its_best
+    assert errors(partial(run, name="disc-edges"), drawn) < at_its_best
 
 
 def test_a_rim_is_thin_closed_and_oriented():
@@ -198,3 +203,66 @@ def test_a_dim_object_is_found_beside_one_thousands_of_times_brighter(name):
     clean[:32, :32] = 40000
     samples = np.random.default_rng(0).normal(clean, 1.5).astype(np.uint16)
     assert ndimage.maximum_filter(run(samples, name=name), 3)[abs(distance) < 0.5].mean() > 0.97
+
+
+@pytest.mark.parametrize(
+    "camera", ["jpeg", "phone", "stripes", "impulses", "uneven", "correlated", "defocus"]
+)
+def test_through_a_camera_it_beats_a_tuned_canny(camera):
+    drawn = [scene(size=192, noise=10, blur=0.6, camera=camera, seed=1100 + i) for i in range(2)]
+    canny = min(
+        errors(lambda i, s=sigma, h=high: feature.canny(i, s, 0.6 * h, h, mode="nearest"), drawn)
+        for sigma in (1.5, 2.5)
+        for high in (12, 20, 32, 50)
+    )
+    assert errors(run, drawn) < canny
+    assert errors(partial(run, name="edges-fast"), drawn) < 2.2 * canny
+
+
+PATTERNS = {
+    "dots": np.hypot(Y % 14 - 7, X % 14 - 7) < 4.2,
+    "checkerboard": (Y // 9 + X // 9) % 2 > 0,
+    "stripes": X // 6 % 2 > 0,
+    "diagonal": (X + Y) // 8 % 2 > 0,
+}
+
+
+@BOTH
+@pytest.mark.parametrize("blur", [0, 0.8])
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_a_picture_with_no_flat_part_is_outlined(name, pattern, blur):
+    shape = PATTERNS[pattern]
+    edges = run(noisy(ndimage.gaussian_filter(60 + 110.0 * shape, blur), 5), name=name)
+    assert (
+        Truth(shape & ~ndimage.binary_erosion(shape, border_value=1)).matches(edges).f_measure > 0.9
+    )
+
+
+@pytest.mark.parametrize("corners", [3, 4, 5])
+def test_the_outline_of_a_polygon_closes(corners):
+    closed = 0
+    for seed, turn in enumerate(np.linspace(0, 2 * np.pi / corners, 12, endpoint=False)):
+        normals = turn + 2 * np.pi * np.arange(corners)[:, None, None] / corners
+        depth = 19 - ((X[:96, :96] - 48) * np.cos(normals) + (Y[:96, :96] - 48) * np.sin(normals))
+        picture = noisy(60 + 100 * np.clip(depth.min(0) + 0.5, 0, 1), 5, seed)
+        closed += ndimage.binary_fill_holes(run(picture))[48, 48]
+    assert closed >= 11
+
+
+def test_the_tutorials_scratch_model_removes_scratches_in_12_bits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drawn = scene(size=192, noise=0, seed=1200)
+    clean, truth = 0.6 * np.asarray(drawn.clean) + 20, Truth(drawn.boundary)
+    marks = np.isin(Y, (30, 101)) | (X == 77) | (X + Y == 230)
+    plain, scratched = (16 * noisy(clean + 60 * m, 6).astype("u2") for m in (0, marks[:192, :192]))
+    tifffile.imwrite("cells.tif", scratched)
+    text = load("edges").to_yaml().replace("models: [boundaries]", "models: [boundaries, line]")
+    line = "nodes:\n  line: {use: scratch, image: clean, sigma: 1}\n"
+    Path("mine.yaml").write_text(text.replace("nodes:\n", line), "utf-8")
+    plugin = Path(__file__).parents[2] / "examples/plugin/graphvision_lines.py"
+    words = ["run", "mine.yaml", "cells.tif", "--plugin", str(plugin), "-o", "out"]
+    assert not typer.main.get_command(build()).main(words, standalone_mode=False)
+    mine = np.asarray(graphvision.read_image("out/cells/edges.png"))
+    best, spoilt, mended = (truth.matches(e).f_measure for e in (run(plain), run(scratched), mine))
+    assert spoilt < best - 0.1
+    assert mended > best - 0.07  # where two scratches cross, no model fits

@@ -5,23 +5,35 @@ import numpy as np
 from graphvision import Array
 from graphvision_nodes.ops.compiling import kernel
 from graphvision_nodes.ops.planes import as_planes, contiguous
-from graphvision_nodes.ops.simd import LANES, load_first, maximum, minimum, splat, store_first
+from graphvision_nodes.ops.simd import (
+    LANES,
+    exp,
+    load_first,
+    log,
+    maximum,
+    minimum,
+    splat,
+    store_first,
+    where,
+)
 
 
-def normalised(relative: Array, prior: Array) -> Array:
-    """Eq. 2, for a prior per label or per label and pixel."""
+def normalised(relative: Array, prior: Array, power: float = 1.0) -> Array:
+    """Eq. 2, for a prior per label or per label and pixel, and likelihoods raised to a power."""
     result = np.empty(relative.shape, np.float32)
-    _normalise(contiguous(relative), *as_planes(prior), result)
+    _normalise(contiguous(relative), *as_planes(prior), float(power), result)
     return result
 
 
 @kernel
-def _normalise(relative: Array, prior: Array, prior_step: int, result: Array) -> None:
+def _normalise(relative: Array, prior: Array, prior_step: int, power: float, result: Array) -> None:
     size = result[0].size
     for at in range(0, size, LANES):
         left, total = size - at, splat(0.0)
         for label in range(len(result)):
             joint = load_first(relative, label * size + at, left)
+            if power != 1:
+                joint = where(joint > 0.0, exp(log(maximum(joint, 1e-37)) * power), 0.0)
             joint *= load_first(prior, label * prior.shape[1] + at * prior_step, left)
             store_first(result, label * size + at, joint, left)
             total += joint

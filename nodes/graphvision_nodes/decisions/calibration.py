@@ -1,12 +1,14 @@
 """Correcting the probabilities of `disc_edges`, which averaging over windows leaves too soft."""
 
 from graphvision import PositiveFloat, ProbabilityMap, node
-from graphvision_nodes.fitted import CONSTANTS, log_contrast
+from graphvision_nodes.fitted import Coefficients, Stated, log_contrast
+
+_COEFFICIENTS = Coefficients("disc-edges", "probability")
 
 
-@node(halo=1)
+@node(halo=1, check=_COEFFICIENTS, fit=_COEFFICIENTS.fit)
 def calibrate_boundaries(
-    probability: ProbabilityMap, *, contrast: PositiveFloat = 20.0
+    probability: ProbabilityMap, *, contrast: PositiveFloat = 20.0, coefficients: Stated = None
 ) -> ProbabilityMap:
     """Boundary probabilities that match observed frequencies, from those of `disc_edges`.
 
@@ -14,11 +16,13 @@ def calibrate_boundaries(
     generated scenes. A boundary pixel takes at least 1% of its light from a second object.
 
     Args:
+        probability: Of a boundary, as the windows' votes give it.
         contrast: The spread of the scene's levels, in units of the noise.
+        coefficients: What `graphvision fit` fits, by name.
     """
     from graphvision_nodes.decisions._calibration import calibrated
 
-    fitted = CONSTANTS["calibrate_boundaries"]
+    fitted = _COEFFICIENTS(coefficients)
     bias = fitted["bias"] + fitted["log_contrast"] * log_contrast(contrast)
     weights = fitted["log_odds"], fitted["probability"], fitted["neighbourhood"]
     return ProbabilityMap(calibrated(probability.values, bias, *weights))

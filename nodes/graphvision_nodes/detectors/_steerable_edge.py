@@ -17,12 +17,14 @@ _offsets = np.arange(-RADIUS, RADIUS + 1)
 _profiles = np.sign(_offsets) * np.exp(-(_offsets**2) / 8), np.exp(-(_offsets**2) / 7.2)
 _STEP, _BELL = (tuple((p / np.linalg.norm(p)).astype(np.float32)) for p in _profiles)
 _SUMS = 4  # along a row: with the step, with the bell, plain, and of squares
+_USUAL_VARIANCE = 1.2  # about one standard deviation above what unit noise leaves in a window
 _RING = 8  # rows kept; a power of two
 
 
 def likelihoods(
     channels: Array, *, precision: float, flat_odds: float, shifted_odds: float,
-    plateau_odds: float, template_error: float, log_levels: float,
+    plateau_odds: float, template_error: float, misfit_share: float, misfit_gain: float,
+    log_levels: float,
 ) -> tuple[Array, Array]:  # fmt: skip
     count, height, width = channels.shape
     pitch = math.ceil(width / LANES) * LANES
@@ -34,7 +36,7 @@ def likelihoods(
     constants = (
         precision, flat_odds, shifted_odds, plateau_odds, template_error,
         -(samples - count) / 2 * math.log(2 * math.pi) - count * (math.log(_SIDE) + log_levels),
-        -samples * log_levels,
+        -samples * log_levels, misfit_share, misfit_gain, precision / (samples - 3 * count),
     )  # fmt: skip
     rows = scratch[row_sums:].reshape(5, -1)
     _scan(contiguous(channels), np.array(constants, np.float32), scratch, rows, planes)
@@ -74,9 +76,8 @@ def _window(sums: Array, at: int, top: int, row_size: int) -> tuple[Vector, Vect
 @kernel
 def _scan(channels: Array, constants: Array, sums: Array, rows: Array, planes: Array) -> None:
     count, height, width = channels.shape
-    precision, flat_odds, shifted_odds, plateau_odds, template_error, log_norm, log_unknown = (
-        constants
-    )
+    precision, flat_odds, shifted_odds, plateau_odds, template_error = constants[:5]
+    log_norm, log_unknown, misfit_share, misfit_gain, per_sample = constants[5:]
     pitch, plane, line = rows.shape[1], height * width, rows[4]
     row_size = (pitch - 2 * LANES) * _SUMS
     # Row y of the result needs gains to row y + 1, and those need sums to row y + 1 + RADIUS.
@@ -115,7 +116,11 @@ def _scan(channels: Array, constants: Array, sums: Array, rows: Array, planes: A
             one = simd.rough_exp2(simd.minimum((before - gain) * rate, 60.0))
             other = simd.rough_exp2(simd.minimum((after - gain) * rate, 60.0))
             shifted = (one + other) * shifted_odds + simd.minimum(one, other) * plateau_odds
-            none = simd.rough_exp2(gain * (-0.5 * simd.LOG2_E)) + shifted * (1 / flat_odds)
+            # Where the noise is stronger than expected, the window's own residual measures it.
+            residual = 2.0 * (log_norm - simd.load_first(planes, y * width + x, width - x))
+            excess = (residual - gain * misfit_share) * per_sample - _USUAL_VARIANCE
+            sharpness = (-0.5 * simd.LOG2_E) / (1.0 + maximum(excess, 0.0) * misfit_gain)
+            none = simd.rough_exp2(gain * sharpness) + shifted * (1 / flat_odds)
             known = (before > 0.0) & (after > 0.0) & (gain > 0.0)
             simd.store_first(planes, plane + y * width + x, where(known, none, 1.0), width - x)
             boundary = where(known, 1.0 / flat_odds, 1.0)

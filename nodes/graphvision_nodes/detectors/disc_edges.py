@@ -1,7 +1,7 @@
 """Edges in overlapping round windows, each of which speaks for all its pixels."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -26,7 +26,7 @@ from graphvision import (
 )
 from graphvision_nodes.detectors.disc_tables import Disc, tables
 from graphvision_nodes.detectors.step_edge import step_edge
-from graphvision_nodes.fitted import CONSTANTS, log_contrast
+from graphvision_nodes.fitted import Coefficients, Stated, log_contrast
 from graphvision_nodes.labels import boundary_labels, prior_odds
 from graphvision_nodes.ops.densities import joined
 
@@ -34,20 +34,22 @@ if TYPE_CHECKING:
     from graphvision_nodes.detectors._disc_edges import Model
 
 
-def _constant(radius: int, name: str) -> float:
+_COEFFICIENTS = Coefficients("disc-edges", "disc")
+
+
+def _constant(fitted: Mapping[str, float], radius: int, name: str) -> float:
     """Each fitted constant is a power law in the radius."""
-    fitted = CONSTANTS["disc_edges"]
     return math.exp(fitted[f"log_{name}"] + fitted[f"{name}_exponent"] * math.log(radius / 5))
 
 
 def _model(
-    disc: Disc, channels: int, boundary_odds: float, contrast: float, slope: float,
-    roughness: float,
+    disc: Disc, fitted: Mapping[str, float], channels: int, boundary_odds: float, contrast: float,
+    slope: float, roughness: float,
 ) -> "Model":  # fmt: skip
     from graphvision_nodes.detectors._disc_edges import Model
 
     layout, moments = tables(disc)
-    constant, pixels = partial(_constant, disc.radius), len(layout.dx)
+    constant, pixels = partial(_constant, fitted, disc.radius), len(layout.dx)
     # Each prior is Gaussian. One of variance v on a unit-norm function accepts v/(1 + v) of the
     # scatter along it, and costs Occam's factor 1/√(1 + v).
     tilt_norm = float(np.sum(layout.dx**2))
@@ -86,32 +88,36 @@ def _flat(values: Array) -> Array:
     return values.astype(np.float32).ravel()
 
 
-def _check_labels(prior: Labels) -> None:
+def _check(prior: Labels, coefficients: Stated) -> None:
+    _COEFFICIENTS(coefficients)
     if prior != boundary_labels(4):
         raise InputError("takes a boundary prior with four orientations")
 
 
 def _disc_edges(
     image: Image, prior: Prior, *, radius: Sequence[int], contrast: float, slope: float,
-    roughness: float, tile: Tile,
+    roughness: float, coefficients: Stated, tile: Tile,
 ) -> list[Likelihood]:  # fmt: skip
     """Windows of several sizes share one density."""
     from graphvision_nodes.detectors._disc_votes import as_ratios, gather_votes
 
-    _check_labels(prior.labels)
+    _check(prior.labels, coefficients)
     channels, tile = image.floats(), tile or Region.whole(image.extent)
+    fitted = _COEFFICIENTS(coefficients)
     scene = len(channels), prior_odds(prior), contrast, slope, roughness
     density, results = step_edge(image, prior, sigma=1.0, template_error=1.0, tile=tile), []
     for size in radius:
         disc = Disc.of(size)
-        votes = gather_votes(channels, tile, disc.stride, tables(disc)[0], _model(disc, *scene))
+        votes = gather_votes(
+            channels, tile, disc.stride, tables(disc)[0], _model(disc, fitted, *scene)
+        )
         log_fit, relative = as_ratios(votes, prior.probabilities)
         model = joined(LabelRatios(relative, prior), density)
-        with_contrast = _constant(size, "weight_with_contrast") ** log_contrast(contrast)
+        with_contrast = _constant(fitted, size, "weight_with_contrast") ** log_contrast(contrast)
         # The windows' weight is at most this, and a density cannot take a factor above 1.
-        heaviest = 1 + _constant(size, "edge_bonus")
+        heaviest = 1 + _constant(fitted, size, "edge_bonus")
         log_fit -= np.float32(math.log(heaviest))
-        weight = _constant(size, "weight") * with_contrast * heaviest
+        weight = _constant(fitted, size, "weight") * with_contrast * heaviest
         results.append(replace(model, log_scale=model.log_scale + log_fit, weight=weight))
     return results
 
@@ -119,7 +125,8 @@ def _disc_edges(
 @node(
     halo=lambda radius: 2 * radius,
     labels="prior",
-    check=_check_labels,
+    check=_check,
+    fit=_COEFFICIENTS.fit,
     batch=Batch("radius", _disc_edges),
 )
 def disc_edges(
@@ -130,6 +137,7 @@ def disc_edges(
     contrast: PositiveFloat = 20.0,
     slope: NonNegativeFloat = 0.0,
     roughness: NonNegativeFloat = 0.0,
+    coefficients: Stated = None,
     tile: Tile = None,
 ) -> Likelihood:
     """Likelihood of a boundary, from all the round windows of one size that cover a pixel.
@@ -149,6 +157,7 @@ def disc_edges(
         contrast: The spread of the scene's levels, in units of the noise.
         slope: The typical shading per pixel.
         roughness: The part of the noise that averaging does not reduce.
+        coefficients: What `graphvision fit` fits, by name.
     """
     return _disc_edges(
         image,
@@ -157,5 +166,6 @@ def disc_edges(
         contrast=contrast,
         slope=slope,
         roughness=roughness,
+        coefficients=coefficients,
         tile=tile,
     )[0]

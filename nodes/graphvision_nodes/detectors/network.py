@@ -1,5 +1,6 @@
 """A convolutional network as a detector."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
@@ -19,7 +20,7 @@ from graphvision import (
     Tile,
     node,
 )
-from graphvision_nodes.ops.inference import FILL, filled, logits_of, softmax
+from graphvision_nodes.ops.inference import FILL, cell_logits, filled, logits_of, softmax_of_cells
 
 Halvings: TypeAlias = Annotated[int, Field(ge=0, le=5)]
 Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
@@ -46,12 +47,14 @@ def pyramid(image: Array, halvings: int) -> list[Array]:
     return levels
 
 
+def _mirrored_to(image: Array, stride: int) -> Array:
+    missing = [(0, 0), *((0, -side % stride) for side in image.shape[1:])]
+    return np.pad(image, missing, "symmetric") if any(after for _, after in missing) else image
+
+
 def predict(model: Path | bytes, image: Array, stride: int) -> Array:
     """The logits for channels of any size, which are mirrored up to a multiple of `stride`."""
-    sides = image.shape[1:]
-    if any(side % stride for side in sides):
-        image = np.pad(image, [(0, 0), *((0, -side % stride) for side in sides)], "symmetric")
-    return logits_of(model, image)[:, *map(slice, sides)]
+    return logits_of(model, _mirrored_to(image, stride))[:, *map(slice, image.shape[1:])]
 
 
 @node(
@@ -103,16 +106,20 @@ def network(
     top, left = tile.top % cell, tile.left % cell
     aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
     levels = pyramid(aligned, halvings)
-    logits = predict(model, levels.pop(), stride)
-    if len(logits) == 1 and len(labels) == 2:
-        logits = np.concatenate([np.zeros_like(logits), logits])
-    if len(logits) != len(labels):
-        raise InputError(f"the model gives {len(logits)} outputs for {len(labels)} labels")
-    for level in reversed(levels):
-        logits = doubled(logits, level.shape[1:])
+    if halvings:
+        logits = predict(model, levels.pop(), stride)
+        for level in reversed(levels):
+            logits = doubled(logits, level.shape[1:])
+        cells = logits[:, None, None]
+    else:
+        cells = cell_logits(model, _mirrored_to(levels[0], stride))
+    if len(cells) == 1 and len(labels) == 2:
+        cells = np.concatenate([np.zeros_like(cells), cells])
+    if len(cells) != len(labels):
+        raise InputError(f"the model gives {len(cells)} outputs for {len(labels)} labels")
     shares = np.array(prior or [1.0] * len(labels))
     shares /= shares.sum()
-    ratios = softmax(logits[:, top:, left:] - np.log(shares, dtype=np.float32)[:, None, None])
+    ratios = softmax_of_cells(cells, -np.log(shares), replace(tile, top=top, left=left))
     if np.isnan(samples.min()):
         ratios[:, np.isnan(samples).any(0)] = 1 / len(labels)
     return LabelRatios(ratios, Prior(labels, shares))

@@ -12,25 +12,28 @@ from graphvision import (
     node,
 )
 from graphvision_nodes.detectors.ranges import level_range
-from graphvision_nodes.fitted import CONSTANTS
+from graphvision_nodes.fitted import Coefficients, Stated
 from graphvision_nodes.labels import boundary_labels, prior_odds
 
 RADIUS = 3
 _LOG_OCCAM = 4.0  # what a channel's two amounts cost, in nats
+_COEFFICIENTS = Coefficients("edges-fast", "evidence")
 
 
-def _check_labels(prior: Labels) -> None:
+def _check(prior: Labels, coefficients: Stated) -> None:
+    _COEFFICIENTS(coefficients)
     if prior != boundary_labels(0):
         raise InputError("takes a boundary prior with `orientations: 0`")
 
 
-@node(halo=RADIUS + 1, labels="prior", check=_check_labels)
+@node(halo=RADIUS + 1, labels="prior", check=_check, fit=_COEFFICIENTS.fit)
 def steerable_edge(
     image: Image,
     prior: Prior,
     *,
     slope: NonNegativeFloat = 0.0,
     roughness: NonNegativeFloat = 0.0,
+    coefficients: Stated = None,
 ) -> Likelihood:
     """Likelihood of an edge of any orientation in a 7×7 window, in closed form.
 
@@ -44,17 +47,22 @@ def steerable_edge(
         prior: With the plain label "boundary".
         slope: The typical shading per pixel.
         roughness: The part of the noise that averaging does not reduce.
+        coefficients: What `graphvision fit` fits, by name.
     """
     from graphvision_nodes.detectors._steerable_edge import likelihoods
 
-    _check_labels(prior.labels)
+    _check(prior.labels, coefficients)
     fitted, channels, pixels = (
-        CONSTANTS["steerable_edge"],
+        _COEFFICIENTS(coefficients),
         len(image.channels),
         (2 * RADIUS + 1) ** 2,
     )
     odds, levels = prior_odds(prior), level_range(image, None, 1.0)
-    noise = 1 + roughness**2 * pixels / 2 + math.exp(fitted["log_slope_gain"]) * slope**2
+    noise = (
+        1
+        + math.exp(fitted["log_roughness_gain"]) * roughness**2 * pixels
+        + math.exp(fitted["log_slope_gain"]) * slope**2
+    )
     log_scale, relative = likelihoods(
         image.channels if image.observed is None else image.floats(),
         precision=1 / noise,
@@ -62,6 +70,8 @@ def steerable_edge(
         shifted_odds=math.exp(fitted["log_shifted_odds"]) * odds,
         plateau_odds=math.exp(fitted["log_plateau_odds"]) * odds,
         template_error=math.exp(fitted["log_template_error"]),
+        misfit_share=math.exp(fitted["log_misfit_share"]),
+        misfit_gain=math.exp(fitted["log_misfit_gain"]),
         log_levels=math.log(levels),
     )
     return Likelihood(log_scale, relative, prior, pixels * channels, levels, noise=image.noise)

@@ -44,7 +44,7 @@ def _row(sweep: int, y: int, height: int) -> int:
 @inlined
 def _send(
     scratch: Array, labels: int, factors: Array, factor: int, messages: Array, heard: int,
-    earlier: int, outgoing: int, pitch: int, kept: np.float32,
+    earlier: int, outgoing: int, pitch: int,
 ) -> None:  # fmt: skip
     """The message to one neighbour, from the belief in `scratch` less what was `heard` from it."""
     cavity, total = labels * LANES, splat(0.0)
@@ -52,12 +52,25 @@ def _send(
         belief = load(scratch, a * LANES) / load(messages, heard + a * pitch)
         store(scratch, cavity + a * LANES, belief)
         total += belief
-    scale = (1 - kept) / total
+    scale = (1 - DAMPING) / total
     for b in range(labels):
         message = splat(0.0)
         for a in range(labels):
             message += factors[factor + a * labels + b] * load(scratch, cavity + a * LANES)
-        message = message * scale + kept * load(messages, earlier + b * pitch)
+        message = message * scale + DAMPING * load(messages, earlier + b * pitch)
+        store(messages, outgoing + b * pitch, message)
+
+
+@inlined
+def _send_first(
+    scratch: Array, labels: int, factors: Array, factor: int, messages: Array, outgoing: int,
+    pitch: int,
+) -> None:  # fmt: skip
+    """`_send` in the first sweep, when nothing has been heard and the belief sums to 1."""
+    for b in range(labels):
+        message = splat(0.0)
+        for a in range(labels):
+            message += factors[factor + a * labels + b] * load(scratch, a * LANES)
         store(messages, outgoing + b * pitch, message)
 
 
@@ -79,12 +92,11 @@ def _propagate(
                 incoming[k] = row * row_size + (k ^ 1) * labels * pitch + dx
             earlier = _row(sweep - 1, y, height) * row_size
             outgoing = _row(sweep, y, height) * row_size
-            kept = np.float32(DAMPING if sweep else 0)
             for x in range(first if sweep == sweeps else origin, stop, LANES):
                 left, column, total = stop - x, _MARGIN + x - origin, splat(0.0)
                 for a in range(labels):
                     belief = splat(1.0)
-                    for k in range(neighbours):
+                    for k in range(neighbours if sweep else 0):
                         belief *= load(messages, incoming[k] + a * pitch + column)
                     belief *= load_first(local, (a * height + y) * width + x, left)
                     store(scratch, a * LANES, belief)
@@ -95,10 +107,15 @@ def _propagate(
                         store_first(result, (a * height + y) * width + x, belief, left)
                     continue
                 for k in range(neighbours):
-                    line = k * labels * pitch + column
+                    line, factor = k * labels * pitch + column, k * labels * labels
+                    if not sweep:
+                        _send_first(
+                            scratch, labels, factors, factor, messages, outgoing + line, pitch
+                        )
+                        continue
                     _send(
-                        scratch, labels, factors, k * labels * labels, messages,
-                        incoming[k] + column, earlier + line, outgoing + line, pitch, kept,
+                        scratch, labels, factors, factor, messages, incoming[k] + column,
+                        earlier + line, outgoing + line, pitch,
                     )  # fmt: skip
             if sweep < sweeps and stop == width:  # nothing comes from beyond the frame
                 for line in range(outgoing, outgoing + row_size, pitch):

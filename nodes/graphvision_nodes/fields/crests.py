@@ -18,7 +18,7 @@ from graphvision import (
     node,
 )
 from graphvision_nodes.evidence.mixture import unseen_entropy
-from graphvision_nodes.fitted import CONSTANTS, log_contrast
+from graphvision_nodes.fitted import Coefficients, Stated, log_contrast
 from graphvision_nodes.labels import BOUNDARY, NONE, direction_vectors
 
 HOP, HOPS = 4, 3  # pixels between neighbours on a chain, and neighbours to each side
@@ -29,6 +29,8 @@ CUES = (
     "lower_near", "higher_near", "lower_far", "higher_far", "lower_along", "higher_along", "misfit",
 )  # fmt: skip
 _WORST_MISFIT = 10.0
+_CREST = Coefficients("disc-edges", "crest", "graphvision_nodes.fitting.crests:fit_crest")
+_LINK = Coefficients("disc-edges", "linked")
 
 
 def _crest_labels(belief: Labels, label: str) -> Labels:
@@ -45,6 +47,28 @@ def _misfit(evidence: Likelihood | None) -> Array:
     return np.asarray(shortfall.clip(0, _WORST_MISFIT) * np.float32(0.1))
 
 
+def _crest_planes(
+    belief: Posterior, evidence: Likelihood | None, label: str
+) -> tuple[Array, Array, Array, Array]:
+    directions = direction_vectors(belief.labels, label)
+    is_alone = belief.labels[0] == NONE and directions[1:].any(1).all()
+    none = belief.probabilities[0] if is_alone else 1 - belief.of(label)
+    return none, belief.probabilities, directions, _misfit(evidence)
+
+
+def crest_cues(belief: Posterior, evidence: Likelihood | None, label: str) -> tuple[Array, Array]:
+    """Where the crests are, and the `CUES` at them, (cues, crests)."""
+    from graphvision_nodes.fields._crests import crest_odds
+
+    planes, cues = _crest_planes(belief, evidence, label), []
+    # The log odds are linear in the cues, so a weight on one cue alone reads it out.
+    for weights in np.eye(len(CUES) + 1)[1:]:
+        none, crests = crest_odds(*planes, weights.tolist())
+        on_crest = crests > 0
+        cues.append(np.log(crests[on_crest] / none[on_crest]))
+    return on_crest, np.array(cues)
+
+
 def _explain_crest(label: str, result: LabelRatios) -> Explanation:
     if not (chance := result.relative[1].item()):
         return Explanation(
@@ -54,43 +78,46 @@ def _explain_crest(label: str, result: LabelRatios) -> Explanation:
     return Explanation(f"On a crest, with probability {chance:.3g} of a {label} within a pixel.")
 
 
-@node(halo=4, labels=_crest_labels, explain=_explain_crest)
+@node(halo=4, labels=_crest_labels, check=_CREST, explain=_explain_crest, fit=_CREST.fit)
 def crest(
     belief: Posterior,
     evidence: Likelihood | None = None,
     *,
     label: str = BOUNDARY,
     contrast: PositiveFloat = 20.0,
+    coefficients: Stated = None,
 ) -> LabelRatios:
     """Evidence that a curve lies within a pixel of each crest of its probability; 0 elsewhere.
 
     A faint boundary's probability spreads over two or three pixels, so that none is likely on its
-    own. The crest gathers it. The constants are fitted together with those of `link_curves`.
+    own. The crest gathers it. Its log odds are a weighted sum of cues: the probability on the
+    crest, to each side and along it.
 
     Args:
         belief: A posterior in which `label` has orientations.
         evidence: A crest counts for less where this fits badly, as in texture.
         label: The kind of curve.
         contrast: The spread of the scene's levels, in units of the noise.
+        coefficients: What `graphvision fit` fits, by name.
     """
     from graphvision_nodes.fields._crests import crest_odds
 
-    fitted = CONSTANTS["crest"]
+    fitted = _CREST(coefficients)
     bias = fitted["bias"] + fitted["log_contrast"] * log_contrast(contrast)
     weights = [bias, *(fitted[cue] for cue in CUES)]
-    directions, none = direction_vectors(belief.labels, label), 1 - belief.of(label)
-    relative = crest_odds(none, belief.probabilities, directions, _misfit(evidence), weights)
+    relative = crest_odds(*_crest_planes(belief, evidence, label), weights)
     return LabelRatios(relative, Prior((NONE, label), np.array([0.5, 0.5])))
 
 
-def _check_link(evidence: Labels, belief: Labels) -> None:
+def _check_link(evidence: Labels, belief: Labels, coefficients: Stated) -> None:
+    _LINK(coefficients)
     if len(evidence) != 2 or evidence[0] != NONE:
         raise InputError(f"`evidence` comes from crest, and cannot be over {', '.join(evidence)}")
     direction_vectors(belief, evidence[1])
 
 
-@node(halo=HOPS * (HOP + 1) + 1, labels="evidence", check=_check_link)
-def link_curves(evidence: Evidence, belief: Posterior) -> Posterior:
+@node(halo=HOPS * (HOP + 1) + 1, labels="evidence", check=_check_link, fit=_LINK.fit)
+def link_curves(evidence: Evidence, belief: Posterior, *, coefficients: Stated = None) -> Posterior:
     """A Markov chain along each crest, in which curves tend to go on.
 
     From each crest pixel, it follows the curve's direction for three hops of four pixels each
@@ -100,11 +127,12 @@ def link_curves(evidence: Evidence, belief: Posterior) -> Posterior:
     Args:
         evidence: From `crest`.
         belief: The oriented posterior, which gives the directions.
+        coefficients: What `graphvision fit` fits, by name.
     """
     from graphvision_nodes.fields._crests import linked
 
-    _check_link(evidence.labels, belief.labels)
-    fitted = CONSTANTS["link_curves"]
+    _check_link(evidence.labels, belief.labels, coefficients)
+    fitted = _LINK(coefficients)
     couplings = [math.exp(fitted[name]) for name in ("log_joined", "log_ended", "log_gap")]
     directions = direction_vectors(belief.labels, evidence.labels[1])
     probabilities = linked(evidence.relative, belief.probabilities, directions, couplings)

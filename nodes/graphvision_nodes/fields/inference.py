@@ -54,15 +54,13 @@ def _terms(evidence: Evidence, field: Field | None) -> tuple[Array, Array, Array
         raise InputError(f"the field is {field.extent} but the evidence {evidence.extent}")
     if len(factors) not in (4, 8):
         raise InputError(f"the field has factors for {len(factors)} neighbours, not 4 or 8")
-    if field.evidence_weight != 1:
-        relative = relative**field.evidence_weight
     steps = STEPS[: len(factors)]
     if evidence.dims == 3:
         steps = np.pad(steps, [(0, 0), (1, 0)])
         if field.axial is not None:
             steps = np.vstack([steps, (1, 0, 0), (-1, 0, 0)])
             factors = np.concatenate([factors, [field.axial.reshape(factors.shape[1:])] * 2])
-    return normalised(relative, field.probabilities), steps, factors
+    return normalised(relative, field.probabilities, field.evidence_weight), steps, factors
 
 
 def _kernels(evidence: Evidence, for_planes: str) -> ModuleType:

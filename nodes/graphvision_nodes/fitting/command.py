@@ -77,7 +77,7 @@ def fit(
     truth_kind: Annotated[TruthKind, typer.Option(help="What the labels show.")] = TruthKind.AUTO,
     scenes: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND", help="Drawn scenes: objects, varied, textures or parts."),
+        typer.Option(metavar="KIND", help="Drawn scenes, such as objects, boundaries or parts."),
     ] = None,
     count: Annotated[int, typer.Option(min=1, max=10**7, help="Of each kind of scene.")] = 2000,
     minutes: Annotated[float, typer.Option(min=0, help="The time limit.")] = 8.0,
@@ -87,6 +87,9 @@ def fit(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="For holding out and augmenting.")] = 0,
     only: Annotated[list[str] | None, typer.Option(metavar="NODE", help="Fit just this.")] = None,
+    outputs: Annotated[
+        list[str] | None, typer.Option("--for", metavar="OUTPUT", help="Score just this output.")
+    ] = None,
     about: Annotated[str, typer.Option(help="Words on the data, to keep in the file.")] = "",
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="As for `run`.")
@@ -124,6 +127,7 @@ def fit(
             steps=steps,
             seed=seed,
             only=only or (),
+            outputs=outputs or (),
             about=about,
             options=RunOptions(threads) if threads else None,
             progress=progress,

@@ -25,6 +25,7 @@ SCENES = {
     "textures": "graphvision_nodes.fitting.examples:_texture_mosaic",
     "varied": "graphvision_nodes.fitting.examples:_varied_scene",
     "parts": "graphvision_nodes.fitting.poses:parts_example",
+    "boundaries": "graphvision_nodes.fitting.examples:_boundary_scene",
 }
 _KEPT = 2048  # how many of a lazy sequence's items stay in memory
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 32
@@ -169,6 +170,13 @@ def _texture_mosaic(seed: int) -> Example:
 
     image, canvas = texture_mosaic(seed)
     return Example(f"textures-{seed}", Image(image), canvas.regions, canvas.boundary)
+
+
+def _boundary_scene(seed: int) -> Example:
+    from graphvision_nodes.scenes.boundaries import boundary_scene
+
+    image, canvas = boundary_scene(seed)
+    return Example(f"boundaries-{seed}", Image(image), canvas.regions, *canvas.shared_boundary())
 
 
 def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:

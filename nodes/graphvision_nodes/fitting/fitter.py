@@ -70,6 +70,16 @@ def _check_labels(source: Sequence[Example]) -> None:
         )
 
 
+def _for_outputs(pipeline: Fittable, names: Sequence[str]) -> Fittable:
+    outputs = pipeline.graph.outputs
+    for name in set(names) - outputs.keys():
+        raise InputError(
+            f"{pipeline.name} has no output {name!r}; choose from {', '.join(outputs)}"
+        )
+    graph = replace(pipeline.graph, outputs={name: outputs[name] for name in names})
+    return replace(pipeline, graph=graph)
+
+
 def _chosen_nodes(pipeline: Fittable, only: Sequence[str]) -> list[str]:
     nodes = list(pipeline.nodes)
     if not nodes:
@@ -86,6 +96,7 @@ def fit(
     steps: int | None = None,
     seed: int = 0,
     only: Sequence[str] = (),
+    outputs: Sequence[str] = (),
     about: str = "",
     options: RunOptions | None = None,
     progress: Progress = lambda node, share, note: None,
@@ -103,6 +114,7 @@ def fit(
             and not by the clock repeats exactly.
         seed: For holding out, augmenting and new networks.
         only: The nodes to fit; all that can be, unless stated.
+        outputs: The outputs to fit for and to score; all, unless stated.
         about: Words on the data, such as its credit, to keep in the weights file.
         options: For running the pipeline.
         progress: Told the node, the share of its work that is done, and a note.
@@ -110,6 +122,7 @@ def fit(
     deadline = time.monotonic() + 60 * minutes
     start = pipeline if isinstance(pipeline, Fittable) else Fittable.load(pipeline)
     start = replace(start, options=options or start.options)
+    start = _for_outputs(start, outputs) if outputs else start
     nodes = _chosen_nodes(start, only)
     read = [read_examples(each) if isinstance(each, str | PathLike) else each for each in sources]
     for source in read or [()]:

@@ -47,6 +47,7 @@ class GraphBuilder:
         self._rng = np.random.default_rng(seed)
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._summed: dict[str, Layer] = {}
 
     def _add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"{operator.lower()}{len(self._nodes)}"
@@ -81,8 +82,13 @@ class GraphBuilder:
         )
 
     def add(self, x: Layer, y: Layer) -> Layer:
+        # ONNX Runtime fuses a sum into a convolution only if it is told that the shapes agree.
+        self._summed |= {x.name: x, y.name: y}
         name = self._add("Add", x.name, y.name)
         return Layer(name, x.channels, x.stride, max(x.before, y.before), max(x.after, y.after))
+
+    def relu(self, x: Layer) -> Layer:
+        return x._replace(name=self._add("Relu", x.name))
 
     def enlarge(self, x: Layer) -> Layer:
         """Repeat each cell twice along each axis."""
@@ -96,17 +102,23 @@ class GraphBuilder:
         return Layer(name, x.channels, x.stride // 2, x.before + x.stride // 2, x.after)
 
     def unfold(self, x: Layer) -> Layer:
-        """Turn each four channels into one channel of 2×2 cells (a pixel shuffle)."""
-        name = self._add("DepthToSpace", x.name, blocksize=2, mode="CRD")
-        return Layer(name, x.channels // 4, x.stride // 2, x.before + x.stride // 2, x.after)
+        """Take each four channels of the last layer as 2×2 pixels. The reader shuffles them."""
+        return x._replace(before=x.before + x.stride // 2)
 
     def finish(self, logits: Layer) -> Untrained:
         def described(layer: Layer) -> Any:
-            shape = [None, layer.channels, *[None] * self._dimensions]
+            sides = (f"side{axis}/{layer.stride}" for axis in range(self._dimensions))
+            shape: list[str | int] = ["batch", layer.channels, *sides]
             return helper.make_tensor_value_info(layer.name, TensorProto.FLOAT, shape)
 
         ends = [described(self.input)], [described(logits)]
-        graph = helper.make_graph(self._nodes, "network", *ends, self._constants)
+        graph = helper.make_graph(
+            self._nodes,
+            "network",
+            *ends,
+            self._constants,
+            value_info=list(map(described, self._summed.values())),
+        )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
         reach = max(logits.before, logits.after)
         return Untrained(model.SerializeToString(), reach, self._coarsest)

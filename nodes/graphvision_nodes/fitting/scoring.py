@@ -10,11 +10,12 @@ from graphvision_nodes.evaluation.objects import score_objects
 from graphvision_nodes.evaluation.scores import Truth
 from graphvision_nodes.fitting.examples import Example
 from graphvision_nodes.fitting.poses import pose_losses
-from graphvision_nodes.fitting.targets import target_of
+from graphvision_nodes.fitting.targets import near_boundary, target_of
 from graphvision_nodes.labels import BOUNDARY, NONE, family
 from graphvision_nodes.matching.objects import Objects
 
 _LEAST_PROBABILITY = 1e-6
+_RIDGE = "ridge"  # the output that gives, on crests, the probability of a boundary nearby
 _TOLERANCE = 1  # pixels by which an edge may be off
 
 
@@ -44,6 +45,10 @@ class Measure(NamedTuple):
             return count(value.values, example)
         if isinstance(value, Objects):
             return pose_losses(value, example)
+        if self.output.startswith(_RIDGE):
+            on_crest = example.known & (value.values > 0)
+            stated = abs(value.values - ~near_boundary(example))[on_crest]
+            return np.array([-np.log(stated.clip(_LEAST_PROBABILITY)).sum(), on_crest.sum()])
         if isinstance(value, Posterior):
             labels, stated = value.labels, value.probabilities
         else:
@@ -78,7 +83,9 @@ def measures(pipeline: Fittable, outputs: Iterable[str]) -> list[Measure]:
     for output in outputs:
         ref, name = pipeline.graph.outputs[output], output.partition("[")[0]
         kind = pipeline.graph.types[ref]
-        if issubclass(kind, Posterior) or (kind is ProbabilityMap and name == "probability"):
+        if issubclass(kind, Posterior) or (
+            kind is ProbabilityMap and name in ("probability", _RIDGE)
+        ):
             label = pipeline.graph.instances[ref.source].parameters.get("label", BOUNDARY)
             found.append(Measure(output, "log loss", family(label)))
         elif issubclass(kind, Objects) and name == "objects":

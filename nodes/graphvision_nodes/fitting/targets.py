@@ -74,6 +74,14 @@ def line_directions(boundaries: Array) -> Array:
     return degrees
 
 
+def near_boundary(example: Example) -> Array:
+    """Whether a boundary, thinned to one pixel, lies within a pixel: what `ridge` states."""
+    from scipy import ndimage
+    from skimage.morphology import skeletonize
+
+    return np.asarray(ndimage.maximum_filter(skeletonize(example.outlines() > 0), 3))
+
+
 def boundary_target(example: Example, labels: Labels) -> Target:
     """For "none" and "boundary", or evenly spaced "boundary/ANGLE", shared by the nearest two."""
     marked = example.outlines().astype(np.float32)

@@ -109,7 +109,8 @@ class Trainable(nn.Module):
             else:
                 arguments = (values[name] for name in inputs if name)
                 values[output] = _OPERATORS[operator](*arguments, **attributes)
-        return values[self._model.graph.output[0].name]
+        logits = values[self._model.graph.output[0].name]
+        return functional.pixel_shuffle(logits, 2) if logits.shape[2] < image.shape[2] else logits
 
     def weights(self, folded: bool = False) -> dict[str, Tensor]:
         """By their names in the graph: views to change in place, or copies as they are stored."""
@@ -117,6 +118,15 @@ class Trainable(nn.Module):
         for name, layer in self._convolutions.items():
             views = layer.matrix.data.view(layer.shape), layer.bias.data
             found[f"{name}.weight"], found[f"{name}.bias"] = layer.folded() if folded else views
+        return found
+
+    def gradients(self) -> dict[str, Tensor]:
+        """Views of the gradients of `weights`, to change in place."""
+        found = {}
+        for name, layer in self._convolutions.items():
+            for key, free, shape in ("weight", layer.matrix, layer.shape), ("bias", layer.bias, -1):
+                if free.grad is not None:
+                    found[f"{name}.{key}"] = free.grad.view(shape)
         return found
 
     def to_onnx(self, weights: dict[str, Tensor]) -> bytes:

@@ -18,6 +18,7 @@ from graphvision_nodes.labels import family
 _CHECKS = 12  # how often the held-out loss is taken
 _HELD_OUT_CROPS = 64
 _WARM_UP = 0.02
+_WINDOW = 1500  # few enough samples that they stay in memory
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,11 @@ class Recipe:
         build: Makes the untrained network from the number of labels and a seed.
         crop: Makes a training crop of a given side from a sample.
         plain: Makes a held-out crop likewise.
-        project: Changes weights in place, after each step, to hold a constraint such as a
+        project: Changes weights and their gradients in place, to hold a constraint such as a
             symmetry. It is given them by their names in the graph.
         batch_norm: See `Trainable`.
+        prefer_hard: Whether samples are drawn more often the higher their recent loss. Otherwise
+            they are drawn evenly from a window that moves through them.
     """
 
     build: Callable[[int, int], Untrained] = unet
@@ -42,6 +45,7 @@ class Recipe:
     weight_decay: float = 0.03
     batch_norm: bool = True
     plain: Callable[[Sample, int, np.random.Generator], Sample] = plain_crop
+    prefer_hard: bool = True
 
 
 def log_loss(logits: Tensor, target: Tensor, weight: Tensor, labels: Labels) -> Tensor:
@@ -103,6 +107,7 @@ class _Trainer:
         self.network.train().zero_grad()
         losses = self.losses(crops)
         torch.autograd.backward(losses.mean())
+        self.recipe.project(self.network.gradients())
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate
@@ -134,7 +139,7 @@ def train(
 ) -> Iterator[bytes]:
     """Train until the budget is spent, and yield each model that is the best so far.
 
-    Samples are drawn more often the higher their recent loss, and are asked for only then.
+    A sample is asked for only when it is drawn.
     """
     torch.set_num_threads(threads)
     rng = np.random.default_rng(seed)
@@ -146,9 +151,14 @@ def train(
     recent = np.full(len(samples), np.nan)
     best, checked = math.inf, 0
     while not budget.is_spent:
-        usual = np.nanmean(recent) if budget.steps_done else 1.0
-        odds = np.nan_to_num(recent, nan=usual).clip(0, 4 * usual) + 0.4 * usual + 1e-9
-        chosen = rng.choice(len(samples), recipe.batch, p=odds / odds.sum())
+        if recipe.prefer_hard:
+            usual = np.nanmean(recent) if budget.steps_done else 1.0
+            odds = np.nan_to_num(recent, nan=usual).clip(0, 4 * usual) + 0.4 * usual + 1e-9
+            chosen = rng.choice(len(samples), recipe.batch, p=odds / odds.sum())
+        else:
+            window = min(len(samples), _WINDOW)
+            first = int(min(budget.progress, 1) * (len(samples) - window))
+            chosen = first + rng.integers(window, size=recipe.batch)
         crops = [recipe.crop(samples[index], recipe.side, rng) for index in chosen]
         losses = trainer.step(crops, budget.progress)
         before = recent[chosen]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphvision import Array, InputError
+from graphvision import Array, InputError, Region
 
 FILL = 8  # how many pixels into an unobserved area its surroundings are continued
 
@@ -20,6 +20,7 @@ def _session(model: bytes | Path, _version: object) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_cpu_mem_arena = False  # it would keep the largest tile's memory for good
+    options.enable_mem_pattern = False  # one huge block would be mapped afresh for each tile
     try:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no base class
@@ -28,8 +29,22 @@ def _session(model: bytes | Path, _version: object) -> Any:
 
 
 def logits_of(model: bytes | Path, image: Array) -> Array:
+    """`cell_logits`, as (labels, *sides)."""
+    return unfolded(cell_logits(model, image))
+
+
+def unfolded(cells: Array) -> Array:
+    """(labels, *sides) from (labels, cell, cell, *sides over the cell)."""
+    if cells.shape[1] == 1:
+        return cells[:, 0, 0]
+    return cells.transpose(0, 3, 1, 4, 2).reshape(len(cells), 2 * cells.shape[3], -1)
+
+
+def cell_logits(model: bytes | Path, image: Array) -> Array:
     """Run a network that maps (1, channels, *sides) to (1, labels, *sides).
 
+    It may instead give (1, labels × 2 × 2, H / 2, W / 2), and so leave out a last pixel shuffle,
+    which ONNX Runtime does slowly. The result is (labels, cell, cell, *sides over the cell).
     A grey image is repeated for a colour network, and a colour image is averaged for a grey one.
     """
     session = _session(model, model.stat().st_mtime_ns if isinstance(model, Path) else None)
@@ -48,9 +63,11 @@ def logits_of(model: bytes | Path, image: Array) -> Array:
         image = np.broadcast_to(grey, (channels, *grey.shape))
     batch = np.ascontiguousarray(image[None], np.float32)
     logits: Array = session.run(None, {inputs[0].name: batch})[0]
-    if logits.shape[2:] != batch.shape[2:]:
+    is_folded = image.ndim == 3 and logits.ndim == 4 and logits.shape[1] % 4 == 0
+    cell = 2 if is_folded and 2 * logits.shape[2] == batch.shape[2] else 1
+    if tuple(cell * side for side in logits.shape[2:]) != batch.shape[2:]:
         raise InputError(f"the model gave the shape {logits.shape} for an input of {batch.shape}")
-    return np.asarray(logits[0], np.float32)
+    return np.asarray(logits, np.float32).reshape(-1, cell, cell, *logits.shape[2:])
 
 
 def filled(image: Array) -> Array:
@@ -72,8 +89,20 @@ def filled(image: Array) -> Array:
 
 
 def softmax(logits: Array) -> Array:
-    """Over the first axis, in place. No probability is less than about 10⁻²⁶."""
-    logits -= logits.max(0)
-    np.exp(np.maximum(logits, -60, out=logits), out=logits)
-    logits /= logits.sum(0)
-    return logits
+    """Over the first axis. No probability is less than about 10⁻²⁶."""
+    rows = logits.reshape(len(logits), 1, 1, -1, logits.shape[-1])
+    whole = Region.whole(rows.shape)
+    return softmax_of_cells(rows, np.zeros(len(logits)), whole).reshape(logits.shape)
+
+
+def softmax_of_cells(cells: Array, offsets: Array, window: Region) -> Array:
+    """The softmax of `cell_logits` plus an offset for each label, over a window of the pixels."""
+    from graphvision_nodes.ops._softmax import normalise
+    from graphvision_nodes.ops.planes import contiguous
+    from graphvision_nodes.ops.simd import LANES
+
+    labels, cell = cells.shape[:2]
+    rows = np.empty((cell + 1, labels, cell * cells.shape[-1] + LANES), np.float32)
+    result = np.empty((labels, window.height, window.width), np.float32)
+    normalise(contiguous(cells), contiguous(offsets), window.top, window.left, rows, result)
+    return result

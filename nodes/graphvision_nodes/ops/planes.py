@@ -45,17 +45,17 @@ def clear_of_frame(tile: Region, radius: int) -> tuple[int, int, int, int]:
 
 
 def _framed(shape: tuple[int, ...], margin: int, fill: float) -> Array:
-    height, width = shape
-    result = np.empty((height + 2 * margin, width + 2 * margin + LANES), np.float32)
-    result[:margin] = result[height + margin :] = fill
-    result[:, :margin] = result[:, width + margin :] = fill
+    *planes, height, width = shape
+    result = np.empty((*planes, height + 2 * margin, width + 2 * margin + LANES), np.float32)
+    result[..., :margin, :] = result[..., height + margin :, :] = fill
+    result[..., :margin] = result[..., width + margin :] = fill
     return result
 
 
 def bordered(plane: Array, margin: int, fill: float) -> Array:
     """With a `margin` of `fill` on each side, and room for one more vector on the right."""
     result = _framed(plane.shape, margin, fill)
-    result[margin : margin + plane.shape[0], margin : margin + plane.shape[1]] = plane
+    result[..., margin : margin + plane.shape[-2], margin : margin + plane.shape[-1]] = plane
     return result
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphvision import Array, Image, PositiveInt, Region, node
-from graphvision_nodes.preprocess import spectrum
+from graphvision_nodes.preprocess import patterns, spectrum
+from graphvision_nodes.preprocess.hot_pixels import spikes_in
 from graphvision_nodes.preprocess.sampling import extremes, sample_blocks
 from graphvision_nodes.preprocess.spectrum import quantile
 from graphvision_nodes.preprocess.standardise import LARGEST, Noise, stabilised
@@ -14,6 +15,7 @@ from graphvision_nodes.preprocess.standardise import LARGEST, Noise, stabilised
 _FEWEST_BLOCKS = 8
 _FAINTEST = 1 / 2000  # of the scene's spread: the noise level of a noise-free picture
 _WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
+_OUTLYING = 5  # times the noise, beyond each of four neighbours
 _ROUGHEST = 0.25
 _LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
 _LEAST_RANGE = 20.0  # with less, a detector would expect edges in the noise
@@ -26,6 +28,7 @@ class NoiseEstimate(NamedTuple):
     contrast: float
     slope: float
     roughness: float
+    outliers: float
 
 
 def _fit_growth(levels: Array, power: spectrum.Bands) -> tuple[float, float]:
@@ -106,7 +109,7 @@ def _without_blocks(image: Image) -> NoiseEstimate:
     # The median step between two samples of unit noise is 0.954.
     sigma = max(spread / 20, quantile(steps, 0.5) / 0.954 if steps.size else 0)
     noise = Noise(float(origin), 0.0, 1.0, np.full((1, channels), 1 / (channels * sigma)))
-    return NoiseEstimate(noise, sigma, 20.0, 0.0, _ROUGHEST)
+    return NoiseEstimate(noise, sigma, 20.0, 0.0, _ROUGHEST, 0.0)
 
 
 def _observed_blocks(image: Image, patches: int) -> Array:
@@ -135,9 +138,11 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     image's units. The rest are in units of the noise: `contrast`, the spread of the scene's
     levels; `slope`, the shading per pixel of its more shaded parts; and `roughness`, the part of
     the noise that averaging does not reduce, which is 0 for white noise and not for compressed,
-    interpolated or noise-free pictures.
+    interpolated or noise-free pictures. `outliers` is the share of lone pixels that stand out from
+    the noise, as salt and pepper does.
 
     Args:
+        image: Only patches of it are read.
         patches: At most this many 32×32 patches are read along each side.
     """
     blocks = _observed_blocks(image, patches)
@@ -152,6 +157,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     is_dark_frame = image.channels.dtype.kind in "iu" and np.ptp(levels) * size < 0.99
     # Clipped blocks widen the scene's spread, but saturation far above the rest must not set it.
     spread = min(_spread(levels), 3 * _spread(levels[chosen])) or 1.0
+    spikes = spikes_in(blocks[0])
     blocks, levels = blocks[:, chosen], levels[chosen]
     grey_power = spectrum.bands(blocks.mean(0))
     growth, least = _fit_growth(levels, grey_power)
@@ -165,6 +171,22 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
 
     gain = max(float(directions[0].sum()), 1.0)  # of the first direction, for a change in grey
     floor = 0.5 / size if is_dark_frame else _floor(powers[0], spread, quantum)
+    if powers[0].low > _WHITE_ENOUGH * powers[0].high:
+
+        def central_square() -> Array:
+            square = (patterns.central_square(image) - origin) / size
+            return np.tensordot(directions[0], stabilised(square, growth, least), 1)
+
+        first_mix = np.einsum("c,cnk->nk", directions[0], blocks)
+        fine_spread = _spread(first_mix[:, ::9].ravel())
+        faintest = max(floor * gain, _FAINTEST * fine_spread)
+        apparent = math.sqrt(powers[0].low / _WHITE_ENOUGH)
+        if sigma := patterns.noise_beneath(
+            apparent, first_mix, fine_spread, faintest, central_square
+        ):
+            spread = max(spread, fine_spread / gain)
+            powers = [spectrum.Powers(0.0, 0.0, min(each.high, sigma**2)) for each in powers]
+            floor = faintest / gain
     variances = [max(p.high, p.low / _WHITE_ENOUGH, (floor * gain) ** 2) for p in powers]
     sigmas = np.sqrt(np.maximum(variances, variances[0] / 4))
     first = powers[0]
@@ -177,4 +199,5 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
         contrast=min(contrast, _MOST_CONTRAST),
         slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
         roughness=_ROUGHEST * min(math.log(max(excess, 1), 4), 1),
+        outliers=float(np.mean(spikes > _OUTLYING * sigmas[0] / gain)),
     )

@@ -124,6 +124,15 @@ class Canvas:
         """The pixels that take at least 1% of their light from a second object."""
         return self._largest_share <= 1 - _LEAST_SHARE
 
+    def shared_boundary(self) -> tuple[Array, Array]:
+        """`boundary` and `direction`, where an edge exactly between two pixels is half of each."""
+        marks, direction, clear = self.boundary.astype(np.float16), self.direction, ~self.boundary
+        for one, other, degrees in (np.s_[1:], np.s_[:-1], 0), (np.s_[:, 1:], np.s_[:, :-1], 90):
+            between = (self.regions[one] != self.regions[other]) & clear[one] & clear[other]
+            for side in one, other:
+                marks[side][between], direction[side][between] = 0.5, degrees
+        return marks, direction
+
     @property
     def direction(self) -> Array:
         """Degrees along the boundary, counter-clockwise from horizontal as displayed; else NaN."""

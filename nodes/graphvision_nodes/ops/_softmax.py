@@ -1,0 +1,57 @@
+"""The kernel that turns a network's logits into probabilities."""
+
+from graphvision import Array
+from graphvision_nodes.ops import simd
+from graphvision_nodes.ops.compiling import inlined, kernel
+from graphvision_nodes.ops.simd import LANES, load, load_first, load_splat, store, store_first
+
+
+@inlined
+def _normalise_row(
+    logits: Array, at: int, step: int, offsets: Array, row: Array, width: int
+) -> None:
+    """The softmax of one row of each label, which lie `step` apart."""
+    labels, pitch = row.shape
+    for x in range(0, width, LANES):
+        best, total = simd.splat(-1e38), simd.splat(0.0)
+        for label in range(labels):
+            value = load_first(logits, at + label * step + x, width - x) + load_splat(
+                offsets, label
+            )
+            store(row, label * pitch + x, value)
+            best = simd.maximum(value, best)
+        for label in range(labels):
+            share = simd.exp(simd.maximum(load(row, label * pitch + x) - best, -60.0))
+            store(row, label * pitch + x, share)
+            total += share
+        total = 1.0 / total
+        for label in range(labels):
+            store(row, label * pitch + x, load(row, label * pitch + x) * total)
+
+
+@kernel
+def normalise(
+    logits: Array, offsets: Array, top: int, left: int, rows: Array, result: Array
+) -> None:
+    """Write the window of the softmax that starts at (top, left).
+
+    Args:
+        logits: (labels, cell, cell, rows, columns), for cells of 1×1 or 2×2 pixels.
+        rows: Scratch, (cell + 1, labels, room for a row of the picture).
+    """
+    labels, cell, _, height, width = logits.shape
+    plane, pitch = height * width, rows.shape[2]
+    for y in range(result.shape[1]):
+        for phase in range(cell):
+            at = ((y + top) % cell * cell + phase) * plane + (y + top) // cell * width
+            _normalise_row(logits, at, cell * cell * plane, offsets, rows[phase], width)
+        for label in range(labels):
+            line = rows[0, label]
+            if cell == 2:
+                line, even, odd = rows[2, label], rows[0, label], rows[1, label]
+                for x in range(width):
+                    line[2 * x], line[2 * x + 1] = even[x], odd[x]
+            start = ((2 if cell == 2 else 0) * labels + label) * pitch + left
+            to, count = (label * result.shape[1] + y) * result.shape[2], result.shape[2]
+            for x in range(0, count, LANES):
+                store_first(result, to + x, load(rows, start + x), count - x)

@@ -1,0 +1,25 @@
+"""The input of a boundary network: the same for any offset, and of modest size at any contrast."""
+
+import math
+from dataclasses import replace
+
+from graphvision import Image, node
+
+SMOOTHING = 1.0  # pixels, for finding the direction in which the colour changes
+
+
+@node(halo=math.ceil(3 * SMOOTHING) + 1)
+def compressed_gradient(image: Image) -> Image:
+    """The gradient down and across as two channels, with large magnitudes taken to their logarithm.
+
+    It is linear up to a few times the noise, so faint edges still add up along their length. In
+    colour it is the gradient of the first channel, mixed with the others wherever those change
+    by clearly more than their noise. Differences are one-sided at the frame and at unobserved
+    pixels, so a rim is no edge.
+
+    Args:
+        image: With independent channels of unit noise, as from `standardise`.
+    """
+    from graphvision_nodes.preprocess._gradient import compressed
+
+    return replace(image.with_channels(compressed(image.floats())), decorrelated=True)

@@ -1,0 +1,71 @@
+"""Scenes for fitting boundary detectors: varied ones, faint ones, and ones on the pixel grid."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from graphvision_nodes.scenes import shapes
+from graphvision_nodes.scenes.cameras import Camera, choose, log_uniform, random_camera, record
+from graphvision_nodes.scenes.canvas import Canvas
+from graphvision_nodes.scenes.faults import WHITE, gaussian_blur, gaussian_noise
+from graphvision_nodes.scenes.shapes import Shape
+from graphvision_nodes.scenes.varied import TrainingScene, random_shape, training_scene
+
+
+def boundary_scene(seed: int, size: int = 128) -> TrainingScene:
+    """One of the three kinds, through a random camera."""
+    rng = np.random.default_rng([seed, 1])
+    draw = choose(rng, (45, None), (43, _faint_scene), (12, _scene_on_the_grid))
+    return draw(rng, size) if draw else training_scene(seed, size)
+
+
+def _faint_scene(rng: Generator, size: int) -> TrainingScene:
+    """A heap of large shapes in heavy noise, where many boundaries are barely visible."""
+    canvas = Canvas((size, size), rng.uniform(0, WHITE), quick=True)
+    shading, radius = choose(rng, (1, 0.0), (1, rng.uniform(0, 0.7))), rng.uniform(18, 36)
+    for _ in range(math.ceil(rng.uniform(0.4, 1.4) * (size / radius) ** 2 / math.pi)):
+        x, y = rng.uniform(0, size, 2).tolist()
+        family = choose(
+            rng, (3, "circle"), (4, "rectangle"), (1, "ellipse"), (1, "polygon"), (1, "blob")
+        )
+        shape = random_shape(rng, family, x, y, radius * rng.uniform(0.5, 1.6))
+        canvas.paint(shape, rng.uniform(0, WHITE), rng.normal(0, shading, 2))
+    # Weaker light in place of stronger noise, which 8 bits would clip.
+    gain = choose(rng, (1, 1.0), (1, log_uniform(rng, 0.1, 1)))
+    canvas.light = WHITE / 2 + gain * (canvas.light - WHITE / 2)
+    noise = min(gain * rng.uniform(3, 60), 45)
+    lens = partial(gaussian_blur, sigma=choose(rng, (1, 0.0), (1, rng.uniform(0.3, 1.2))))
+    white: Camera = [lens, partial(gaussian_noise, sigma=noise)]
+    camera = choose(rng, (1, white), (1, random_camera(rng, noise / 2)))
+    return TrainingScene(record(canvas.light, camera, rng), canvas)
+
+
+def _on_the_grid(rng: Generator, size: int, family: str) -> Shape:
+    """A shape whose edges run exactly between pixels."""
+    left, top = (rng.integers(-8, size, 2) - 0.5).tolist()
+    if family == "rectangle":
+        width, height = (round(log_uniform(rng, 3, size)) for _ in range(2))
+        return shapes.Rectangle(left + width / 2, top + height / 2, width / 2, height / 2, 0)
+    side = round(log_uniform(rng, 4, 32))
+    if family == "stripes":
+        period, turn = (
+            side + round(side * rng.uniform(0.7, 1.5)),
+            int(rng.integers(2)) * math.pi / 2,
+        )
+        return shapes.Stripes(left + side / 2, top + side / 2, period, side, turn)
+    return shapes.Checkerboard(left + side * int(rng.integers(2)) + side / 2, top + side / 2, side)
+
+
+def _scene_on_the_grid(rng: Generator, size: int) -> TrainingScene:
+    """As in screenshots and test charts, whose edges must not pass for the blocks of a JPEG."""
+    canvas = Canvas((size, size), rng.uniform(0, WHITE))
+    families = choose(rng, (2, []), (2, ["stripes"]), (1, ["checkerboard"]))
+    for family in [*families, *["rectangle"] * int(rng.integers(not families, 8))]:
+        canvas.paint(_on_the_grid(rng, size, family), rng.uniform(0, WHITE))
+    noise = choose(rng, (1, 0.0), (3, log_uniform(rng, 1, 30)))
+    lens = partial(gaussian_blur, sigma=choose(rng, (3, 0.0), (1, rng.uniform(0.3, 1.2))))
+    white: Camera = [lens, partial(gaussian_noise, sigma=noise)]
+    camera = choose(rng, (4, white), (1, random_camera(rng)))
+    return TrainingScene(record(canvas.light, camera, rng), canvas)
