@@ -1,11 +1,13 @@
 version: 1
-description: Boundaries and scratches in an 8-bit image, told apart.
+description: Boundaries and scratches, told apart.
 inputs: {image: Image}
-params: {sigmas: [4, 8]}
+params: {sigmas: [1, 2]}
 nodes:
+  noise: {use: estimate_noise, image: image}
+  unit: {use: standardise, image: image, noise: noise}
   prior: {use: boundary_prior}
-  step: {use: step_edge, for: {sigma: $sigmas}, image: image, prior: prior}
-  line: {use: scratch, for: {sigma: $sigmas}, image: image}
+  step: {use: step_edge, for: {sigma: $sigmas}, image: unit, prior: prior}
+  line: {use: scratch, for: {sigma: $sigmas}, image: unit}
   all: {use: combine, models: [step, line], weights: {line: 0.1}}
   belief: {use: posterior, evidence: all}
   edges: {use: decide, belief: belief}
