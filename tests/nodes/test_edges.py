@@ -266,3 +266,10 @@ def test_the_tutorials_scratch_model_removes_scratches_in_12_bits(tmp_path, monk
     best, spoilt, mended = (truth.matches(e).f_measure for e in (run(plain), run(scratched), mine))
     assert spoilt < best - 0.1
     assert mended > best - 0.07  # where two scratches cross, no model fits
+
+
+def test_a_rare_object_far_brighter_than_the_rest_keeps_its_whole_outline():
+    clean, distance = disc(512, 9, contrast=20000, background=100)
+    edges = run(np.random.default_rng(0).normal(ndimage.gaussian_filter(clean, 0.6), 3))
+    assert ndimage.binary_fill_holes(edges)[256, 256]
+    assert np.mean(abs(distance[edges]) < 2) > 0.9

@@ -1,7 +1,9 @@
 """How much of a window's misfit the error of a template accounts for."""
 
 from graphvision_nodes.ops.compiling import inlined
-from graphvision_nodes.ops.simd import Vector, maximum, minimum
+from graphvision_nodes.ops.simd import Vector, log, maximum, minimum, where
+
+_HEADROOM = 9.0  # a step of two thirds of the range has a variance of a ninth of its square
 
 
 @inlined
@@ -12,3 +14,14 @@ def variance_inflation(residual: Vector, explained: Vector, template_error: floa
     at a share of what the template explains, so that texture does not pass for an edge.
     """
     return maximum(minimum(residual - 1.0, explained * template_error), 1.0)
+
+
+@inlined
+def log_inflation(inflation: Vector, explained: Vector, levels: float) -> Vector:
+    """The log of `variance_inflation`, as the density pays for it. `levels` is in noise units.
+
+    A rare, bright object can exceed the image's range, and then ignorance over that range is no
+    fair rival. So the misfit of such an edge costs what it would if the edge were within the range.
+    """
+    beyond = maximum(explained * (_HEADROOM / (levels * levels)), 1.0)
+    return where(inflation > beyond, log(inflation / beyond), 0.0)

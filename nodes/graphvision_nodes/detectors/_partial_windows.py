@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes.detectors._misfit import variance_inflation
+from graphvision_nodes.detectors._misfit import log_inflation, variance_inflation
 from graphvision_nodes.detectors.filter_bank import Bases
 from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.planes import aligned
@@ -25,7 +25,6 @@ from graphvision_nodes.ops.simd import (
     sqrt,
     store,
     store_first,
-    where,
 )
 
 
@@ -70,7 +69,8 @@ def mix(
         most = maximum(load(gains, (hypotheses + h) * LANES), most)
     inflation = variance_inflation((scatter - most) / freedom, most / freedom, bases.template_error)
     rate = 0.5 / inflation
-    base -= scatter * rate + where(inflation > 1.0, 0.5 * freedom * log(inflation), 0.0)
+    levels = math.exp(bases.log_levels) / bases.sigma
+    base -= scatter * rate + 0.5 * freedom * log_inflation(inflation, most / freedom, levels)
     for h in range(hypotheses):
         gain = load(gains, h * LANES) + load(gains, (hypotheses + h) * LANES) * rate
         store(gains, h * LANES, gain)

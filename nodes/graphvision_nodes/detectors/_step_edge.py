@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array, Region, Tile
-from graphvision_nodes.detectors._misfit import variance_inflation
+from graphvision_nodes.detectors._misfit import log_inflation, variance_inflation
 from graphvision_nodes.detectors._step_shapes import (
     INVERSE_NORM,
     MEAN,
@@ -192,19 +192,16 @@ def _add_level(
 
 @inlined
 def _log_fit(
-    noise: Array, level: int, inflation: Vector, residual: Vector, freedom: Vector, unseen: Vector
-) -> Vector:
+    noise: Array, level: int, inflation: Vector, energy: Vector, residual: Vector, freedom: Vector,
+    unseen: Vector,
+) -> Vector:  # fmt: skip
     """Eq. 7 for the best hypothesis, at a noise level whose variance is raised by `inflation`."""
-    log_spread = splat(noise[0, level])
+    log_spread, sharpness = splat(noise[0, level]), noise[1, level]
     if simd.any_of(inflation > 1.0):
-        log_spread = where(inflation > 1.0, log_spread + 0.5 * simd.log(inflation), log_spread)
+        levels = math.sqrt(2 * math.pi) / noise[2, level]
+        log_spread += 0.5 * log_inflation(inflation, energy * sharpness, levels)
     # The window's mean and each unobserved pixel have density 1/levels.
-    return (
-        0.0
-        - unseen * noise[4, level]
-        - freedom * log_spread
-        - residual * noise[1, level] / inflation
-    )
+    return 0.0 - unseen * noise[4, level] - freedom * log_spread - residual * sharpness / inflation
 
 
 @kernel
@@ -249,7 +246,8 @@ def _scan(
                     inflation = variance_inflation(
                         misfit * sharpness[level], energy * sharpness[level], template_error
                     )
-                    fit = constant + _log_fit(noise, level, inflation, residual, freedom, unseen)
+                    fit = _log_fit(noise, level, inflation, energy, residual, freedom, unseen)
+                    fit += constant
                     store(fits, 2 * level * LANES, fit)
                     store(fits, (2 * level + 1) * LANES, inflation)
                     top = maximum(fit, top)

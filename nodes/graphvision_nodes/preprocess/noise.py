@@ -192,9 +192,15 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     first = powers[0]
     excess = variances[0] / max(first.high, 1e-30)
     contrast = max(spread * gain / float(sigmas[0]), _LEAST_CONTRAST)
+    # Colours can differ by much more than their greys.
+    widest = (
+        max(contrast, _spread(directions[0] @ blocks.mean(2)) / float(sigmas[0]))
+        if len(blocks) > 1
+        else contrast
+    )
     whitening = directions / (sigmas[:, None] * size)
     return NoiseEstimate(
-        Noise(origin, growth / size, least, whitening, max(1.5 * contrast, _LEAST_RANGE)),
+        Noise(origin, growth / size, least, whitening, max(1.5 * widest, _LEAST_RANGE)),
         sigma=float(sigmas[0]) * size / gain,
         contrast=min(contrast, _MOST_CONTRAST),
         slope=math.sqrt(max(first.tilt / variances[0] - 1, 0) / spectrum.TILT_PER_SLOPE),
