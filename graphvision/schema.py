@@ -86,7 +86,12 @@ def _node_schema(node: NodeType) -> Schema:
 def _nested_schema(document: Document) -> Schema:
     ports = dict.fromkeys(document.inputs, _WIRE)
     params: dict[str, Schema] = {name: {} for name in [*document.params, "weights"]}
-    return _keys(document.description, ports, params, list(ports))
+    return _keys(
+        document.description,
+        ports,
+        params,
+        [name for name in ports if name not in document.optional],
+    )
 
 
 def _keys(

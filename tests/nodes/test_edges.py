@@ -272,4 +272,4 @@ def test_a_rare_object_far_brighter_than_the_rest_keeps_its_whole_outline():
     clean, distance = disc(512, 9, contrast=20000, background=100)
     edges = run(np.random.default_rng(0).normal(ndimage.gaussian_filter(clean, 0.6), 3))
     assert ndimage.binary_fill_holes(edges)[256, 256]
-    assert np.mean(abs(distance[edges]) < 2) > 0.9
+    assert abs(distance[edges & (distance < 40)]).max() < 2
