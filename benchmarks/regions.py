@@ -1,29 +1,31 @@
 """`regions` against Otsu's threshold and a watershed: accuracy, calibration and speed.
 
-Usage: python benchmarks/regions.py [FOLDER] [--speed]
+Usage: python benchmarks/regions.py [FOLDER] [--speed [--cpu]]
 
-FOLDER holds `images/` and `labels/`. The pictures that `regions_fit.py` leaves out are scored.
+FOLDER holds labelled images that the weights were not fitted on. Images whose names start with the
+same word are scored together. `--speed` times mosaics of its grey images, or else of drawn fields.
 """
 
 import argparse
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from regions_scenes import field, labelled, matched
 from scipy import ndimage
 from skimage import feature, filters, segmentation
 from timing import median_seconds
 
 import graphvision
-from graphvision import Array
+from graphvision import Array, RunOptions
+from graphvision_nodes.evaluation.objects import ObjectCounts, score_objects
+from graphvision_nodes.fitting import Example, drawn_examples, read_examples
+from graphvision_nodes.fitting.objects import outcomes
 
 REGIONS = graphvision.load("regions")
-
-
-def ours(image: Array) -> dict[str, Array]:
-    return REGIONS.run(image=image)
+UNSEEN_SEED = 99
 
 
 def peer(image: Array) -> Array:
@@ -38,47 +40,76 @@ def peer(image: Array) -> Array:
     return np.asarray(segmentation.watershed(-distance, ndimage.label(seeds)[0], mask=solid))
 
 
-def f_measure(found: Sequence[Array], truths: Sequence[Array]) -> float:
-    hits = sum(matched(*pair).sum() for pair in zip(found, truths, strict=True))
-    return float(2 * hits / sum(np.count_nonzero(np.unique(one)) for one in [*found, *truths]))
+def with_bright_objects(example: Example) -> Array:
+    """The peer is told the polarity."""
+    grey, inside = example.image.grey(), example.objects() > 0
+    return -grey if inside.any() and grey[inside].mean() < grey[~inside].mean() else grey
 
 
-def accuracy(name: str, fields: list[tuple[Array, Array]], with_peer: bool) -> None:
-    images, truths = zip(*fields, strict=True)
-    results = [ours(image) for image in images]
-    found = [np.asarray(result["regions"]) for result in results]
-    print(f"{name}, {len(fields)} fields: F {f_measure(found, truths):.3f}")
-    if with_peer:
-        print(f"  Otsu and watershed: F {f_measure([peer(image) for image in images], truths):.3f}")
-    stated = np.concatenate([result["measurements"]["probability"] for result in results])
-    right = np.concatenate([matched(*pair) for pair in zip(found, truths, strict=True)])
-    for low, high in ((0.5, 0.7), (0.7, 0.9), (0.9, 0.97), (0.97, 1)):
+def accuracy(name: str, examples: Sequence[Example]) -> None:
+    ours, theirs, rows = ObjectCounts(), ObjectCounts(), []
+    for example in examples:
+        result, truth = REGIONS.run(image=example.image), example.objects()
+        found, table = result["regions"].values, result["measurements"]
+        ours += score_objects(found, truth)
+        theirs += score_objects(peer(with_bright_objects(example)), truth)
+        true_area = np.bincount(truth.ravel())
+        under = truth[np.rint(table["y"]).astype(int), np.rint(table["x"]).astype(int)]
+        excess = np.where(under > 0, table["area"] - true_area[under], np.nan)
+        rows.append([table["probability"], outcomes(found, example).is_whole[1:], excess])
+    stated, right, excess = np.hstack(rows)
+    print(
+        f"{name}, {len(examples)} fields: F {ours.f_measure:.3f} against {theirs.f_measure:.3f};"
+        f" count error {ours.count_error:.1%} against {theirs.count_error:.1%};"
+        f" median area error {np.nanmedian(excess[right > 0]):+.0f} pixels"
+    )
+    for low, high in ((0, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 0.97), (0.97, 1)):
         if (part := (stated > low) & (stated <= high)).any():
             print(
                 f"  stated {stated[part].mean():.2f}, right {right[part].mean():.2f} of {sum(part)}"
             )
 
 
-def speed(images: list[Array]) -> None:
-    seconds = np.array([median_seconds([partial(ours, i), partial(peer, i)], 1) for i in images])
-    (mine, theirs), pixels = seconds.sum(0), sum(image.size for image in images)
-    print(f"{pixels / mine / 1e6:.1f} Mpx/s, {mine / theirs:.2f}× the peer's time")
-    print(f"  on the worst field {max(seconds[:, 0] / seconds[:, 1]):.2f}×")
+def mosaics(examples: Sequence[Example], side: int, count: int) -> list[Array]:
+    """Each repeats the corner of one image, mirrored, so that it is one kind of field."""
+    pictures = [with_bright_objects(each) for each in examples if not each.image.is_colour]
+    chosen = [pictures[(2 * i + 1) * len(pictures) // (2 * count)] for i in range(count)]
+    corners = [picture[:side, :side] for picture in chosen]
+    return [np.pad(c, [(0, side - n) for n in c.shape], "symmetric") for c in corners]
+
+
+def cpu_seconds(job: partial[object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def speed(examples: Sequence[Example], cpu: bool) -> None:
+    options = RunOptions(threads=1) if cpu else None
+    REGIONS.run(image=examples[0].image)
+    for side, count, rounds in ((512, 12, 3), (4096, 1 if cpu else 3, 1)):
+        seconds = np.zeros(2)
+        for image in mosaics(examples, side, count):
+            jobs = [partial(REGIONS.run, options, image=image), partial(peer, image)]
+            seconds += list(map(cpu_seconds, jobs)) if cpu else median_seconds(jobs, rounds)
+        mine, theirs = seconds / count
+        print(
+            f"{side}²: {mine * 1e3:.0f} ms against {theirs * 1e3:.0f}, {theirs / mine:.1f}× as fast"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--speed", action="store_true")
-    arguments = parser.parse_args()
-    drawn = [field(seed) for seed in range(40)]
-    real = labelled(arguments.folder)[1::2] if arguments.folder else []
-    if arguments.speed:
-        speed([image for image, _ in real or drawn])
+    parser.add_argument("--cpu", action="store_true", help="processor time on one thread")
+    asked = parser.parse_args()
+    kinds = defaultdict(list)
+    for each in read_examples(asked.folder) if asked.folder else ():
+        kinds[each.name.partition("-")[0] if "-" in each.name else asked.folder.name].append(each)
+    drawn = drawn_examples("objects", 100, UNSEEN_SEED)
+    if asked.speed:
+        speed([each for kind in kinds.values() for each in kind] or drawn, asked.cpu)
     else:
-        accuracy("Drawn cells", drawn[::2], with_peer=False)
-        accuracy("Drawn parts", drawn[1::2], with_peer=False)
-        if real:
-            accuracy(arguments.folder.name, real, with_peer=True)
-        empty = np.random.default_rng(0).normal(500, 20, (512, 512))
-        print(f"Empty field: {len(ours(empty)['measurements'])} objects; peer {peer(empty).max()}")
+        for name, examples in {**kinds, "drawn": drawn}.items():
+            accuracy(name, examples)

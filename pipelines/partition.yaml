@@ -1,6 +1,6 @@
 version: 1
 description: Regions with no background, so that every pixel belongs to one, and their measurements.
-inputs: {image: Image}
+inputs: {image: Image, signal: optional Channels}
 params: {miss_cost: 1}
 nodes:
   found: {use: edges, image: image}
@@ -11,4 +11,5 @@ nodes:
     regions: merged.regions
     image: image
     probability: merged.probability
+    signal: signal
 outputs: {regions: merged.regions, measurements: measurements}

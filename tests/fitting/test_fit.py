@@ -156,3 +156,22 @@ def test_bad_labels_are_refused_before_any_training(folder, labels, message):
             imagecodecs.imwrite(path, labels.astype(np.uint8))
     with pytest.raises(InputError, match=message):
         run_command("learned.yaml", "set", "-o", "w.npz", "--truth-kind", "regions")
+
+
+def test_the_weights_of_regions_are_refitted_whole_and_suit_no_other_pipeline(folder):
+    result = fit("regions", folder, steps=2, options=graphvision.RunOptions(1))
+    [*_, record] = result.weights.fitted_on
+    assert record["examples"] == [{"count": 2, "first": "0.tif"}]
+    assert result.after["F of regions"] >= result.before["F of regions"]
+    result.save("w.npz")
+    assert (
+        graphvision.load("regions", weights="w.npz").graph.instances["learned"].parameters["model"]
+    )
+    with pytest.raises(graphvision.PipelineError, match="fitted for the pipeline 'regions'"):
+        graphvision.load("pooled.yaml", weights="w.npz")
+
+
+def test_a_pipeline_with_no_score_is_refused():
+    pipeline = graphvision.from_yaml(POOLED.replace("{probability: probability}", "{both: both}"))
+    with pytest.raises(InputError, match="no output of pipeline can be scored"):
+        fit(pipeline, logistic_examples())

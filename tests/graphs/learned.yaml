@@ -2,6 +2,7 @@ inputs: {image: Image}
 nodes:
   contrast: {use: estimate_contrast, image: image}
   normal: {use: normalise, image: image, contrast: contrast}
+  level: {use: remove_shading, image: image}
   learned:
     use: network
     image: normal

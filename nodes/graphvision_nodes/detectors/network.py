@@ -1,5 +1,6 @@
 """A convolutional network as a detector."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -26,7 +27,8 @@ Halvings: TypeAlias = Annotated[int, Field(ge=0, le=5)]
 Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
 
 
-def _halo(reach: int, halvings: int) -> int:
+def _halo(reach: int, halvings: int, smoothing: float) -> int:
+    reach += math.ceil(3 * smoothing)
     return FILL + ((reach + 4) << halvings) - 4  # the pyramid reaches 4 pixels a level
 
 
@@ -76,6 +78,7 @@ def network(
     stride: Pixels = 32,
     prior: list[PositiveFloat] | None = None,
     halvings: Halvings = 0,
+    smoothing: Annotated[float, Field(ge=0, le=8)] = 0.0,
     architecture: str = "unet",
     tile: Tile = None,
 ) -> LabelRatios:
@@ -95,9 +98,11 @@ def network(
         stride: What the network needs its input's sides to be multiples of.
         prior: How common each label was in training; equally, unless stated.
         halvings: How often the image is halved before the network sees it.
+        smoothing: The standard deviation of a Gaussian on the logits, in the pixels that the
+            network sees. It keeps uncertain outlines from being ragged.
         architecture: What `graphvision fit` trains.
     """
-    from graphvision_nodes.ops.filters import doubled
+    from graphvision_nodes.ops.filters import doubled, gaussian
 
     _check_prior(labels, prior)
     samples = image.floats()
@@ -106,8 +111,9 @@ def network(
     top, left = tile.top % cell, tile.left % cell
     aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
     levels = pyramid(aligned, halvings)
-    if halvings:
+    if halvings or smoothing:
         logits = predict(model, levels.pop(), stride)
+        logits = gaussian(logits, smoothing, 2) if smoothing else logits
         for level in reversed(levels):
             logits = doubled(logits, level.shape[1:])
         cells = logits[:, None, None]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -103,10 +104,9 @@ def fit(
     ] = False,
 ) -> None:
     """Fit a pipeline to labelled images, and write its weights. Ctrl-C keeps the best so far."""
-    import time
-
     from graphvision import Fittable
     from graphvision_nodes import fitting
+    from graphvision_nodes.fitting.fitter import truth_kind_for
 
     started = time.monotonic()
     if not folders and not scenes:
@@ -115,9 +115,10 @@ def fit(
     for path in plugins or []:
         load_plugin(path)
     start = Fittable.load(pipeline, **dict(map(read_setting, settings or [])))
+    kind = truth_kind_for(start) if truth_kind == TruthKind.AUTO else truth_kind
     sources = [
-        *(fitting.read_examples(folder, truth, truth_kind) for folder in folders or []),
-        *(fitting.drawn_examples(kind, count, seed) for kind in scenes or []),
+        *(fitting.read_examples(folder, truth, kind) for folder in folders or []),
+        *(fitting.drawn_examples(name, count, seed) for name in scenes or []),
     ]
     with _progress() as progress:
         result = fitting.fit(

@@ -27,7 +27,7 @@ SCENES = {
     "parts": "graphvision_nodes.fitting.poses:parts_example",
     "boundaries": "graphvision_nodes.fitting.examples:_boundary_scene",
 }
-_KEPT = 2048  # how many of a lazy sequence's items stay in memory
+_KEPT = 4096  # how many of a lazy sequence's items stay in memory
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 32
 _FEWEST_WHOLE = 5  # of fewer images than this, a strip of each is held out instead
 
@@ -153,7 +153,7 @@ def _object_field(seed: int) -> Example:
     from graphvision_nodes.scenes.objects import object_field
 
     image, labels = object_field(seed)
-    return Example(f"objects-{seed}", Image.convert(image), labels)
+    return Example(f"objects-{seed}", Image(image), labels)
 
 
 def _varied_scene(seed: int) -> Example:

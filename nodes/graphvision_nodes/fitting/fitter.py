@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from graphvision import Fittable, InputError, Pipeline, RunOptions, WeightsFile, write_atomically
+from graphvision_nodes.evaluation.labelled import TruthKind
 from graphvision_nodes.fitting.budget import Budget
 from graphvision_nodes.fitting.examples import Example, hold_out, read_examples
 from graphvision_nodes.fitting.job import Job, inputs_for
@@ -80,6 +81,11 @@ def _for_outputs(pipeline: Fittable, names: Sequence[str]) -> Fittable:
     return replace(pipeline, graph=graph)
 
 
+def truth_kind_for(pipeline: Fittable) -> TruthKind:
+    """A pipeline that finds regions is taught regions, however thin they are."""
+    return TruthKind.REGIONS if "regions" in pipeline.graph.outputs else TruthKind.AUTO
+
+
 def _chosen_nodes(pipeline: Fittable, only: Sequence[str]) -> list[str]:
     nodes = list(pipeline.nodes)
     if not nodes:
@@ -124,10 +130,16 @@ def fit(
     start = replace(start, options=options or start.options)
     start = _for_outputs(start, outputs) if outputs else start
     nodes = _chosen_nodes(start, only)
-    read = [read_examples(each) if isinstance(each, str | PathLike) else each for each in sources]
+    kind = truth_kind_for(start)
+    read = [read_examples(s, kind=kind) if isinstance(s, str | PathLike) else s for s in sources]
     for source in read or [()]:
         _check_labels(source)
     fitters = {node: _fitter(start, node) for node in nodes}
+    if {*fitters.values()} == {tune} and not measures(start, start.graph.outputs):
+        raise InputError(
+            f"no output of {start.name} can be scored; it needs a Posterior, or one that is named"
+            " `probability`, `edges` or `regions`"
+        )
     training, held_out = hold_out(read, seed)
     began = time.monotonic()
     before = _held_out_scores(start, held_out)

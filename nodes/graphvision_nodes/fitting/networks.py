@@ -1,6 +1,7 @@
 """The fitter of `network`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -52,6 +53,8 @@ def fit_network(job: Job) -> Iterator[dict[str, Any]]:
         recipe = Recipe(crop=partial(varied_crop, turn=False))
     if values["model"] is None:
         values |= recipe.build(len(labels), job.seed)._asdict()
+    else:  # gentler steps keep more of what it knows
+        recipe = replace(recipe, learning_rate=recipe.learning_rate / 2)
     samples, held_out = (each_of(e, partial(_sample, job)) for e in (job.training, job.held_out))
     counts: Any = sum(
         (each.target * (each.weight[0] > 0)).reshape(len(labels), -1).sum(1, float)

@@ -21,7 +21,7 @@ def basins(height: Array, within: Array | None = None, dip: float | None = None)
     """
     inner = (slice(1, -1),) * height.ndim
     padded = np.full(np.add(height.shape, 2), -np.inf, np.float32)
-    np.copyto(padded[inner], height, where=True if within is None else within)
+    padded[inner] = height if within is None else np.where(within, height, np.float32(-np.inf))
     strides = np.array(padded.strides) // padded.itemsize
     offsets = itertools.product((-1, 0, 1), repeat=height.ndim)
     steps = tuple(int(np.dot(offset, strides)) for offset in offsets if any(offset))

@@ -1,63 +1,182 @@
 """Bringing any image to the range that learned models expect."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphvision import Array, Image, Tensor, node
-from graphvision_nodes.preprocess.sampling import BLOCK, sample_blocks
+from graphvision import Array, Image, Region, Table, Tensor, Tile, node, read_blocks
 
-_PATCHES = 8
-_TOP = 0.998  # the quantile of the deviations from the median that counts as full contrast
+_TOP = 0.998  # the quantile of the deviations from the background that counts as full contrast
 _LEAST_CONTRAST = 6.0  # in units of the noise, so that the noise of an empty picture stays small
+_FEWEST_STEPS = 4.0  # the same, in steps of an integer image
+_CELLS = 120  # along each side of the sample, unless that would leave wider gaps than below
+_WIDEST_STEP, _MOST_CELLS = 7, 600
+_TERMS = 3  # the shading is quadratic along each axis
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast(Tensor):
-    """An image's typical level, and how far its contents depart from it.
+    """An image's background, and how far its contents depart from it.
 
     Attributes:
-        centre: The median of each channel. `numpy.asarray` gives it.
-        spread: The deviation from `centre` that counts as full contrast.
+        background: (channels, n, n): the coefficients of a polynomial in y and x, which run from -1
+            to 1 across the image. n is 1 for an even background. `numpy.asarray` gives them.
+        spread: The deviation from the background that counts as full contrast.
         knee: The deviation beyond which `normalise` compresses.
+        noise: The rough standard deviation of the noise.
+        is_padded: Whether zeros surround the picture and are no part of it.
     """
 
-    centre: Array
+    background: Array
     spread: float
     knee: float
+    noise: float = 0.0
+    is_padded: bool = False
 
     def array(self) -> Array:
-        return self.centre
+        return self.background
+
+    def shown_as(self) -> Table:
+        facts = {"spread": self.spread, "knee": self.knee, "padded": self.is_padded}
+        facts = {"background": self.background[:, 0, 0].mean(), **facts}
+        return Table({name: np.array([value]) for name, value in facts.items()})
 
 
-def _contrast(blocks: Array) -> Contrast:
-    """From (channels, blocks, side, side) samples, all observed."""
-    centre = np.median(blocks[..., ::3, ::3].reshape(len(blocks), -1), 1)
-    deviation = np.abs(blocks - centre[:, None, None, None]).max(0)
-    # The least of four neighbours ignores hot pixels.
-    solid = np.minimum(deviation[:, ::2], deviation[:, 1::2])
-    solid = np.minimum(solid[..., ::2], solid[..., 1::2])
-    noise = float(np.median(np.abs(blocks[..., ::4, 0] - blocks[..., ::4, 1]))) / 0.954
-    spread = max(np.quantile(solid, _TOP), solid.max() / 20, _LEAST_CONTRAST * noise) or 1.0
-    knee = spread * min(0.5, 4 * math.sqrt(noise / spread) or 0.5)
-    return Contrast(centre, float(spread), knee)
+def _powers(pixels: Array, length: int) -> Array:
+    return np.vander((2 * pixels + 1) / length - 1, _TERMS, increasing=True)
 
 
-@node(samples=True, dims=(2, 3))
+def _positions(length: int) -> Array:
+    """Evenly spread pairs of neighbouring rows or columns, from the first to the last."""
+    count = min(max(_CELLS, length // _WIDEST_STEP), _MOST_CELLS, max(length // 2, 1))
+    firsts = np.linspace(0, max(length - 2, 0), count).astype(int)
+    return np.ravel(np.minimum(firsts[:, None] + np.arange(2), length - 1))
+
+
+def _sample(image: Image, rows: Array, columns: Array) -> Array:
+    """The channels at these rows and columns, in float64."""
+    sample = np.empty((image.channels.shape[0], len(rows), len(columns)))
+    for core, _, (part,) in read_blocks(image):
+        top, bottom = np.searchsorted(rows, [core.top, core.top + core.height])
+        left, right = np.searchsorted(columns, [core.left, core.left + core.width])
+        y, x = rows[top:bottom] - core.top, columns[left:right] - core.left
+        picked = part.map_pixels(lambda array, y=y, x=x: array.take(y, -2).take(x, -1))
+        sample[:, top:bottom, left:right] = picked.floats(np.float64)
+    return sample
+
+
+def _is_padded(sample: Array) -> bool:
+    """Whether the nonzero samples are one large convex patch with noise, and zeros lie around."""
+    inside = np.asarray(sample.any(0))
+    if not 0.3 < inside.mean() < 1:
+        return False
+    for lines in (inside, inside.T):
+        spans = lines.shape[1] - lines.argmax(1) - lines[:, ::-1].argmax(1)
+        if spans[lines.any(1)].sum() > 1.001 * inside.sum():
+            return False
+    return bool(np.mean((sample[0, :, ::2] != sample[0, :, 1::2])[inside[:, ::2]]) > 0.3)
+
+
+def _quantile(values: Array, share: float) -> float:
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
+def _medians(values: Array) -> Array:
+    return np.array([_quantile(channel, 0.5) for channel in values.T])
+
+
+def _shading(values: Array, design: Array) -> Array:
+    """Coefficients that fit the slopes between neighbouring samples, by least absolute deviations.
+
+    Objects of any size and polarity change only the few slopes that cross their outlines.
+    """
+    slopes, terms = (
+        np.vstack([np.diff(each, axis=axis).reshape(-1, each.shape[2]) for axis in (0, 1)])
+        for each in (values, design)
+    )
+    seen = np.isfinite(slopes).all(1)
+    slopes, terms, weights = slopes[seen], terms[seen], np.ones(seen.sum())
+    coefficients = np.zeros((design.shape[2], values.shape[2]))
+    for _ in range(4 if len(slopes) > 10 * len(coefficients) else 0):
+        weighted = terms.T * weights
+        normal = weighted @ terms + 1e-9 * np.eye(len(coefficients))
+        coefficients = np.linalg.solve(normal, weighted @ slopes)
+        misfit = np.abs(slopes - terms @ coefficients).max(1)
+        weights = 1 / (misfit / (_quantile(misfit, 0.5) or 1) + 1)
+    return coefficients
+
+
+def _background(sample: Array, down: Array, across: Array) -> Array:
+    """The median of each channel or, where shading outweighs all else, a polynomial."""
+    step = max(math.isqrt(int(np.isfinite(sample[0]).sum()) // 900), 1)
+    values = np.moveaxis(sample[:, ::step, ::step], 0, -1)
+    seen = np.isfinite(values).all(-1)
+    if not seen.any():
+        return np.nanmedian(sample, (1, 2), keepdims=True)
+    design = np.kron(down[::step], across[::step]).reshape(*seen.shape, -1)
+    coefficients, level = _shading(values, design), _medians(values[seen])
+    flattened = values[seen] - design[seen] @ coefficients
+    coefficients[0] = _medians(flattened)
+    before, after = np.abs(values[seen] - level), np.abs(flattened - coefficients[0])
+    if 3 * _quantile(after, 0.6) < _quantile(before, 0.6):
+        return coefficients.T.reshape(-1, _TERMS, _TERMS)
+    return level[:, None, None]
+
+
+def _noise(sample: Array, image: Image) -> float:
+    """From the median step between neighbours or, if sensors smear it, between next neighbours."""
+    grey = image.patches(6, 8).grey(np.float64)
+    smeared = 0.85 * np.diff(grey[:, ::2], 2) / math.sqrt(3)  # second differences ignore shading
+    steps = np.abs(sample[:, ::4, ::2] - sample[:, ::4, 1::2]), np.abs(smeared)
+    # The median step between two samples of unit noise is 0.954.
+    return max(_quantile(np.append(each[np.isfinite(each)], 0), 0.5) for each in steps) / 0.954
+
+
+def _surface(background: Array, down: Array, across: Array) -> Array:
+    """Summed term by term, so that a pixel's value does not depend on the tile."""
+    if background.shape[1] == 1:
+        return background
+    along = sum(background[:, :, k, None] * across[:, k] for k in range(_TERMS))
+    return np.asarray(sum(down[:, k, None] * np.asarray(along)[:, k, None] for k in range(_TERMS)))
+
+
+@node(samples=True, memory=8)
 def estimate_contrast(image: Image) -> Contrast:
-    """An image's typical level and contrast, for `normalise`.
+    """An image's background and contrast, for `normalise`.
+
+    Hot pixels are ignored, and so is a border of zeros, such as registration leaves.
 
     Args:
-        image: Only a sample of it is read.
+        image: A regular sample of it is used.
     """
-    blocks = sample_blocks(image, 16)
-    return _contrast(blocks.reshape(len(blocks), -1, BLOCK, BLOCK))
+    rows, columns = map(_positions, image.extent)
+    sample = _sample(image, rows, columns)
+    if is_padded := _is_padded(sample):
+        sample[:, ~sample.any(0)] = np.nan
+    if not np.isfinite(sample).all(0).any():
+        return Contrast(np.zeros((len(sample), 1, 1)), 1.0, 0.5)
+    down, across = _powers(rows, image.extent[0]), _powers(columns, image.extent[1])
+    background = _background(sample, down, across)
+    sample -= _surface(background, down, across)
+    noise = _noise(sample, image)
+    # The least of four neighbours ignores hot pixels.
+    solid = np.abs(sample, out=sample).max(0)
+    solid = np.minimum(solid[::2], solid[1::2])
+    solid = np.minimum(solid[:, ::2], solid[:, 1::2])
+    solid = np.append(solid[np.isfinite(solid)], 0)
+    spread = max(_quantile(solid, _TOP), solid.max() / 20, _LEAST_CONTRAST * noise)
+    # Differences at the limit of the samples' precision are no contrast.
+    least = _FEWEST_STEPS if image.channels.dtype.kind in "iu" else 1e-6 * np.abs(background).max()
+    spread = max(spread or np.nanmax(sample), least) or 1.0
+    knee = spread * min(0.5, max(4 * math.sqrt(noise / spread), 0.03) if noise else 0.5)
+    return Contrast(background, float(spread), float(knee), noise, is_padded)
 
 
 @node(halo=0)
-def normalise(image: Image, contrast: Contrast) -> Image:
-    """The image with its median at 0 and its full contrast at ±1, as learned models expect it.
+def normalise(image: Image, contrast: Contrast, *, tile: Tile = None) -> Image:
+    """The image with its background at 0 and its full contrast at ±1, as learned models expect it.
 
     Larger deviations are compressed, by the inverse hyperbolic sine, so that dim objects stay
     visible beside bright ones. Gain, offset and dtype make no difference to the result.
@@ -66,6 +185,16 @@ def normalise(image: Image, contrast: Contrast) -> Image:
         image: Grey or colour.
         contrast: From `estimate_contrast`.
     """
-    centred = (image.floats(np.float64) - contrast.centre[:, None, None]) / contrast.knee
-    scale = 1 / math.asinh(contrast.spread / contrast.knee)
-    return image.with_channels(np.arcsinh(centred.astype(np.float32)) * np.float32(scale))
+    tile, dtype = tile or Region.whole(image.extent), image.channels.dtype
+    samples = image.floats(np.float32 if dtype.itemsize <= 2 else np.float64)
+    down = _powers(tile.top + np.arange(tile.height), tile.image_height)
+    across = _powers(tile.left + np.arange(tile.width), tile.image_width)
+    centred = samples - _surface(contrast.background, down, across).astype(samples.dtype)
+    centred /= contrast.knee
+    normal = centred.clip(-1e6, 1e6, out=centred).astype(np.float32, copy=False)
+    np.arcsinh(normal, out=normal)
+    normal /= (full := math.asinh(contrast.spread / contrast.knee))
+    if contrast.is_padded:
+        normal[:, ~samples.any(0)] = np.nan
+    noise = max(contrast.noise / contrast.knee / full, 1e-3)
+    return replace(image.with_channels(normal), levels=2.0, noise=noise)

@@ -1,129 +1,108 @@
-"""Closed outlines: the level lines of a surface along which boundary evidence adds up."""
+"""The outlines of regions as polygons, in the formats of QuPath and ImageJ."""
 
-from typing import Annotated, Literal
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
-from pydantic import Field
 
-from graphvision import (
-    Array,
-    Evidence,
-    Image,
-    LabelMap,
-    NonNegativeFloat,
-    node,
-    parallel_map,
-)
-from graphvision_nodes.ops.borders import cracks, grown, log_ratio, mean_by, ranked
+from graphvision import Array, LabelMap, Region, Table, map_objects
 
-_HOLE_STRENGTH = 0.8
+# Closed rings of x, y: an outline, and then those of its holes.
+Polygon: TypeAlias = list[Array]
+
+_MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a path in ImageJ's composite ROIs
 
 
-@node(memory=110)
-def closed_outlines(
-    surface: Image,
-    evidence: Evidence,
-    *,
-    polarity: Literal["any", "bright", "dark"] = "any",
-    cost: NonNegativeFloat = 10.0,
-) -> LabelMap:
-    """The regions whose outlines together have the greatest likelihood of being boundaries.
+class Regions(LabelMap):
+    """Numbered objects, with 0 for the background.
 
-    Every level line of the surface is a candidate, so each object gets a threshold of its own,
-    and its outline is closed even where the evidence lapses.
-
-    Args:
-        evidence: From any detector with the label "boundary".
-        polarity: Whether objects are brighter or darker than what surrounds them.
-        cost: The prior log odds against one more region.
+    `graphvision run` also writes their outlines, as .geojson for QuPath and .zip for ImageJ.
     """
-    from graphvision_nodes.ops.filters import gradient
-    from graphvision_nodes.regions._level_sets import best_level_sets, outline_changes
 
-    height = np.pad(np.ascontiguousarray(surface.grey()), 1, constant_values=np.nan)
-    ratio = np.pad(log_ratio(evidence), 1)
-    # A crack stands for as much of a level line's length as it faces up the slope.
-    gain = abs(gradient(height)) + np.float32(1e-9)
-    gain *= ratio / (2 * np.sqrt(gain[0] ** 2 + gain[1] ** 2))
-    changes = np.empty_like(gain)
-    outline_changes(height, gain, changes)
-    frame = np.zeros(height.shape, np.int8)
-    frame[[1, -2]] += 1
-    frame[:, [1, -2]] += 1
-    rising = ranked(height, ~np.isnan(height))
+    def polygons(self) -> dict[int, list[Polygon]]:
+        """The connected parts of each region, by its label.
 
-    def outlines(dark: bool) -> Array:
-        order = rising if dark else rising[::-1].copy()
-        labels = np.zeros(height.shape, np.int32)
-        steps = changes[int(dark)].take(order), frame.take(order)
-        best_level_sets(order, *steps, height.shape[1], cost, labels.ravel())
-        return labels
+        Coordinates are in pixels from the first pixel's corner. An outline runs through the middles
+        of the outer pixel edges, so it holds the centres of exactly the region's pixels.
+        """
+        table = map_objects(_traced, self)
+        return dict(zip(table["label"].tolist(), table["polygons"], strict=True))
 
-    if polarity == "any":
-        bright, dark = parallel_map(outlines, [False, True])
-        found = _reconciled(bright, dark, ratio, np.isnan(height))
-    else:
-        found = outlines(polarity == "dark")
-    return LabelMap(np.ascontiguousarray(found[1:-1, 1:-1]))
+    def documents(self) -> Mapping[str, str | bytes]:
+        polygons = self.polygons()
+        return {".geojson": _geojson(polygons), ".zip": _imagej_rois(polygons)}
 
 
-def _reconciled(bright: Array, dark: Array, ratio: Array, missing: Array) -> Array:
-    """Where bright and dark regions claim the same boundaries, keep the better-supported kind."""
-    from scipy import ndimage
-
-    if not (bright.any() and dark.any()):
-        total: Array = bright + dark
-        return total
-    disputes, count = ndimage.label(grown((bright > 0) | (dark > 0), 1))
-
-    def rim(labels: Array) -> tuple[Array, Array]:
-        """The dispute that each region is in, and each dispute's evidence on such outlines."""
-        inner, outer = cracks(labels)
-        inner, outer = (side[labels.take(inner) > 0] for side in (inner, outer))
-        strength = ratio.take(inner) + ratio.take(outer)
-        strength = np.where(missing.take(outer), -abs(strength), strength)
-        dispute = np.zeros(labels.max() + 1, int)
-        dispute[labels.take(inner)] = disputes.take(inner)
-        return dispute, np.bincount(disputes.take(inner), strength, count + 1)
-
-    (of_bright, for_bright), (of_dark, for_dark) = rim(bright), rim(dark)
-    is_dark = for_dark > for_bright
-    kept = np.r_[~is_dark[of_bright], is_dark[of_dark]] & (np.r_[of_bright, of_dark] > 0)
-    new = np.cumsum(kept, dtype=np.int32) * kept
-    chosen: Array = new.take(bright) + new[len(of_bright) :].take(dark)
-    return chosen
+def _corners(ring: Array) -> Array:
+    """A closed ring without the points that lie in line with their neighbours."""
+    steps = np.diff(ring, axis=0)
+    corners = ring[:-1][(steps != np.roll(steps, 1, 0)).any(1)]
+    return np.vstack([corners, corners[:1]])
 
 
-@node
-def fill_false_holes(regions: LabelMap, surface: Image, evidence: Evidence) -> LabelMap:
-    """Fill the gaps within a region that are mere texture, such as a nucleus's nucleoli.
-
-    A hole stays if its outline has about as much evidence as the region's, or if it is unobserved.
-    """
-    from scipy import ndimage
-
-    labels = np.pad(regions.values, 1)
-    gaps, count = ndimage.label(labels == 0, np.ones((3, 3)))
-    if count == 1:
-        return regions
-    gaps = np.ascontiguousarray(gaps[1:-1, 1:-1])
-    inner, outer = cracks(regions.values)
-    strength = log_ratio(evidence, inner) + log_ratio(evidence, outer)
-    region, gap = regions.values.take(inner), gaps.take(outer)
-    owner = np.zeros(count + 1, np.int32)
-    owner[gap] = region
-    of_region = mean_by(region, strength, labels.max() + 1)[owner]
-    owner[mean_by(gap, strength, count + 1) > _HOLE_STRENGTH * of_region] = 0
-    owner[gap[owner[gap] != region]] = 0  # between two regions
-    owner[:2] = owner[gaps[np.isnan(surface.grey())]] = 0  # gap 1 holds the padding
-    return LabelMap(regions.values + owner.take(gaps))
+def _signed_area(ring: Array) -> float:
+    return float(ring[:-1, 0] @ ring[1:, 1] - ring[1:, 0] @ ring[:-1, 1]) / 2
 
 
-@node(halo=lambda radius: 2 * radius)
-def trim_regions(regions: LabelMap, *, radius: Annotated[int, Field(ge=0, le=32)] = 2) -> LabelMap:
-    """Remove slivers, such as those that run along the glow of a brighter neighbour.
+def _polygons(mask: Array, corner: Array) -> list[Polygon]:
+    from skimage import measure
 
-    Args:
-        radius: What stays is covered by discs of this radius that fit within the regions.
-    """
-    return LabelMap(regions.values * grown(~grown(regions.values == 0, radius), radius))
+    traced = measure.find_contours(np.pad(mask, 1), 0.5)
+    rings = sorted((_corners(ring[:, ::-1] + corner - 0.5) for ring in traced), key=_signed_area)
+    # A hole runs the other way round, and belongs to the smallest outline that holds it.
+    polygons = [[ring] for ring in rings if _signed_area(ring) > 0]
+    for hole in rings[: len(rings) - len(polygons)]:
+        next(p for p in polygons if measure.points_in_poly(hole[:1], p[0])[0]).append(hole)
+    return polygons
+
+
+def _traced(window: Region, regions: LabelMap) -> Table:
+    from graphvision_nodes.ops.runs import Runs
+
+    runs = Runs(regions.values)
+    polygons = np.empty(len(runs.names), object)
+    for row, (name, top, left, bottom, right) in enumerate(np.vstack([runs.names, *runs.box]).T):
+        mask = regions.values[top : bottom + 1, left : right + 1] == name
+        polygons[row] = _polygons(mask, np.array([left + window.left, top + window.top]))
+    return Table({"label": runs.names, "polygons": polygons})
+
+
+def _geojson(regions: Mapping[int, list[Polygon]]) -> str:
+    features = []
+    for label, polygons in regions.items():
+        parts = [[ring.tolist() for ring in polygon] for polygon in polygons]
+        kind, coordinates = ("Polygon", parts[0]) if len(parts) == 1 else ("MultiPolygon", parts)
+        feature = {
+            "type": "Feature",
+            "geometry": {"type": kind, "coordinates": coordinates},
+            "properties": {"objectType": "detection", "name": str(label)},
+        }
+        features.append(json.dumps(feature, separators=(",", ":")))
+    return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
+
+
+def _imagej_roi(label: int, polygons: list[Polygon]) -> bytes:
+    from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
+
+    rings = [ring[:-1] for polygon in polygons for ring in polygon]
+    roi = ImagejRoi.frompoints(np.vstack(rings), name=str(label))
+    roi.roitype = ROI_TYPE.POLYGON
+    if len(rings) > 1:
+        path = []
+        for ring in rings:
+            kinds = [_MOVE] + [_LINE] * (len(ring) - 1)
+            path += [*np.column_stack([kinds, ring]).ravel(), _CLOSE]
+        roi.roitype, roi.options, roi.n_coordinates = ROI_TYPE.RECT, ROI_OPTIONS.NONE, 0
+        roi.multi_coordinates, roi.shape_roi_size = np.array(path, np.float32), len(path)
+    return roi.tobytes()
+
+
+def _imagej_rois(regions: Mapping[int, list[Polygon]]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for label, polygons in regions.items():
+            archive.writestr(zipfile.ZipInfo(f"{label}.roi"), _imagej_roi(label, polygons))
+    return content.getvalue()

@@ -3,10 +3,9 @@
 import numpy as np
 
 from graphvision import Array, LabelMap, Mask, PositiveFloat, ProbabilityMap, node
-from graphvision_nodes.ops.borders import cracks, grown, mean_by
-from graphvision_nodes.regions.merging import Seams, agglomerate
-from graphvision_nodes.regions.objects import Accepted
-from graphvision_nodes.regions.touching import basins
+from graphvision_nodes.ops.borders import cracks, grown, mean_by, renumbered
+from graphvision_nodes.regions.acceptance import Accepted
+from graphvision_nodes.regions.outlines import Regions
 
 
 @node(memory=85)
@@ -14,17 +13,16 @@ def flood_between(edges: Mask, probability: ProbabilityMap) -> LabelMap:
     """Divide the picture along its edges, closing each gap in them at its narrowest.
 
     Args:
-        probability: Of a boundary. Pixels on the edges go to the side that they are nearer in it.
+        edges: The boundaries that were found, which may have gaps.
+        probability: Of a boundary. Pixels on the edges go to the side that it falls towards.
     """
-    from skimage import segmentation
+    from graphvision_nodes.ops.distances import depths
+    from graphvision_nodes.ops.filters import gaussian
+    from graphvision_nodes.ops.watershed import basins
 
     between = ~grown(edges.values, 1)
-    if not between.any():
-        return LabelMap(np.ones(edges.extent, np.int32))
-    seeds = basins(between.astype(np.int32), dip=1.0)
-    rim = grown(~between, 1)
-    flooded = segmentation.watershed(probability.values, seeds * rim, mask=rim)
-    return LabelMap(np.where(between, seeds, flooded).astype(np.int32))
+    height = np.where(between, 1 + gaussian(depths(between), 1), -probability.values)
+    return LabelMap(basins(height, dip=1.0))
 
 
 @node
@@ -33,28 +31,31 @@ def merge_regions(
 ) -> Accepted:
     """Merge neighbours unless a boundary probably runs between them.
 
-    Also gives, on each region, the mean probability of a boundary along its outline.
+    `probability` gives, on each region, the mean probability of a boundary along its outline.
 
     Args:
+        regions: The pieces to merge. 0 is the background, which merges with nothing.
         ridge: The probability of a boundary, on its crest.
         miss_cost: The cost of missing a boundary, where a false one costs 1.
     """
+    from graphvision_nodes.ops.merging import merge_in_rounds
+
     labels = regions.values
     inner, outer = cracks(labels)
     pairs = np.array([labels.flat[inner], labels.flat[outer]])
     chance = np.maximum(ridge.values.take(inner), ridge.values.take(outer))
-    both = pairs.all(0)
 
-    def advantage(seams: Seams) -> Array:
-        gain: Array = seams.seam[1] / seams.seam[0] - 1 / (1 + miss_cost)
-        return gain
+    def weak_seams(_regions: Array, _pairs: Array, seams: Array) -> Array:
+        mean = seams[1] / seams[0]
+        return np.argsort(mean)[: np.count_nonzero(mean < 1 / (1 + miss_cost))]
 
-    areas = np.bincount(labels.ravel())[None]
-    new = agglomerate(
-        areas, pairs[:, both], np.array([np.ones_like(chance), chance])[:, both], advantage
-    )
+    areas, both = np.bincount(labels.ravel()).astype(np.float32), pairs.all(0)
+    seams, new = np.array([np.ones_like(chance), chance]), np.arange(len(areas))
+    for each in merge_in_rounds(areas[:, None], pairs[:, both], seams[:, both], weak_seams):
+        new = each.region_of[new]
+    new = renumbered(np.where(areas > 0, new, 0))
     outline = new[pairs[0]] != new[pairs[1]]
     probability = mean_by(new[pairs[0, outline]], chance[outline], new.max() + 1)
     return Accepted(
-        LabelMap(new[labels]), ProbabilityMap(probability.astype(np.float32)[new][labels])
+        Regions(new[labels]), ProbabilityMap(probability.astype(np.float32)[new][labels])
     )

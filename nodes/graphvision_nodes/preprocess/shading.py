@@ -1,22 +1,11 @@
-"""An image as a surface of brightness, and the evidence of a boundary in its slope."""
+"""Uneven illumination."""
 
-import math
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from graphvision import Array, Image, LabelRatios, Prior, node
-from graphvision_nodes.labels import boundary_labels
-
-Scale: TypeAlias = Annotated[float, Field(ge=0.5, le=64)]
-
-_QUIET_SHARE = 0.3  # at least this much of a picture is taken to lie away from boundaries
-_NOISE_SLOPE = 0.15  # that quantile, for unit noise smoothed at scale 1
-_STEEPNESS = 250.0  # how many times steeper a boundary may be
-_TEXTURE = 64  # how many times steeper than their quiet parts the clearest objects are, at most
-_SHARING = 4  # after smoothing, about this many pixels along a boundary make one observation
-_PRIOR = Prior(boundary_labels(0), np.array([0.9, 0.1], np.float32))
+from graphvision import Array, Image, node
 
 
 @node
@@ -28,6 +17,7 @@ def remove_shading(image: Image, *, block: Annotated[int, Field(ge=4)] = 48) -> 
     becomes the mix of channels that varies most.
 
     Args:
+        image: Grey or colour.
         block: The side, in pixels, of the squares within which shading is taken as a plane.
     """
     level = np.array([channel - _shading(channel, block) for channel in image.floats()])
@@ -88,65 +78,3 @@ def _stretch(knots: Array, length: int) -> Array:
     index = below.astype(int)
     stretched: Array = knots[index] + share[:, None] * np.diff(knots, axis=0)[index]
     return stretched
-
-
-@node
-def smooth_surface(image: Image, *, scale: Scale = 1.0) -> Image:
-    """Average the observed pixels with Gaussian weights. The others stay unobserved.
-
-    Args:
-        scale: The Gaussian's standard deviation in pixels.
-    """
-    from graphvision_nodes.ops.filters import gaussian
-
-    grey = image.grey()
-    seen = np.isfinite(grey)
-    if seen.all():
-        return image.with_channels(gaussian(grey, scale)[None])
-    surface = np.full(grey.shape, np.nan, np.float32)
-    np.divide(gaussian(np.where(seen, grey, 0), scale), gaussian(seen, scale), surface, where=seen)
-    return image.with_channels(surface[None])
-
-
-@node(labels=_PRIOR.labels)
-def slope_likelihood(surface: Image, image: Image, *, scale: Scale = 1.0) -> LabelRatios:
-    """Likelihood of a boundary, from how steep a smoothed surface is.
-
-    The slope is exponentially distributed under both labels. Its size away from boundaries is
-    measured on the picture itself, so that texture counts as noise does.
-
-    Args:
-        image: The surface before smoothing, with noise of size 1 or, in places, more.
-        scale: The smoothing, in pixels.
-    """
-    from graphvision_nodes.ops.filters import gradient
-
-    grey = surface.grey()
-    slope = np.sqrt((gradient(grey) ** 2).sum(0))
-    sample = slope[::2, ::2][np.isfinite(grey[::2, ::2])]
-    flat, steep = np.quantile(sample, [_QUIET_SHARE, 0.998]) if sample.size else (0, 0)
-    # Objects have texture in proportion to their contrast; and ratios must not saturate.
-    quiet = np.float32(max(flat, steep / _TEXTURE, slope.max() / _STEEPNESS))
-    noise = _local_noise(image.grey())
-    slope /= np.maximum(noise * (_NOISE_SLOPE / scale**2), quiet)
-    logs = np.stack([-slope, -slope / _STEEPNESS - math.log(_STEEPNESS)])
-    return LabelRatios.from_log(logs / _SHARING, _PRIOR)
-
-
-def _local_noise(grey: Array) -> Array:
-    """The RMS of the finest detail nearby, at least 1. Unlike a median, it sees sparse counts."""
-    from graphvision_nodes.ops.filters import smoothed
-
-    # Second differences two pixels apart, because sensors and resampling smear noise over two.
-    detail = np.pad(grey, 2, "symmetric")
-    detail = detail[4:] + detail[:-4] - 2 * detail[2:-2]
-    detail = (detail[:, 4:] + detail[:, :-4] - 2 * detail[:, 2:-2]) / 6
-    detail[np.isnan(detail)] = 0
-    noise: Array = np.sqrt(smoothed(detail**2, np.ones(15)).clip(1))
-    return noise
-
-
-def relative_slope(ratio: Array) -> Array:
-    """The slope, in units of the quiet one, at which `slope_likelihood` has this log ratio."""
-    slope: Array = (ratio * _SHARING + math.log(_STEEPNESS)).clip(0)
-    return slope

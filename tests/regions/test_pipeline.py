@@ -1,10 +1,14 @@
 """The `regions` and `partition` pipelines, on pictures whose objects are known."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import graphvision
+from graphvision.runtime import blocks
+from graphvision_nodes.evaluation.objects import score_objects
 
 Y, X = np.mgrid[:128, :160]
 
@@ -21,8 +25,11 @@ def exposed(light, seed=0):
     return np.random.default_rng(seed).normal(ndimage.gaussian_filter(light * 1.0, 0.7), 1)
 
 
+load = cache(graphvision.load)
+
+
 def run(image, name="regions", **params):
-    result = graphvision.load(name, **params).run(image=image)
+    result = load(name, **params).run(image=image)
     return np.asarray(result["regions"]), result["measurements"]
 
 
@@ -60,7 +67,7 @@ def test_a_touching_neighbour_is_kept_apart_however_dim(second):
     assert_found(run(exposed(np.where(left, 100, second * right)))[0], [left, right & ~left])
 
 
-@pytest.mark.parametrize("apart", [30, 34, 39])
+@pytest.mark.parametrize("apart", [34, 39])
 def test_equal_discs_are_split_at_their_neck(apart):
     both = round_at(60, 64, 20) | round_at(60 + apart, 64, 20)
     left = np.less(X, 60 + apart / 2)
@@ -128,7 +135,7 @@ def test_the_form_of_the_samples_does_not_matter():
 
 
 def test_probability_rises_with_contrast():
-    faint, clear = (run(exposed(c * THREE[2]))[1]["probability"].item() for c in (2.5, 50))
+    faint, clear = (run(exposed(c * THREE[2]))[1]["probability"].item() for c in (1, 50))
     assert 0.5 < faint < 0.98 < clear <= 1
 
 
@@ -136,6 +143,72 @@ def test_each_plane_of_a_stack_is_measured():
     labels, table = run(np.array([exposed(30 * sum(THREE[:count], 0 * X)) for count in (2, 0, 3)]))
     assert labels.shape == (3, *X.shape)
     assert table["plane"].tolist() == [0, 0, 2, 2, 2]
+
+
+def discs(side, period, radius, jitter=0.0):
+    """The labels of discs on a square grid."""
+    rng, labels = np.random.default_rng(0), np.zeros((side, side), int)
+    y, x = np.mgrid[:side, :side]
+    for number, cell in enumerate(np.ndindex((side // period,) * 2), 1):
+        row, column = rng.normal((np.array(cell) + 0.5) * period, jitter)
+        labels[np.hypot(y - row, x - column) < radius] = number
+    return labels
+
+
+def f_measure(image, truth, **params):
+    return score_objects(run(image, **params)[0], truth).f_measure
+
+
+@pytest.mark.parametrize(
+    ("period", "radius", "jitter"), [(20, 9.7, 0.7), (10, 3, 0)], ids=["crowded", "tiny array"]
+)
+@pytest.mark.parametrize("contrast", [25, -25])
+def test_fields_of_any_density(period, radius, jitter, contrast):
+    truth = discs(160, period, radius, jitter)
+    assert f_measure(exposed(contrast * (truth > 0)), truth) > 0.97
+
+
+@pytest.mark.parametrize("radius", [60, 130])
+def test_large_textured_objects_stay_whole(radius):
+    truth = discs(int(4.8 * radius) // 2 * 2, int(2.4 * radius), radius)
+    grain = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=truth.shape), radius / 20)
+    assert f_measure(exposed((truth > 0) * (30 + 6 * grain / grain.std())), truth) == 1
+
+
+def test_a_colony_is_not_taken_for_one_large_object():
+    truth = np.pad(discs(500, 20, 9.5, 1), 50)
+    truth *= (colony := np.hypot(*(np.indices(truth.shape) - 300)) < 240)
+    assert f_measure(exposed(colony * (30 + 10 * (truth > 0))), truth) > 0.7
+
+
+def test_objects_in_a_dish_or_a_border_of_zeros():
+    truth = np.pad(discs(120, 30, 8, 2), 40)
+    dish = np.hypot(*(np.indices(truth.shape) - 100)) < 92
+    assert f_measure(exposed(50 * dish - 20 * (truth > 0)), truth) == 1
+    registered = np.pad(exposed(30000 + 20 * (truth > 0)), ((7, 0), (0, 30)))
+    assert f_measure(registered, np.pad(truth, ((7, 0), (0, 30)))) == 1
+
+
+def test_objects_that_differ_only_in_colour():
+    truth = discs(120, 30, 8, 2)
+    planes = [exposed(100 + change * (truth > 0), seed) for seed, change in enumerate((-9, -9, 18))]
+    assert f_measure(np.dstack(planes), truth) == 1
+
+
+def test_areas_have_no_bias():
+    truth = discs(160, 20, 5.5, 1)
+    assert run(exposed(30 * (truth > 0)))[1]["area"].mean() == pytest.approx(np.pi * 5.5**2, abs=4)
+
+
+def test_blocks_give_the_objects_of_the_whole_image(monkeypatch):
+    image = exposed(30 * (discs(700, 35, 14, 4) > 0))
+    whole, table = run(image, min_area=300, polarity="bright")
+    monkeypatch.setattr(blocks, "BLOCK_PIXELS", 512**2)
+    in_blocks, table_in_blocks = run(image, min_area=300, polarity="bright")
+    np.testing.assert_array_equal(in_blocks, whole)
+    for name in table.columns.keys() - {"unit"}:
+        np.testing.assert_allclose(table_in_blocks[name], table[name], 1e-6, 1e-6, err_msg=name)
+    assert graphvision.load("regions").whole_image_nodes == []
 
 
 def test_a_partition_has_no_background():

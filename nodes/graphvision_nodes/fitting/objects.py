@@ -1,0 +1,60 @@
+"""The fitter of `accept_regions`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphvision import Array
+from graphvision_nodes.fitting.examples import Example
+from graphvision_nodes.fitting.job import Job
+from graphvision_nodes.ops.logistic import Observations, logistic_regression
+from graphvision_nodes.regions.acceptance import region_cues
+
+_PIXELS = 60_000_000
+_PRIOR_REGIONS = 3.0  # how strongly the starting coefficients hold, in regions' worth of evidence
+
+
+class Outcomes(NamedTuple):
+    """By label: whether a region lies on objects, is one whole object, and is labelled at all."""
+
+    is_real: Array
+    is_whole: Array
+    is_labelled: Array
+
+
+def outcomes(found: Array, example: Example) -> Outcomes:
+    known, count = example.known, int(found.max()) + 1
+    ours, truth = found[known].astype(np.int64), example.objects()[known]
+    area, true_area = np.bincount(ours, None, count), np.bincount(truth, None, 1)
+    on_objects = (ours > 0) & (truth > 0)
+    pairs = ours[on_objects] * len(true_area) + truth[on_objects]
+    pairs, shared = np.unique(pairs, return_counts=True)
+    one, other = np.divmod(pairs, len(true_area))
+    is_whole = np.bincount(one, 3 * shared > area[one] + true_area[other], count) > 0
+    # A sliver of a neighbour is no object, so the region must also hold a fair part of one.
+    fair = np.bincount(one, 4 * shared > true_area[other], count) > 0
+    is_real = fair & (2 * np.bincount(one, shared, count) > area)
+    return Outcomes(is_real, is_whole, 2 * area > np.bincount(found.ravel()))
+
+
+def fit_acceptance(job: Job) -> Iterator[dict[str, Any]]:
+    """Two logistic regressions, over the regions of held-out and training examples."""
+    rows = []
+    for example in [*job.held_out, *job.some(_PIXELS)]:
+        arguments = job.arguments(example)
+        names, cues = region_cues(arguments["regions"], arguments["belief"])
+        real, whole, labelled = outcomes(arguments["regions"].values, example)
+        rows.append(np.vstack([real[names], whole[names], cues])[:, labelled[names]])
+        job.budget.step()
+        if job.budget.is_spent:
+            break
+    truths, cues = np.split(np.hstack(rows), [2])
+    if count := cues.shape[1]:
+        job.budget.note(f"{count} regions, {truths[1].mean():.0%} of them whole")
+        yield {
+            name: logistic_regression(
+                [Observations(cues, outcome)], _PRIOR_REGIONS / count, np.array([job.values[name]])
+            )[0].tolist()
+            for name, outcome in zip(("real", "whole"), truths, strict=True)
+        }

@@ -1,0 +1,126 @@
+"""Which regions are objects, and how likely each outline is to be right."""
+
+from typing import Annotated, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from graphvision import (
+    Array,
+    Explanation,
+    Fit,
+    LabelMap,
+    Labels,
+    PositiveFloat,
+    Posterior,
+    ProbabilityMap,
+    Region,
+    Table,
+    label_indices,
+    map_objects,
+    node,
+)
+from graphvision_nodes.regions.measurements import at_border
+from graphvision_nodes.regions.outlines import Regions
+from graphvision_nodes.regions.selection import painted
+
+CUES = ("object", "peak", "interior", "seam", "area", "misfit", "at_border")
+Coefficients: TypeAlias = Annotated[list[float], Field(min_length=8, max_length=8)]
+
+_OBJECT, _INTERIOR = "object", "object/interior"
+_PLAIN = [1.0, 0, 0, 0, 0, 0, 0, 0]  # the mean probability of an object, as it is
+_LARGE = 400  # pixels; more area than this is no more evidence
+
+
+class Accepted(NamedTuple):
+    regions: Regions
+    probability: ProbabilityMap
+
+
+def _log_odds(probability: Array) -> Array:
+    held = probability.clip(0.002, 0.998)
+    odds: Array = np.log(held / (1 - held))
+    return odds
+
+
+def _cues(window: Region, regions: LabelMap, belief: Posterior) -> Table:
+    from graphvision_nodes.ops.runs import Runs
+
+    runs, inner = Runs(regions.values), belief.of(_INTERIOR)
+    interior = runs.statistics(inner)
+    ends = inner.take(runs.start) + inner.take(runs.start + runs.length - 1)
+    # An ellipse spreads its area less than any other shape does.
+    spread = np.linalg.det(runs.moments[1] + np.eye(2) / 12)
+    values = (
+        _log_odds(runs.statistics(belief.of(_OBJECT)).mean),
+        interior.greatest,
+        interior.mean,
+        runs.total(ends) / runs.total(np.full(len(ends), 2)),
+        np.log(runs.area.clip(1, _LARGE)),
+        np.sqrt(np.log(4 * np.pi * np.sqrt(spread) / runs.area).clip(0, 0.1)),
+        at_border(runs, window),
+    )
+    return Table({"label": runs.names, **dict(zip(CUES, values, strict=True))})
+
+
+def region_cues(regions: LabelMap, belief: Posterior) -> tuple[Array, Array]:
+    """The regions' labels, and what `accept_regions` weighs: (cues, regions)."""
+    table = map_objects(_cues, regions, belief)
+    return table["label"], np.array([table[cue] for cue in CUES], float)
+
+
+def _check_labels(belief: Labels) -> None:
+    label_indices(belief, _INTERIOR)
+
+
+def _explain(regions: LabelMap, miss_cost: float, result: Accepted) -> Explanation:
+    if not regions.values.item():
+        return Explanation("No region lies here.")
+    if number := result.regions.values.item():
+        chance = result.probability.values.item()
+        return Explanation(f"Region {number}, one whole object with probability {chance:.3g}.")
+    return Explanation(
+        f"The region here was dropped: its chance of lying on an object is not above"
+        f" {1 / (1 + miss_cost):.3g}, the threshold that a `miss_cost` of {miss_cost:g} implies."
+    )
+
+
+@node(
+    explain=_explain,
+    samples=True,
+    memory=40,
+    check=_check_labels,
+    fit=Fit(("real", "whole"), "graphvision_nodes.fitting.objects:fit_acceptance", effort=0.5),
+)
+def accept_regions(
+    regions: LabelMap,
+    belief: Posterior,
+    *,
+    miss_cost: PositiveFloat = 1.0,
+    real: Coefficients = _PLAIN,
+    whole: Coefficients = _PLAIN,
+) -> Accepted:
+    """Keep the regions that it would cost more to miss than to report, and number them from 1.
+
+    `probability` gives, on each region, the probability that it is one whole object: that it
+    shares over half of their union with a true one.
+
+    Args:
+        regions: 0 is the background.
+        belief: Over the labels none, object/rim and object/interior.
+        miss_cost: The cost of missing an object, where a false one costs 1.
+        real: The log odds that a region lies on objects. These are the factors of: the log odds of
+            its mean probability of object; the greatest and the mean probability of interior, and
+            that on its outline; its log area; its misfit to an ellipse; whether the frame cuts
+            it; and a constant.
+        whole: Likewise, the log odds that it is one whole object.
+    """
+    names, cues = region_cues(regions, belief)
+    odds = np.dot([real, whole], np.vstack([cues, np.ones(len(names))]))
+    kept = odds[0] > -np.log(miss_cost)
+    names, probability = names[kept], 1 / (1 + np.exp(-odds[1, kept].clip(-30, 30)))
+    numbered = painted(regions, names, np.arange(1, len(names) + 1), LabelMap)
+    return Accepted(
+        Regions(numbered.values),
+        ProbabilityMap(painted(regions, names, probability, ProbabilityMap).values),
+    )
