@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 
 # The kinds of drawn scene. Each function makes an `Example` from a seed.
 SCENES = {
+    "lines": "graphvision_nodes.fitting.examples:_line_scene",
     "moving": "graphvision_nodes.fitting.displacements:moving_example",
     "objects": "graphvision_nodes.fitting.examples:_object_field",
     "solids": "graphvision_nodes.fitting.examples:_solids",
@@ -177,6 +178,13 @@ def _boundary_scene(seed: int) -> Example:
 
     image, canvas = boundary_scene(seed)
     return Example(f"boundaries-{seed}", Image(image), canvas.regions, *canvas.shared_boundary())
+
+
+def _line_scene(seed: int) -> Example:
+    from graphvision_nodes.scenes.features import line_scene
+
+    image, centres, _ = line_scene(seed)
+    return Example(f"lines-{seed}", Image.convert(image), boundaries=centres)
 
 
 def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from graphvision import Array, InputError, Labels
 from graphvision_nodes.fitting.examples import Example
-from graphvision_nodes.labels import BOUNDARY, NONE, angle_of, family
+from graphvision_nodes.labels import BOUNDARY, LINE, NONE, angle_of, family
 
 # By the family of the labels other than "none". Each takes an example and the labels.
 TARGETS = {
     "object": "graphvision_nodes.fitting.targets:object_target",
     BOUNDARY: "graphvision_nodes.fitting.targets:boundary_target",
+    LINE: "graphvision_nodes.fitting.targets:boundary_target",
 }
 _PLATEAU = 0.7  # the share of an object's greatest depth from which a pixel is all interior
 _OUTLINE_DEPTH = 0.75
