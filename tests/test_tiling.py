@@ -13,7 +13,6 @@ from graphvision import RunOptions, registry
 from graphvision.language.sources import shipped_pipelines
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
-from graphvision.runtime.volumes import as_volumes
 from scenes import disc, for_pipeline, noisy
 
 SOURCES = {
@@ -33,7 +32,8 @@ def every_value(name, options):
         )
         for key, kind in graph.inputs.items()
     }
-    inputs = as_volumes(graph.dims, inputs)
+    if 2 not in graph.dims:
+        inputs = pipeline.bind(dict.fromkeys(graph.inputs, for_pipeline(pipeline, INPUTS["image"])))
     refs = [ref for instance in graph.instances.values() for ref in instance.outputs]
     return dict(zip(refs, run(plan(graph, refs), inputs, options), strict=True))
 

@@ -92,7 +92,9 @@ class Writer:
     def write(self, output: str, value: Any, overlay: bool) -> list[str]:
         """Write one output, and return the names of its files."""
         stem = file_stem(output)
-        extras: dict[str, str | bytes] = dict(_documents(value))
+        # Outlines in each plane of a volume's objects would be hundreds of files.
+        is_labelled_volume = self.depth > 1 and isinstance(value, LabelMap)
+        extras: dict[str, str | bytes] = {} if is_labelled_volume else dict(_documents(value))
         if isinstance(value, Stack) and suffix_for(value.planes[0], (), self.format) == ".csv":
             value = Table.stack(
                 [Table(as_table(each).columns) for each in value.planes], value.shape

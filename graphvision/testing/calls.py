@@ -21,7 +21,7 @@ from graphvision.tensors.base import Raster, Region, Tensor
 from graphvision.tensors.image import Image, measured
 from graphvision.tensors.lazy import loaded
 from graphvision.tensors.maps import Map
-from graphvision.tensors.volumes import stack_shape
+from graphvision.tensors.volumes import as_stack, stack_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +101,8 @@ def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
         sweeps[instance.path].append(instance)
     chosen = dict.fromkeys(end for sweep in sweeps.values() for end in (sweep[0], sweep[-1]))
     wanted = list({ref: None for instance in chosen for _, ref in instance.reads()})
-    pipeline.bind(inputs)  # names an input that is missing or unknown
+    bound = pipeline.bind(inputs)  # names an input that is missing or unknown
     known = {Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()}
-    known = as_volumes(graph.dims, known)
+    known = as_volumes(graph.dims, known | {r: loaded(as_stack(v)) for r, v in bound.items()})
     values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
     return (Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen)

@@ -16,7 +16,6 @@ from graphvision.runtime import memory
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import OnThreads, run
 from graphvision.runtime.stacks import common_stack
-from graphvision.runtime.volumes import as_volumes
 from graphvision.tensors.base import Raster
 from scenes import disc, for_pipeline, noisy
 
@@ -37,7 +36,7 @@ def measure(pipeline, side):
     image = for_pipeline(pipeline, noisy(np.tile(CELL, (side // 32,) * 2), 8))
     given = {name: CELL if name == "template" else image for name in graph.inputs}
     inputs = {graphvision.graph.Ref(n): pipeline.converted(n, value) for n, value in given.items()}
-    inputs = as_volumes(graph.dims, inputs)
+    inputs = inputs if 2 in graph.dims else pipeline.bind(given)
     schedule = plan(graph, [ref for each in graph.instances.values() for ref in each.outputs])
     whole, sizes = memory.whole_image_steps(graph, schedule), memory.value_sizes(graph, inputs)
 

@@ -1,6 +1,6 @@
 """The fitter of `network`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -41,11 +41,23 @@ def _sample(job: Job, example: Example) -> Sample:
 
 def fit_network(job: Job) -> Iterator[dict[str, Any]]:
     """Train the present network further, or a new one if there is none."""
-    values, labels = job.values, job.labels
+    name = job.pipeline.graph.instances[job.node].parameters["architecture"]
+    samples, held_out = (each_of(e, partial(_sample, job)) for e in (job.training, job.held_out))
+    return train_on(job, job.values, name, samples, held_out)
+
+
+def train_on(
+    job: Job,
+    values: dict[str, Any],
+    name: str,
+    samples: Sequence[Sample],
+    held_out: Sequence[Sample],
+) -> Iterator[dict[str, Any]]:
+    """Ever better `values` of a network whose architecture has this name."""
+    labels = job.labels
     if isinstance(values["model"], Path):
         job.budget.note("an ONNX file is used as it is")
         return
-    name = job.pipeline.graph.instances[job.node].parameters["architecture"]
     if name not in ARCHITECTURES:
         raise InputError(f"unknown architecture {name!r}; choose from {', '.join(ARCHITECTURES)}")
     recipe: Recipe = resolve_name(ARCHITECTURES[name])
@@ -55,7 +67,6 @@ def fit_network(job: Job) -> Iterator[dict[str, Any]]:
         values |= recipe.build(len(labels), job.seed)._asdict()
     else:  # gentler steps keep more of what it knows
         recipe = replace(recipe, learning_rate=recipe.learning_rate / 2)
-    samples, held_out = (each_of(e, partial(_sample, job)) for e in (job.training, job.held_out))
     counts: Any = sum(
         (each.target * (each.weight[0] > 0)).reshape(len(labels), -1).sum(1, float)
         for each in samples[:_PRIOR_SAMPLES]

@@ -51,7 +51,9 @@ def object_target(example: Example, labels: Labels) -> Target:
     from graphvision_nodes.ops.distances import depths
 
     regions = example.objects()
-    inside, depth = regions > 0, depths(regions)
+    spacing = example.image.spacing
+    steps = [step / min(spacing) for step in spacing] if regions.ndim == 3 else None
+    inside, depth = regions > 0, depths(regions, steps)
     deepest = np.ones(regions.max() + 1, np.float32)
     np.maximum.at(deepest, regions.ravel(), depth.ravel())
     interior = (depth - _OUTLINE_DEPTH) / (_PLATEAU * (deepest - _OUTLINE_DEPTH))[regions]

@@ -142,7 +142,7 @@ def _surface(background: Array, down: Array, across: Array) -> Array:
     return np.asarray(sum(down[:, k, None] * np.asarray(along)[:, k, None] for k in range(_TERMS)))
 
 
-@node(samples=True, memory=8)
+@node(samples=True, memory=8, dims=(2, 3))
 def estimate_contrast(image: Image) -> Contrast:
     """An image's background and contrast, for `normalise`.
 
@@ -151,6 +151,8 @@ def estimate_contrast(image: Image) -> Contrast:
     Args:
         image: A regular sample of it is used.
     """
+    is_volume = image.dims == 3
+    image = image.patches(16, 32) if is_volume else image
     rows, columns = map(_positions, image.extent)
     sample = _sample(image, rows, columns)
     if is_padded := _is_padded(sample):
@@ -159,6 +161,8 @@ def estimate_contrast(image: Image) -> Contrast:
         return Contrast(np.zeros((len(sample), 1, 1)), 1.0, 0.5)
     down, across = _powers(rows, image.extent[0]), _powers(columns, image.extent[1])
     background = _background(sample, down, across)
+    if is_volume:  # the patches' places mean nothing, so the background is level
+        background = np.nanmedian(sample, (1, 2), keepdims=True)
     sample -= _surface(background, down, across)
     noise = _noise(sample, image)
     # The least of four neighbours ignores hot pixels.

@@ -29,6 +29,7 @@ Coefficients: TypeAlias = Annotated[list[float], Field(min_length=8, max_length=
 
 _OBJECT, _INTERIOR = "object", "object/interior"
 _PLAIN = [1.0, 0, 0, 0, 0, 0, 0, 0]  # the mean probability of an object, as it is
+_FULLEST = {2: 4 * np.pi, 3: 4 / 3 * np.pi * 5**1.5}  # an ellipse's area over its spread, by axes
 _LARGE = 400  # pixels; more area than this is no more evidence
 
 
@@ -50,14 +51,15 @@ def _cues(window: Region, regions: LabelMap, belief: Posterior) -> Table:
     interior = runs.statistics(inner)
     ends = inner.take(runs.start) + inner.take(runs.start + runs.length - 1)
     # An ellipse spreads its area less than any other shape does.
-    spread = np.linalg.det(runs.moments[1] + np.eye(2) / 12)
+    dims = len(window.extent)
+    spread = np.linalg.det(runs.moments[1] + np.eye(dims) / 12)
     values = (
         _log_odds(runs.statistics(belief.of(_OBJECT)).mean),
         interior.greatest,
         interior.mean,
         runs.total(ends) / runs.total(np.full(len(ends), 2)),
-        np.log(runs.area.clip(1, _LARGE)),
-        np.sqrt(np.log(4 * np.pi * np.sqrt(spread) / runs.area).clip(0, 0.1)),
+        np.log((runs.area ** (2 / dims)).clip(1, _LARGE)),
+        np.sqrt(np.log(_FULLEST[dims] * np.sqrt(spread) / runs.area).clip(0, 0.1)),
         at_border(runs, window),
     )
     return Table({"label": runs.names, **dict(zip(CUES, values, strict=True))})
@@ -90,6 +92,7 @@ def _explain(regions: LabelMap, miss_cost: float, result: Accepted) -> Explanati
     samples=True,
     memory=40,
     check=_check_labels,
+    dims=(2, 3),
     fit=Fit(("real", "whole"), "graphvision_nodes.fitting.objects:fit_acceptance", effort=0.5),
 )
 def accept_regions(

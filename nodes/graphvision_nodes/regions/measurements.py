@@ -1,6 +1,6 @@
 """A table of what each region measures."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -16,9 +16,12 @@ from graphvision import (
     map_objects,
     node,
 )
+from graphvision_nodes.regions.solid_shapes import ellipsoid, surface_areas
 
 if TYPE_CHECKING:
     from graphvision_nodes.ops.runs import Runs
+
+Columns: TypeAlias = dict[str, Array]
 
 _STATISTICS = ("mean", "sum", "std", "min", "max")
 
@@ -33,8 +36,8 @@ def check_regions(regions: LabelMap, image: Image) -> None:
 
 def at_border(runs: "Runs", window: Region) -> Array:
     """Whether the image's frame cuts each region of a window."""
-    lowest, highest = (corner.T + np.array([window.top, window.left]) for corner in runs.box)
-    last = np.array([window.image_height, window.image_width]) - 1
+    lowest, highest = (corner.T + window.start for corner in runs.box)
+    last = np.subtract(window.extent, 1)
     return np.asarray(((lowest == 0) | (highest == last)).any(1))
 
 
@@ -71,6 +74,19 @@ def _ellipse(covariance: Array) -> dict[str, Array]:
     }
 
 
+def _shape(labels: Array, runs: "Runs", spacing: Array) -> tuple[Columns, Columns]:
+    """The columns of size, and those of form."""
+    size, covariance = runs.area * spacing.prod(), runs.moments[1] * np.outer(spacing, spacing)
+    if labels.ndim == 2:
+        sizes = {"area": size, "perimeter": _perimeters(labels, runs, *spacing)}
+        return sizes, _ellipse(covariance) | {"solidity": runs.area / runs.convex_area()}
+    area = surface_areas(labels, runs, spacing)
+    sphericity = np.cbrt(36 * np.pi * size**2) / area
+    return {"volume": size, "surface_area": area}, ellipsoid(covariance) | {
+        "sphericity": sphericity
+    }
+
+
 def _measured(
     window: Region,
     regions: LabelMap,
@@ -83,32 +99,27 @@ def _measured(
     runs = Runs(regions.values)
     if (runs.names < 0).any():
         raise InputError("regions must be numbers from 0 up")
-    height, width = image.pixel_size or (1.0, 1.0)
-    size, corner = np.array([[height], [width]]), np.array([[window.top], [window.left]])
-    centroid, covariance = runs.moments
-    y, x = (centroid + corner) * size
-    (top, left), (bottom, right) = ((each + corner) * size for each in runs.box)
-    intensity = runs.statistics(_samples(image))
-    columns = {
-        "label": runs.names,
-        "x": x,
-        "y": y,
-        "area": runs.area * (height * width),
-        "perimeter": _perimeters(regions.values, runs, height, width),
-        "intensity": intensity.mean,
-    }
+    spacing, z_step = np.array(image.spacing), image.spacing[0] if image.dims == 3 else 1.0
+
+    def located(places: Array, suffix: str = "") -> Columns:
+        lengths = ((places.T + window.start) * spacing).T
+        return {axis + suffix: each for axis, each in zip("xyz", lengths[::-1], strict=False)}
+
+    intensity, (size, form) = (
+        runs.statistics(_samples(image)),
+        _shape(regions.values, runs, spacing),
+    )
+    columns = {"label": runs.names, **located(runs.moments[0]), **size, "intensity": intensity.mean}
     if probability is not None:
         columns["probability"] = runs.statistics(probability.values).mean
     columns["at_border"] = at_border(runs, window)
-    columns["unit"] = np.full(len(x), (image.pixel_size and image.unit) or "px")
-    columns |= _ellipse(covariance * (size * size.T))
-    columns["solidity"] = runs.area / runs.convex_area()
-    columns |= {"x_min": left, "y_min": top, "x_max": right, "y_max": bottom}
+    columns["unit"] = np.full(len(runs.names), (image.pixel_size and image.unit) or "px")
+    columns |= form | located(runs.box[0], "_min") | located(runs.box[1], "_max")
     columns |= {f"intensity_{n}": v for n, v in zip(_STATISTICS[1:], intensity[1:], strict=True)}
     for name, channel in signal.named("signal").items() if signal else ():
         values = runs.statistics(_samples(channel))
         columns |= {f"{name}_{n}": v for n, v in zip(_STATISTICS, values, strict=True)}
-    return Table(columns, pixel_size=(height, width))
+    return Table(columns, pixel_size=image.pixel_size or (1.0, 1.0), z_step=z_step)
 
 
 def _samples(image: Image) -> Array:
@@ -116,7 +127,7 @@ def _samples(image: Image) -> Array:
     return image.grey(np.float32 if is_exact_in_float32 else np.float64)
 
 
-@node(samples=True, memory=60)
+@node(samples=True, memory=60, dims=(2, 3))
 def measure_regions(
     regions: LabelMap,
     image: Image,
@@ -129,7 +140,8 @@ def measure_regions(
     of the observed samples as stored; `probability`; `at_border`; `unit`; the ellipse's
     `major_axis`, `minor_axis`, `orientation` and `eccentricity`; `solidity`; the bounding box
     `x_min`, `y_min`, `x_max` and `y_max`; and `intensity_sum`, `intensity_std`, `intensity_min` and
-    `intensity_max`.
+    `intensity_max`. A volume has `z` too, `volume` and `surface_area` for the size, and the
+    ellipsoid's three axes and `sphericity` for the form.
 
     Args:
         regions: 0 is the background.

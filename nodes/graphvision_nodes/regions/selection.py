@@ -56,7 +56,7 @@ def _check_limits(min_area: float, max_area: float | None) -> None:
         raise InputError(f"`max_area` is {max_area:g}, which is below `min_area`, {min_area:g}")
 
 
-@node(samples=True, memory=40, check=_check_limits)
+@node(samples=True, memory=40, check=_check_limits, dims=(2, 3))
 def select_regions(
     regions: LabelMap,
     image: Image,
@@ -72,7 +72,7 @@ def select_regions(
         regions: 0 is the background.
         image: Gives the pixel size, and the brightness for `polarity`.
         min_area: Removes smaller regions. It is in the unit of the column `area`: the square of
-            the image's unit, or pixels if the image has none.
+            the image's unit, or pixels if the image has none. In a volume it is a volume.
         max_area: Removes larger regions.
         drop_border: Removes regions that the frame cuts.
         polarity: Keeps only regions that are brighter, or darker, than their surroundings.
@@ -85,7 +85,7 @@ def select_regions(
 
     def judge(window: Region, regions: LabelMap, image: Image) -> Table:
         runs = Runs(regions.values)
-        area = runs.area * np.prod(image.pixel_size or 1)
+        area = runs.area * np.prod(image.spacing)
         kept = (area >= min_area) & (area <= (max_area or np.inf))
         if drop_border:
             kept &= ~at_border(runs, window)

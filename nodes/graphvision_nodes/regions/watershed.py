@@ -17,7 +17,7 @@ from graphvision import (
 _MARGIN = 32  # around an object, in which a neighbour's summit is looked for
 
 
-@node(samples=True, memory=40, fit=Fit(("dip",)))
+@node(samples=True, memory=40, fit=Fit(("dip",)), dims=(2, 3))
 def watershed(
     height: Map, within: Mask, image: Image | None = None, *, dip: NonNegativeFloat = 0.25
 ) -> LabelMap:

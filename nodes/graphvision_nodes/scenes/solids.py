@@ -48,7 +48,7 @@ class _Space:
         self.surfaces[box] = np.where(depth > -0.5, depth <= 0.5, self.surfaces[box])
         self.regions[box][depth > 0] = self.regions.max() + 1
 
-    def recorded(self, blur: Array, noise: float | Array, rng: np.random.Generator) -> Solids:
+    def recorded(self, blur: Array, noise: float, rng: np.random.Generator) -> Solids:
         from graphvision_nodes.ops.filters import gaussian
 
         samples = gaussian(self.light, list(blur / self.steps))
@@ -88,23 +88,39 @@ def solids(
 def nuclei(
     seed: int, side: int = 80, z_step: float | None = None, fade: float | None = None
 ) -> Solids:
-    """A cluster of bright ellipsoids, of which many touch, whose signal fades with depth.
+    """A cluster of grainy nuclei, of which many touch, as a confocal microscope records them.
+
+    They are drawn out along z, lie in each other's haze, and fade with depth. Some stacks are
+    inverted.
 
     Args:
-        side: Of the planes, in pixels. The stack is three quarters as deep.
-        z_step: The distance between planes in pixels; from 1 to 3 unless stated.
-        fade: The share of the signal that is left in the last plane; from 0.2 to 1 unless stated.
+        side: Of the planes, in pixels. There are half as many planes.
+        z_step: The distance between planes in pixels; from 1 to 4 unless stated.
+        fade: The share of the signal that is left in the last plane; from 0.1 to 1 unless stated.
     """
+    from graphvision_nodes.ops.filters import gaussian
+
     rng = np.random.default_rng(seed)
-    z_step, fade = z_step or rng.uniform(1, 3), fade or rng.uniform(0.2, 1)
-    space = _Space((round(0.75 * side / z_step), side, side), z_step, rng.uniform(0, 20))
-    radius, centres = rng.uniform(5, 9), list[Array]()
-    for _ in range(round(space.size.prod() / radius**3 / rng.uniform(8, 30))):
-        centre = radius + rng.random(3) * (space.size - 2 * radius)
-        if all(np.linalg.norm(centre - other) > 1.9 * radius for other in centres):
+    z_step, fade = z_step or rng.uniform(1, 4), fade or rng.uniform(0.1, 1)
+    elongation = rng.uniform(1, min(1.3 * z_step, 2.4))
+    space = _Space((side // 2, side, side), z_step / elongation, 0)
+    radius, centres = 4 * 3 ** rng.random(), list[Array]()
+    crowding, gap = 40 ** rng.random(), rng.uniform(1.7, 2.2)
+    for _ in range(round(space.size.prod() / radius**3 / 3 / crowding) + 2):
+        centre = space.size * rng.uniform(0.08, 0.92, 3)
+        if all(np.linalg.norm(centre - other) > gap * radius for other in centres):
             centres.append(centre)
-            radii = radius * rng.uniform(0.8, 1.15, 3)
-            space.paint("ellipsoid", centre, radii, _random_turn(rng), rng.uniform(110, 200))
-    space.light *= np.geomspace(1, fade, len(space.light), dtype=np.float32)[:, None, None]
-    blur = rng.uniform(0.5, 1) * np.array([rng.uniform(1, 2.5), 1, 1])
-    return space.recorded(blur, rng.uniform(0.3, 1.2) * np.sqrt(space.light + 10), rng)
+            radii = radius * rng.uniform(0.8, 1.1) * rng.uniform(0.8, 1.2, 3)
+            space.paint("ellipsoid", centre, radii, _random_turn(rng), rng.lognormal(0, 0.35))
+    grain = gaussian(rng.standard_normal(space.light.shape), radius * rng.uniform(0.08, 0.25))
+    light = space.light * np.exp(grain * (rng.uniform(0, 0.6) / grain.std()))
+    blur = rng.uniform(0.5, 1.2), rng.uniform(0.03, 0.35) * radius / space.steps[0]
+    light = gaussian(light, [max(blur[1], 0.4), blur[0], blur[0]])
+    haze = radius * np.array([rng.uniform(0.6, 1.6), 0.45, 0.45]) / space.steps
+    light += rng.uniform(0, 0.8) * gaussian(light, haze.tolist()) + 0.2 * rng.random() ** 2
+    photons = 3 * 50 ** rng.random() * np.geomspace(1, fade, len(light))[:, None, None]
+    space.light = np.float32(10) * rng.poisson(light * photons).astype(np.float32)
+    if rng.random() < 0.1:
+        space.light = space.light.max() - space.light
+    space.steps[0] = z_step
+    return space.recorded(np.zeros(3), rng.uniform(2, 10), rng)
