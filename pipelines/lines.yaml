@@ -7,7 +7,7 @@ params:
   scales: [1, 1.8, 3.2, 5.6]  # a line's scale is 0.42 of its width, in pixels
   polarity: any  # or bright, or dark
   miss_cost: 3
-  shortest: 18  # pixels
+  shortest: 20  # pixels
   weights: lines
 nodes:
   noise: {use: estimate_noise, image: image}

@@ -64,7 +64,7 @@ def _window(scale: float) -> Window:
 
 def _third(scale: float) -> float:
     """The distance between the middles of the window's thirds."""
-    return 5 + scale
+    return 3.2 + 1.3 * scale
 
 
 def _flank(scale: float) -> float:
