@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 
 import graphvision
+from graphvision_nodes.evaluation.scores import Counts, Reliability, Truth
 from graphvision_nodes.scenes.cameras import CameraName
 from graphvision_nodes.scenes.scene import scene
-from graphvision_nodes.evaluation.scores import Counts, Reliability, Truth
 
 SEEDS = range(5000, 5004)  # none that a constant was fitted on
 OPTICS = {"sharp": {}, "blurred": {"blur": 0.8, "slope": 0.5}}
