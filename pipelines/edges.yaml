@@ -15,6 +15,7 @@ nodes:
     use: network
     image: gradient
     labels: [none, boundary/0, boundary/45, boundary/90, boundary/135]
+    gradient: true
     architecture: boundaries
   prior: {use: boundary_prior, probability: 0.05}
   step: {use: step_edge, for: {sigma: [1, 2]}, image: clean, prior: prior, template_error: 10}

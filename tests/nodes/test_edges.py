@@ -273,3 +273,12 @@ def test_a_rare_object_far_brighter_than_the_rest_keeps_its_whole_outline():
     edges = run(np.random.default_rng(0).normal(ndimage.gaussian_filter(clean, 0.6), 3))
     assert ndimage.binary_fill_holes(edges)[256, 256]
     assert abs(distance[edges & (distance < 40)]).max() < 2
+
+
+@pytest.mark.parametrize("side", [127, 130, 150, 300])
+def test_the_frame_is_no_edge_at_any_size(side):
+    image = np.random.default_rng(0).normal(100, 10, (side, side))
+    image[40:80, 40:80] += 30
+    edges = np.asarray(graphvision.load("edges").run(image=image)["edges"])
+    for rim in (edges[0], edges[-1], edges[:, 0], edges[:, -1]):
+        assert rim.mean() < 0.02

@@ -49,14 +49,20 @@ def pyramid(image: Array, halvings: int) -> list[Array]:
     return levels
 
 
-def _mirrored_to(image: Array, stride: int) -> Array:
+def _mirrored_to(image: Array, stride: int, gradient: bool) -> Array:
     missing = [(0, 0), *((0, -side % stride) for side in image.shape[1:])]
-    return np.pad(image, missing, "symmetric") if any(after for _, after in missing) else image
+    if not any(after for _, after in missing):
+        return image
+    mirrored = np.pad(image, missing, "symmetric")
+    if gradient:  # a mirror reverses the slope across it
+        for axis, side in enumerate(image.shape[1:]):
+            mirrored[axis].swapaxes(0, axis)[side:] *= -1
+    return mirrored
 
 
-def predict(model: Path | bytes, image: Array, stride: int) -> Array:
+def predict(model: Path | bytes, image: Array, stride: int, gradient: bool = False) -> Array:
     """The logits for channels of any size, which are mirrored up to a multiple of `stride`."""
-    return logits_of(model, _mirrored_to(image, stride))[:, *map(slice, image.shape[1:])]
+    return logits_of(model, _mirrored_to(image, stride, gradient))[:, *map(slice, image.shape[1:])]
 
 
 @node(
@@ -79,6 +85,7 @@ def network(
     prior: list[PositiveFloat] | None = None,
     halvings: Halvings = 0,
     smoothing: Annotated[float, Field(ge=0, le=8)] = 0.0,
+    gradient: bool = False,
     architecture: str = "unet",
     tile: Tile = None,
 ) -> LabelRatios:
@@ -100,6 +107,8 @@ def network(
         halvings: How often the image is halved before the network sees it.
         smoothing: The standard deviation of a Gaussian on the logits, in the pixels that the
             network sees. It keeps uncertain outlines from being ragged.
+        gradient: Whether the channels are the slopes down and across. They then change sign
+            where the image is mirrored up to a multiple of `stride`.
         architecture: What `graphvision fit` trains.
     """
     from graphvision_nodes.ops.filters import doubled, gaussian
@@ -112,13 +121,13 @@ def network(
     aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
     levels = pyramid(aligned, halvings)
     if halvings or smoothing:
-        logits = predict(model, levels.pop(), stride)
+        logits = predict(model, levels.pop(), stride, gradient)
         logits = gaussian(logits, smoothing, 2) if smoothing else logits
         for level in reversed(levels):
             logits = doubled(logits, level.shape[1:])
         cells = logits[:, None, None]
     else:
-        cells = cell_logits(model, _mirrored_to(levels[0], stride))
+        cells = cell_logits(model, _mirrored_to(levels[0], stride, gradient))
     if len(cells) == 1 and len(labels) == 2:
         cells = np.concatenate([np.zeros_like(cells), cells])
     if len(cells) != len(labels):

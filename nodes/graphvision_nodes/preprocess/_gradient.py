@@ -31,7 +31,8 @@ def _slope(planes: Array, at: int, step: int) -> Vector:
     behind, ahead = here - load(planes, at - step), load(planes, at + step) - here
     both = 0.5 * (behind + ahead)
     either = where(is_number(ahead), ahead, where(is_number(behind), behind, 0.0))
-    return where(is_number(both), both, either)
+    # A one-sided difference has twice the noise, which a network would take for an edge.
+    return where(is_number(both), both, 0.5 * either)
 
 
 @inlined

@@ -14,8 +14,8 @@ def compressed_gradient(image: Image) -> Image:
 
     It is linear up to a few times the noise, so faint edges still add up along their length. In
     colour it is the gradient of the first channel, mixed with the others wherever those change
-    by clearly more than their noise. Differences are one-sided at the frame and at unobserved
-    pixels, so a rim is no edge.
+    by clearly more than their noise. Differences are one-sided and halved at the frame and at
+    unobserved pixels, so a rim is no edge.
 
     Args:
         image: With independent channels of unit noise, as from `standardise`.
