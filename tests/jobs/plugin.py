@@ -75,6 +75,6 @@ def ranked(mask: Mask) -> LabelMap:
 
 
 @node
-def spots(mask: Mask) -> Spots:
+def count_spots(mask: Mask) -> Spots:
     y, x = np.nonzero(mask.values)
     return Spots({"x": x[:3], "y": y[:3]})

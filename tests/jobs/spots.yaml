@@ -7,5 +7,5 @@ nodes:
   smooth: {use: scaled, residual: residual}
   bright: {use: over_cut, values: smooth, cut: $cut}
   labels: {use: ranked, mask: bright}
-  found: {use: spots, mask: bright}
+  found: {use: count_spots, mask: bright}
 outputs: {smooth: smooth, bright: bright, labels: labels, found: found, level: level}

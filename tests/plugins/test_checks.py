@@ -17,6 +17,7 @@ CLEAN = disc(96)[0][:83]
 IMAGE = noisy(CLEAN, 8)
 GRAPHS = {p.name: p for p in Path(__file__).parents[1].glob("graphs/*.yaml")}
 SOURCES = shipped_pipelines() | GRAPHS
+WIDE_HALOS = {"foci", "lines", "photo", "regions"}  # a halo is tested on an image twice as wide
 FLAT = Prior(("none",), np.ones(1))
 
 
@@ -24,8 +25,11 @@ FLAT = Prior(("none",), np.ones(1))
 def test_the_built_in_nodes_pass(name):
     pipeline = graphvision.load(SOURCES[name])
     inputs = {"template": CLEAN[20:76, 20:76]}
-    inputs = {key: inputs.get(key, for_pipeline(pipeline, IMAGE)) for key in pipeline.graph.inputs}
-    check_pipeline(pipeline, **inputs)
+    image = noisy(np.tile(CLEAN, (3, 3)), 8) if name in WIDE_HALOS else IMAGE
+    inputs = {key: inputs.get(key, for_pipeline(pipeline, image)) for key in pipeline.graph.inputs}
+    # The check draws steps, but the network of `edges` reads gradients. Its angles are checked
+    # from the image in tests/nodes/test_edges.py.
+    check_pipeline(pipeline, skip=["network.orientations"], **inputs)
 
 
 @pytest.mark.parametrize(("halo", "honest"), [(1, False), (2, True), (3, True)])

@@ -32,7 +32,7 @@ def _ratio_and_null(evidence: Evidence, label: str) -> tuple[Array, Array]:
     return present / absent / prior_odds, absent / (present + absent)
 
 
-@node(check=_split, memory=154, dims=(2, 3))
+@node(check=_split, memory=192, dims=(2, 3))
 def likelihood_ratio_test(
     evidence: Evidence,
     blank: Evidence | None = None,
