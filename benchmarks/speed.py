@@ -18,7 +18,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
-from regions import peer as otsu_watershed
 from skimage import feature, measure
 from timing import median_seconds, noisy_discs
 
@@ -27,6 +26,7 @@ from graphvision.graph import Ref
 from graphvision.language.sources import shipped_pipelines
 from graphvision.runtime.plan import plan
 from graphvision.runtime.run import run
+from regions import peer as otsu_watershed
 
 TEMPLATE = np.pad(np.tri(40, 56, dtype=np.uint8) * 150, 12) + 50
 KINDS = {
