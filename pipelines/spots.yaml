@@ -17,7 +17,7 @@ nodes:
   ground: {use: step_edge, image: clean, prior: edge_prior, sigma: 1, window: 3}
   kinds: {use: estimate_polarity, image: clean, polarity: $polarity}
   rough: {use: noise_at_scale, for: {scale: $scales}, image: clean, roughness: noise.roughness}
-  spot: {use: spot_model, for: {scale: $scales}, image: clean, ground: ground, sigma: rough, bright: kinds.bright, dark: kinds.dark}
+  spot: {use: blob_model, for: {scale: $scales}, image: clean, ground: ground, sigma: rough, bright: kinds.bright, dark: kinds.dark}
   all: {use: combine, models: spot}
   peaks: {use: peak, evidence: all}
   prior: {use: estimate_rates, evidence: peaks}

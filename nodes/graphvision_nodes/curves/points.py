@@ -56,7 +56,7 @@ def locate_spots(
     Args:
         image: As stored, which gives the brightness its unit. Colour is averaged to grey.
         spots: The peaks to start from.
-        belief: Over the labels of `spot_model`. It says which spots are bright.
+        belief: Over the labels of `blob_model`. It says which spots are bright.
         noise: From `estimate_noise`. It says how the noise grows with the light.
         scales: The standard deviations in pixels that a fit may start from.
         sigma: The noise's standard deviation, in the image's units.

@@ -1,4 +1,4 @@
-"""The kernel of `spot_model`, for any number of dimensions."""
+"""The kernel of `blob_model`, for any number of dimensions."""
 
 import math
 

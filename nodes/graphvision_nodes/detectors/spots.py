@@ -68,7 +68,7 @@ def _reach(scale: float) -> int:
 
 
 @node(halo=_reach, labels=_PRIOR.labels, dims=(2, 3))
-def spot_model(
+def blob_model(
     image: Image,
     ground: Likelihood,
     *,
