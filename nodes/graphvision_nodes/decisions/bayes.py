@@ -26,7 +26,8 @@ def posterior(evidence: Evidence, prior: Prior | None = None) -> Posterior:
     """The probability of each label given the image, by Bayes' rule (eq. 2).
 
     Args:
-        prior: Replaces the prior that the evidence carries.
+        evidence: The likelihoods or label ratios from a model.
+        prior: A prior to use in place of the one that the evidence carries.
     """
     from graphvision_nodes.decisions._bayes import normalised
 
@@ -42,8 +43,9 @@ def label_probability(belief: Posterior | Evidence, *, label: str = BOUNDARY) ->
     """The probability of one label.
 
     Args:
-        belief: Evidence is taken with its own prior, which saves making the whole posterior.
-        label: It includes its refinements, so "boundary" means any orientation.
+        belief: A posterior, or evidence. Evidence is taken with its own prior, which is quicker
+            than making the whole posterior.
+        label: The label. It includes its refinements, so "boundary" means any orientation.
     """
     if isinstance(belief, Posterior):
         return ProbabilityMap(belief.of(label))
@@ -58,6 +60,7 @@ def orientation(belief: Posterior, *, label: str = BOUNDARY) -> Orientation:
     """The direction that a boundary at each pixel would have: the posterior's circular mean.
 
     Args:
+        belief: A posterior over oriented labels, such as "boundary/45".
         label: The family of oriented labels.
     """
     from graphvision_nodes.ops.directions import mean_degrees

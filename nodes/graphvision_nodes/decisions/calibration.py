@@ -13,12 +13,14 @@ def calibrate_boundaries(
     """Boundary probabilities that match observed frequencies, from those of `disc_edges`.
 
     It is a logistic regression on a pixel's probability and the largest beside it, fitted on
-    generated scenes. A boundary pixel takes at least 1% of its light from a second object.
+    generated scenes. A boundary pixel is one that takes at least 1% of its light from a second
+    object.
 
     Args:
-        probability: Of a boundary, as the windows' votes give it.
+        probability: The probability of a boundary, from the evidence of `disc_edges`.
         contrast: The spread of the scene's levels, in units of the noise.
-        coefficients: What `graphvision fit` fits, by name.
+        coefficients: The regression's coefficients by name, as `graphvision fit` gives them. The
+            shipped ones are the default.
     """
     from graphvision_nodes.decisions._calibration import calibrated
 

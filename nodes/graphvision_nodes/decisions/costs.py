@@ -33,7 +33,7 @@ def _explain_decision(
 
 
 def _check_label(belief: Labels, label: str | None) -> None:
-    """A map is the probability of one label, which is a boundary unless its maker says so."""
+    """Checks `label` against a posterior's labels, or a map's one label (boundary by default)."""
     if len(belief) > 1:
         label_indices(belief, label or BOUNDARY)
     elif label not in (None, own := belief[0] if belief else BOUNDARY):
@@ -48,11 +48,14 @@ def _probability(belief: Posterior | ProbabilityMap, label: str | None) -> Array
 def decide(
     belief: Posterior | ProbabilityMap, *, label: str | None = None, miss_cost: PositiveFloat = 1.0
 ) -> Mask:
-    """Report a label wherever that costs less, on average, than leaving it out.
+    """Marks the pixels where reporting a label has a lower expected cost than leaving it out.
+
+    Those are the pixels where its probability exceeds 1 / (1 + `miss_cost`).
 
     Args:
         belief: A posterior, or the probability of the label itself.
-        label: Of a posterior; "boundary" unless stated. It includes its refinements.
+        label: Which of a posterior's labels to report; "boundary" by default. It includes its
+            refinements.
         miss_cost: The cost of a miss, where a false alarm costs 1.
     """
     return Mask(_probability(belief, label) > 1 / (1 + miss_cost))
@@ -73,8 +76,9 @@ def least_cost_label(
     """The label of least expected cost at each pixel; without costs, the most probable.
 
     Args:
-        costs: By true label and then reported label, as in `{boundary: {none: 3}}`. Any other
-            mistake costs 1.
+        belief: The probability of each label at each pixel.
+        costs: The cost of each mistake, by true label and then reported label, as in `{boundary:
+            {none: 3}}`. Any other mistake costs 1.
     """
     matrix = _cost_matrix(belief.labels, costs)
     expected = np.zeros(belief.probabilities.shape, np.float32)

@@ -66,8 +66,8 @@ def estimate(
 def confidence(cues: Sequence[Array], coefficients: Sequence[float]) -> Array:
     """P(the true motion is among the labels) × P(the pixel is given the right one of them).
 
-    Each is logistic in the cues. The second never falls below a half, which a guess between the
-    two sides of a rim achieves.
+    Each is logistic in the cues. The second is at least a half, which is what a guess between the
+    two sides of a motion boundary achieves.
     """
     factors = []
     for *slopes, constant in np.reshape(coefficients, (2, -1)).astype(cues[0].dtype):
@@ -102,10 +102,10 @@ def expected_displacement(
     `confidence` is the probability that the result is within a pixel of the truth.
 
     Args:
-        belief: Over the labels of `displacements`.
-        displacements: What each label stands for.
+        belief: A posterior over the labels of `displacements`.
+        displacements: The displacement that each label stands for at each pixel.
         fit: The probability that some label matches, from `model_fit`.
-        coefficients: Of the confidence, as `graphvision fit` gives them. It goes by six cues: the
+        coefficients: The confidence model, as `graphvision fit` gives it. It uses six cues: the
             probability of other motions, the share of labels that agree, `fit`, the displacement's
             variance, and the means of that share and that variance around the pixel.
     """

@@ -40,15 +40,18 @@ def likelihood_ratio_test(
     size: Probability = 0.01,
     label: str = BOUNDARY,
 ) -> Mask:
-    """Report a label where its likelihood ratio passes the threshold that gives a stated size.
+    """Marks the pixels where a label's likelihood ratio passes a test of a stated size.
 
     The ratio's distribution without the label comes from the image itself, each pixel counting by
-    its posterior probability of lacking the label. That is right as far as the model is.
+    its posterior probability of lacking the label. The size is therefore only as accurate as the
+    model.
 
     Args:
-        blank: The same model on an image without the label, to measure that distribution on.
-        size: The fraction of pixels without the label that may be reported.
-        label: It includes its refinements.
+        evidence: The likelihoods or label ratios from a model.
+        blank: The same model's evidence on an image that lacks the label. If given, that
+            distribution is measured on it.
+        size: The false alarm rate: the fraction of pixels without the label that may be reported.
+        label: The label to test for. It includes its refinements.
     """
     ratio, absent = _ratio_and_null(evidence, label)
     null = ratio

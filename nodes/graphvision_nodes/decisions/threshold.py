@@ -9,6 +9,6 @@ def above(strength: Map, *, level: float) -> Mask:
 
     Args:
         strength: Any map, such as a detector's output or a count of votes.
-        level: A number, or a result of `matcher_threshold` or `detector_threshold`.
+        level: The threshold: a number, or a result of `matcher_threshold` or `detector_threshold`.
     """
     return Mask(strength.values > level)

@@ -96,20 +96,21 @@ def network(
     give no evidence.
 
     Args:
-        image: Scaled as the network expects, for example by `normalise`. Grey is repeated for a
-            colour network, and colour is averaged for a grey one.
+        image: The image, scaled as the network expects, for example by `normalise`. Grey is
+            repeated for a colour network, and colour is averaged for a grey one.
         labels: A name for each of the network's outputs.
-        model: An ONNX file of your own. Without it, the network that `graphvision fit` trained.
+        model: An ONNX file of your own. If you leave it out, the pipeline's weights file supplies
+            the network that `graphvision fit` trained.
         reach: How many pixels around each one the network sees. If it sees further, results
             depend on the tile size.
-        stride: What the network needs its input's sides to be multiples of.
-        prior: How common each label was in training; equally, unless stated.
-        halvings: How often the image is halved before the network sees it.
+        stride: The sides of the network's input must be multiples of this.
+        prior: The frequency of each label in training. They are equal by default.
+        halvings: How many times the image is halved before the network sees it.
         smoothing: The standard deviation of a Gaussian on the logits, in the pixels that the
             network sees. It keeps uncertain outlines from being ragged.
         gradient: Whether the channels are the slopes down and across. They then change sign
             where the image is mirrored up to a multiple of `stride`.
-        architecture: What `graphvision fit` trains.
+        architecture: The kind of network that `graphvision fit` trains. It has no effect on a run.
     """
     from graphvision_nodes.ops.filters import doubled, gaussian
 

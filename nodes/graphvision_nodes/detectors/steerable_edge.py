@@ -16,7 +16,7 @@ from graphvision_nodes.fitted import Coefficients, Stated
 from graphvision_nodes.labels import boundary_labels, prior_odds
 
 RADIUS = 3
-_LOG_OCCAM = 4.0  # what a channel's two amounts cost, in nats
+_LOG_OCCAM = 4.0  # the Occam penalty for a channel's two template amplitudes, in nats
 _COEFFICIENTS = Coefficients("edges-fast", "evidence")
 
 
@@ -37,17 +37,18 @@ def steerable_edge(
 ) -> Likelihood:
     """Likelihood of an edge of any orientation in a 7×7 window, in closed form.
 
-    The edge is a mix of a horizontal and a vertical template, with a wide prior on both
-    amounts. An edge through the next pixel is judged by that pixel's window (§3.3), and a ramp
-    by the weaker of the windows on either side. Channels are
-    independent evidence. A window with an unobserved pixel, or over the frame, says nothing.
+    The edge is a mix of a horizontal and a vertical template, with a wide prior on both amplitudes.
+    An edge through the next pixel is scored by that pixel's window (§3.3), and a ramp by the weaker
+    of the windows on either side. Channels are independent evidence. A window that has an
+    unobserved pixel, or crosses the frame, gives no evidence.
 
     Args:
-        image: With noise of variance 1, as from `standardise`.
-        prior: With the plain label "boundary".
-        slope: The typical shading per pixel.
-        roughness: The part of the noise that averaging does not reduce.
-        coefficients: What `graphvision fit` fits, by name.
+        image: An image with noise of variance 1, as from `standardise`.
+        prior: A boundary prior with `orientations: 0`.
+        slope: The typical shading per pixel, in units of the noise, from `estimate_noise`.
+        roughness: The part of the noise that averaging does not reduce, from `estimate_noise`.
+        coefficients: The model's constants by name, as `graphvision fit` gives them. The shipped
+            ones are the default.
     """
     from graphvision_nodes.detectors._steerable_edge import likelihoods
 

@@ -77,16 +77,17 @@ def step_edge(
 
     A boundary label averages three aliasings: the pixels on the line take half their light from
     each side, or all from one, or all from the other. "none" is a flat window or an edge through
-    another pixel of the central row or column, each as likely, against the flat window, as the
-    prior's odds. Beyond the next pixel, where it cannot change the label, the half-and-half
+    another pixel of the central row or column, each of which is weighted against the flat window by
+    the prior's odds. Beyond the next pixel, where it cannot change the label, the half-and-half
     aliasing is left out. Pixels that are unobserved or beyond the frame are marginalised out.
 
     Args:
-        image: Colour is averaged to grey.
-        prior: Its oriented labels give the orientations.
+        image: The image. Colour is averaged to grey.
+        prior: A boundary prior. Its oriented labels give the orientations.
         sigma: The noise's standard deviation, in the image's units.
-        window: The side of the square window.
-        levels: The range over which each region's grey is uniform; the image's unless stated.
+        window: The side of the square window, in pixels.
+        levels: The width of the uniform prior on each region's grey level. The default is the
+            image's range.
         template_error: The share of a step's energy that its template may miss, because the edge
             is blurred, curved or at another angle. Up to that much of a misfit counts as noise, so
             strong edges still fit. With 0 the model is the published one.

@@ -45,13 +45,13 @@ def _explain_mixture(models: Sequence[Likelihood], weights: Weights) -> Explanat
 def combine(models: Iterable[Likelihood], *, weights: Weights = None) -> Likelihood:
     """The likelihood that one of several disjoint models holds (eq. 27 and 29).
 
-    Whichever model fits a pixel best decides there. Models may have labels of their own. A smaller
-    window is extended to the largest (§5.7): each pixel that it does not see costs the entropy of
-    the image's noise and 0.2 nats more. So a large window decides where it fits to within the
-    noise, and a small one elsewhere.
+    Whichever model fits a pixel best dominates there. Models may have labels of their own. A
+    smaller window is extended to the largest (§5.7): each pixel that it does not see costs the
+    entropy of the image's noise plus 0.2 nats. So a large window dominates where it fits to within
+    the noise, and a small one elsewhere.
 
     Args:
-        models: Of one image. They are added as they arrive, so any number fits in memory.
+        models: Models of one image. They are added as they arrive, so any number fits in memory.
         weights: Factors on the models' prior probabilities: a list, or by source and by axis
             value, as in `{corner: 0.1, sigma: {4: 2}}`. A detector weighs 1 and a combination
             the sum of its parts, so nested and flat combinations agree. A weight may be 0, or
@@ -72,6 +72,7 @@ def combine_priors(priors: Sequence[Prior], *, weights: Weights = None) -> Prior
     """The prior under one of several disjoint models (eq. 27).
 
     Args:
+        priors: The label prior of each model.
         weights: The models' prior probabilities, or multiples of them; equal unless stated.
     """
     labels = joint_labels([prior.labels for prior in priors])
@@ -105,10 +106,12 @@ def combine_overlapping(
     """The likelihood that at least one of two models holds, where both may (eq. 26 and 28).
 
     Args:
+        first: The first model.
+        second: The second model, of the same image.
         both: The model in which the first and the second hold together.
         first_weight: The prior probability that the first holds.
-        second_weight: That the second holds.
-        both_weight: That both hold.
+        second_weight: The prior probability that the second holds.
+        both_weight: The prior probability that both hold. It cannot exceed either of the others.
     """
     _check_overlap(first_weight, second_weight, both_weight)
     models = first, second, both
@@ -137,10 +140,11 @@ def combine_overlapping(
 def model_weights(
     models: Iterable[Likelihood], *, weights: Weights = None, names: Names = None
 ) -> Posterior:
-    """The posterior probability of each model at each pixel: its say in `combine` there.
+    """The posterior probability of each model at each pixel, which is its share in `combine`.
 
     Args:
-        weights: As for `combine`.
+        models: Models of one image. Each becomes one label of the result.
+        weights: Factors on the models' prior probabilities, written as for `combine`.
     """
     logs = np.stack(
         [

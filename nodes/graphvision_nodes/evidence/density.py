@@ -10,14 +10,15 @@ def _explain_join() -> Explanation:
 
 @node(halo=0, labels="ratios", explain=_explain_join)
 def with_density(ratios: Evidence, density: Likelihood) -> Likelihood:
-    """A model that tells labels apart as `ratios` does, and fits a window as `density` does.
+    """Makes a `Likelihood` from one model's label ratios and another model's density.
 
     The probability of a window and a label is the window's density times the label's probability
     given what is seen. The two factors can come from different models. So a learned or voting
-    detector takes part in `combine` and `max_entropy`, and gives way where `density` fits badly.
+    detector takes part in `combine` and `max_entropy`, and loses weight where `density` fits badly.
 
     Args:
         ratios: The evidence for the labels.
-        density: A generative model of the same kind of scene. Its labels do not count.
+        density: A generative model of the same kind of scene. Only its density, summed over its
+            labels, is used.
     """
     return joined(ratios, density)

@@ -20,6 +20,7 @@ def independent_draws(prior: Prior, *, sequences: list[list[str]]) -> Likelihood
     """Likelihood of past draws for each label of the next, where all are drawn from the prior.
 
     Args:
+        prior: The probability of each label in one draw.
         sequences: Runs of past draws. The result is one row, with a column for each run.
     """
     _check_draws(prior.labels, sequences)

@@ -1,4 +1,4 @@
-"""Maximum entropy: a model for when the others fail, or cannot see (§5.5–5.7)."""
+"""Maximum entropy: a model for where the others fail, and for unseen pixels (§5.5–5.7)."""
 
 import math
 from dataclasses import replace
@@ -31,15 +31,16 @@ def _explain_fallback(model: Likelihood, failure: float) -> Explanation:
 def max_entropy(
     model: Likelihood, *, failure: Probability = 1e-3, keep_prior: bool = False
 ) -> Likelihood:
-    """A model or, where it does not fit, ignorance: every window as likely as any other (§5.5).
+    """Adds a fallback to a model, in which every window is as likely as any other (§5.5).
 
     Where the model fails, the labels' likelihoods become equal, which leaves a field free to
     decide there (§5.6).
 
     Args:
+        model: The model that may fail.
         failure: The prior probability that the model does not hold in a window.
-        keep_prior: Whether the fallback has the model's label prior. As published it has a
-            uniform one, which favours whichever family has the most labels.
+        keep_prior: Whether the fallback uses the model's label prior. Otherwise it uses a uniform
+            prior, as published, which favours whichever family has the most labels.
     """
     ones = np.ones(len(model.labels))
     fallback = replace(
@@ -57,6 +58,7 @@ def model_fit(model: Likelihood, *, failure: Probability = 1e-3) -> ProbabilityM
     """The probability that the model, and not the fallback of `max_entropy`, explains a pixel.
 
     Args:
+        model: The model whose fit is measured.
         failure: The prior probability that the model does not hold in a window.
     """
     head_start = math.log((1 - failure) / failure) - log_ignorance(model)
@@ -75,19 +77,20 @@ def extend_window(
     sigma: PositiveFloat | None = None,
     margin: NonNegativeFloat = MARGIN,
 ) -> Likelihood:
-    """A small window's model as a model of a larger one, where it fails in the rest (§5.7).
+    """Extends a model to a larger window, assuming that it fails in the added pixels (§5.7).
 
     `combine` extends windows by itself. This node gives the published form, and other choices.
 
     Args:
-        to: The side of the larger window. Of several, the largest counts. A model whose window is
-            already that large is left as it is.
+        model: The model of the smaller window.
+        to: The side of the larger window. If several are listed, the largest is used. A model whose
+            window is already that large is left as it is.
         failure_rate: The probability that the model fails in one pixel. An extended model's
             weight is multiplied by the probability that it fails in some unseen pixel.
         sigma: The noise level. Without it an unseen pixel has density 1/levels, as published,
             which favours large windows heavily. With it the pixel has the greatest entropy that
             the noise's variance allows, plus `margin`.
-        margin: In nats a pixel.
+        margin: The extra cost of each unseen pixel, in nats. It applies only with `sigma`.
     """
     support = max(to, default=0) ** 2
     unseen = support - model.support

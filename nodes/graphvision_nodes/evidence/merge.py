@@ -25,6 +25,7 @@ def merge_labels(model: Likelihood, *, groups: dict[str, list[str]] | None = Non
     """The same model with fewer labels: oriented boundaries become a plain "boundary".
 
     Args:
+        model: The model whose labels are merged.
         groups: New labels with their members, as in `{feature: [boundary, corner]}`; other labels
             stay. Without it, each label loses what follows its "/".
     """

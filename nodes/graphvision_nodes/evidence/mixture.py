@@ -9,10 +9,10 @@ import numpy as np
 from graphvision import Array, InputError, Labels, Likelihood, Prior
 from graphvision_nodes.labels import family
 
-AT_ONCE = 4  # models in one pass over memory
+AT_ONCE = 4  # the number of models mixed in one pass over memory
 MARGIN = 0.2  # nats that an unseen sample costs beyond the noise, so that large windows help
 _NEVER = -1e35  # the log of a weight of 0
-_RAREST = 1e-20  # of a label, to keep its likelihood within float32
+_RAREST = 1e-20  # the smallest prior of a label, which keeps its likelihood within float32
 
 
 def joint_labels(models: Sequence[Labels]) -> Labels:
@@ -80,7 +80,7 @@ def check_comparable(models: Sequence[Likelihood]) -> None:
 
 
 def mix(models: Sequence[Likelihood]) -> Likelihood:
-    """One of up to `AT_ONCE` models, by their weights. All but the first may have no pixels."""
+    """The weighted mixture of up to `AT_ONCE` models. All but the first may be constant."""
     from graphvision_nodes.evidence._mix import weighted_sum
 
     labels = models[0].labels
@@ -94,7 +94,7 @@ def mix(models: Sequence[Likelihood]) -> Likelihood:
     )
     prior = np.tensordot(fractions, priors, 1)
     support = max(model.support for model in models)
-    # A model's weight goes into its scale, so that one with no say cannot set the result's.
+    # A model's weight goes into its scale, so that one of weight 0 cannot set the result's scale.
     log_scale, relative = weighted_sum(
         [model.log_scale for model in models],
         [spread(model.relative, model.labels, labels) for model in models],

@@ -36,13 +36,13 @@ def _explain_product(
 def pool_evidence(witnesses: list[Evidence], *, powers: Weights = None) -> LabelRatios:
     """The product of several witnesses' label ratios, each raised to a power.
 
-    Use it for different observations of one label, such as colour and texture. `combine` is for
-    rival models of one observation.
+    A witness is a separate observation of the same labels. Use this node for different observations
+    of one label, such as colour and texture. `combine` is for rival models of one observation.
 
     Args:
-        witnesses: With the same labels. The result has the first one's prior.
-        powers: 1 for a witness that is independent of the others, and less for one that repeats
-            them. They are written as the `weights` of `combine` are.
+        witnesses: Evidence over the same labels. The result has the first one's prior.
+        powers: The exponent of each witness: 1 if it is independent of the others, and less if it
+            is correlated with them. They are written like the `weights` of `combine`.
     """
     _shared_labels([witness.labels for witness in witnesses])
     product = np.ones_like(witnesses[0].relative)

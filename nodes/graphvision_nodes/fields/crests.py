@@ -22,8 +22,8 @@ from graphvision_nodes.fitted import Coefficients, Stated, log_contrast
 from graphvision_nodes.labels import BOUNDARY, NONE, direction_vectors
 
 HOP, HOPS = 4, 3  # pixels between neighbours on a chain, and neighbours to each side
-# What a crest is judged by: the probability in the three pixels across it and in the middle one,
-# how well the directions agree, the probability to each side and along it, and the model's misfit.
+# The cues of a crest: the probability in the three pixels across it and in the middle one, how well
+# the directions agree, the probability to each side and along it, and the misfit.
 CUES = (
     "mass", "log_mass", "peak", "log_peak", "alignment",
     "lower_near", "higher_near", "lower_far", "higher_far", "lower_along", "higher_along", "misfit",
@@ -39,7 +39,7 @@ def _crest_labels(belief: Labels, label: str) -> Labels:
 
 
 def _misfit(evidence: Likelihood | None) -> Array:
-    """The nats by which a window is less likely than the noise alone would leave it, over 10."""
+    """How much less likely a window is than noise alone predicts, in tens of nats, from 0 to 1."""
     if evidence is None:
         return np.empty((0, 0), np.float32)
     expected = evidence.support * unseen_entropy(evidence.levels, evidence.noise, 0.0)
@@ -90,15 +90,17 @@ def crest(
     """Evidence that a curve lies within a pixel of each crest of its probability; 0 elsewhere.
 
     A faint boundary's probability spreads over two or three pixels, so that none is likely on its
-    own. The crest gathers it. Its log odds are a weighted sum of cues: the probability on the
-    crest, to each side and along it.
+    own. The crest, which is the local maximum across the curve, sums those pixels. Its log odds are
+    a weighted sum of cues: the probability on the crest, to each side and along it.
 
     Args:
         belief: A posterior in which `label` has orientations.
-        evidence: A crest counts for less where this fits badly, as in texture.
-        label: The kind of curve.
+        evidence: The model behind `belief`. A crest counts for less where it fits badly, as in
+            texture.
+        label: The family of oriented labels, such as "boundary" or "line".
         contrast: The spread of the scene's levels, in units of the noise.
-        coefficients: What `graphvision fit` fits, by name.
+        coefficients: The cues' weights by name, as `graphvision fit` gives them. The shipped ones
+            are the default.
     """
     from graphvision_nodes.fields._crests import crest_odds
 
@@ -118,16 +120,17 @@ def _check_link(evidence: Labels, belief: Labels, coefficients: Stated) -> None:
 
 @node(halo=HOPS * (HOP + 1) + 1, labels="evidence", check=_check_link, fit=_LINK.fit)
 def link_curves(evidence: Evidence, belief: Posterior, *, coefficients: Stated = None) -> Posterior:
-    """A Markov chain along each crest, in which curves tend to go on.
+    """The posterior of each crest pixel under a Markov chain that favours continuous curves.
 
-    From each crest pixel, it follows the curve's direction for three hops of four pixels each
-    way, and passes exact messages back along that chain. A faint stretch between strong ones
-    rises, and a short fleck falls.
+    From each crest pixel, it follows the curve's direction for three hops of four pixels each way,
+    and passes exact messages back along that chain. A faint stretch between strong ones gains
+    probability, and a short isolated piece loses it.
 
     Args:
-        evidence: From `crest`.
+        evidence: The result of `crest`.
         belief: The oriented posterior, which gives the directions.
-        coefficients: What `graphvision fit` fits, by name.
+        coefficients: The chain's couplings by name, as `graphvision fit` gives them. The shipped
+            ones are the default.
     """
     from graphvision_nodes.fields._crests import linked
 

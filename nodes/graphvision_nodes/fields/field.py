@@ -29,7 +29,7 @@ class Field(Prior):
     Attributes:
         factors: `compatibilities`, flattened, as they are the same for every tile.
         evidence_weight: The power to which each pixel's likelihood is raised.
-        axial: The factors between planes of a volume, flattened. Without them, planes are apart.
+        axial: The factors between planes of a volume, flattened. If None, planes are independent.
     """
 
     factors: Array
@@ -97,14 +97,16 @@ def label_field(
     labels that attract, and below for those that repel. All factors that apply to a pair multiply.
 
     Args:
-        model: Gives the labels, and their prior at each pixel.
+        model: A prior, or evidence that carries one. It gives the labels, and their prior at each
+            pixel.
         same: The factor for two equal labels (the Potts model).
         pairs: Factors for labels side by side in either order, as in `{nucleus: {outside: 0.01}}`.
         rightward: Factors by a pixel's label, then that of the pixel to its right.
         downward: Factors by a pixel's label, then that of the pixel below it.
         neighbours: 4, or 8 with the diagonals. A volume adds the two in the next planes, to which
             `same` and `pairs` apply.
-        evidence_weight: The power of each pixel's likelihood; below 1 where windows overlap.
+        evidence_weight: The power to which each pixel's likelihood is raised. Use less than 1 where
+            windows overlap.
     """
     prior = _prior_of(model)
     factors = _stated_factors(prior.labels, same, pairs, rightward, downward, neighbours)
@@ -167,10 +169,11 @@ def curve_field(
     "corner", is left to the evidence, and curves can end at it freely.
 
     Args:
-        model: Gives the labels, and their prior at each pixel.
+        model: A prior, or evidence that carries one. It gives the labels, and their prior at each
+            pixel.
         continuity: The gain, in nats, for two neighbours in line with each other.
-        thinness: The cost of two that lie side by side.
-        stiffness: The cost of a right angle between two.
+        thinness: The cost, in nats, of two curve pixels that lie side by side.
+        stiffness: The cost, in nats, of a right angle between two neighbours.
         evidence_weight: The power of each pixel's likelihood. Neighbours' windows overlap, so at
             1 the same noise would count several times.
     """

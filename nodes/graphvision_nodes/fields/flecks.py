@@ -20,8 +20,9 @@ def remove_flecks(curves: Mask, *, length: PositiveInt = 14) -> Mask:
     """Removes the pixels of thin curves that have few others near them.
 
     Args:
-        curves: One pixel wide.
-        length: How many pixels of curve must lie within a little over that distance each way.
+        curves: A mask of curves one pixel wide.
+        length: A pixel is kept if at least this many curve pixels lie within 1.25 × `length` of it
+            along both axes.
     """
     from graphvision_nodes.ops.filters import correlated
 

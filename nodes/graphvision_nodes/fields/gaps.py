@@ -11,14 +11,15 @@ def _explain_closing(ridge: ProbabilityMap, result: ProbabilityMap) -> Explanati
 
 @node(halo=5, explain=_explain_closing)
 def close_gaps(ridge: ProbabilityMap, probability: ProbabilityMap) -> ProbabilityMap:
-    """Join the end of a thin curve to a curve that lies one or two pixels further on.
+    """Joins the end of a thin curve to a curve that lies one or two pixels further on.
 
     A curve's direction is undefined at a corner, so thinning across it drops a pixel or two there.
-    The end goes on through the likeliest pixels, which take the lower value of the two curves.
+    The end is extended through the likeliest pixels, which take the lower probability of the two
+    curves.
 
     Args:
         ridge: A probability on curves one pixel wide, as from `crest`.
-        probability: That a curve passes through each pixel, before thinning.
+        probability: The probability that a curve passes through each pixel, before thinning.
     """
     from graphvision_nodes.fields._gaps import closed
 

@@ -89,12 +89,13 @@ def mrf(
     """The probability of each label at each pixel under a Markov random field (§5.6).
 
     Args:
-        field: It replaces the evidence's prior. Without it, `curve_field` with its defaults.
+        evidence: The likelihoods or label ratios at each pixel.
+        field: The field, which replaces the evidence's prior. The default is `curve_field`.
         method: Loopy belief propagation, which is fast and approximate, or Gibbs sampling
             (Marroquin), which tends to the exact marginals.
-        sweeps: 6 for propagation, which carries news one pixel a sweep. 200 for sampling, of
-            which the first quarter is not counted.
-        seed: For sampling.
+        sweeps: The number of passes over the image. Propagation, which moves evidence one pixel a
+            sweep, takes 6 by default. Sampling takes 200, and discards the first quarter.
+        seed: The random seed for Gibbs sampling.
     """
     _check_marginals(evidence.labels, method, sweeps, field.labels if field else None)
     local, steps, factors = _terms(evidence, field)
@@ -121,11 +122,13 @@ def mrf_labels(
     """A search for the most probable labelling of the whole image under a Markov random field.
 
     Args:
-        field: It replaces the evidence's prior. Without it, `curve_field` with its defaults.
+        evidence: The likelihoods or label ratios at each pixel.
+        field: The field, which replaces the evidence's prior. The default is `curve_field`.
         method: Simulated annealing (Geman and Geman), or iterated conditional modes, which stops
             at the first labelling that no single change improves.
-        sweeps: 50 for annealing, of which the last tenth are ICM; 8 for ICM.
-        seed: For annealing.
+        sweeps: The number of passes over the image. Annealing takes 50 by default, of which the
+            last tenth are ICM. ICM takes 8.
+        seed: The random seed for annealing.
     """
     sample = _kernels(evidence, "_sampling").sample
     local, steps, factors = _terms(evidence, field)

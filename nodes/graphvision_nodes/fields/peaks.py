@@ -9,9 +9,10 @@ _FAINTEST = 10.0  # a peak whose likelihood ratio is lower is never reported
 
 
 def gathered_at_peaks(ratios: Array) -> Array:
-    """(labels, ...): each label's sum around the local maxima of all labels' sum, and else 0.
+    """Sums each label's ratios around the local maxima of their total; 0 elsewhere.
 
-    It takes any number of axes. Of equal neighbours, the first is the maximum.
+    `ratios` is (labels, ...), with any number of axes. Of equal neighbours, the first is the
+    maximum.
     """
     shape, total = ratios.shape[1:], ratios.sum(0).ravel()
     sites = np.flatnonzero(total > _FAINTEST)
@@ -50,11 +51,12 @@ def _explain_peak(result: LabelRatios) -> Explanation:
 def peak(evidence: Evidence) -> LabelRatios:
     """Evidence that a point lies within a pixel of each peak of its evidence; 0 elsewhere.
 
-    A point has one position, so the likelihood ratios of neighbouring pixels add up at the
-    greatest. This is to points what `crest` is to curves.
+    A point has one position, so the likelihood ratios of neighbouring pixels are summed at their
+    maximum. This is to points what `crest` is to curves.
 
     Args:
-        evidence: For "none", and then for each kind of point that may be centred on a pixel.
+        evidence: Evidence over "none", followed by each kind of point that may be centred on a
+            pixel.
     """
     check_background(evidence.labels)
     relative = np.ones_like(evidence.relative)

@@ -50,11 +50,11 @@ def thin_surfaces(
     rest to 0. Then, in a mean field, each crest gains from the crests among its 26 neighbours.
 
     Args:
-        belief: Over the labels of `surface_step`.
-        rounds: How often neighbours are consulted.
+        belief: A posterior over the labels of `surface_step`.
+        rounds: The number of mean-field iterations.
         evidence_weight: The factor on a crest's own log odds.
         continuity: The gain in nats for a crest that lies within a whole, certain surface.
-        bias: Is added to the log odds.
+        bias: A constant that is added to the log odds.
     """
     from graphvision_nodes.ops.filters import correlated
     from graphvision_nodes.ops.thinning import surface_crests

@@ -12,7 +12,7 @@ _PATCHES = 16
 
 
 def _mirrored_into_holes(samples: Array, observed: Array) -> Array:
-    """Mirror the picture into its holes, so that neither colour nor texture changes at a rim."""
+    """Fills unobserved pixels by reflection, so that a hole's border shows no false edge."""
     from scipy import ndimage
 
     if not observed.any():
@@ -60,7 +60,7 @@ def _white_level(blocks: Array) -> float:
 
 
 def white_noise(colours: Array) -> float:
-    """The deviation of the white noise in opponent colours.
+    """The standard deviation of the white noise in opponent colours.
 
     `estimate_noise` counts texture as noise, as a step detector must. This leaves texture out: it
     uses only the highest frequencies, and trusts chroma, which has little fine texture.
@@ -77,7 +77,7 @@ def standard_colours(image: Image) -> Image:
     offset, and for the image's negative.
 
     Args:
-        image: Grey or colour, of any depth.
+        image: A grey or colour image of any bit depth.
     """
     samples, observed = _unit_samples(image)
     samples -= samples.mean()

@@ -1,4 +1,4 @@
-"""The input of a boundary network: the same for any offset, and of modest size at any contrast."""
+"""The input of a boundary network: independent of offset, and small at any contrast."""
 
 import math
 from dataclasses import replace
@@ -10,15 +10,15 @@ SMOOTHING = 1.0  # pixels, for finding the direction in which the colour changes
 
 @node(halo=math.ceil(3 * SMOOTHING) + 1)
 def compressed_gradient(image: Image) -> Image:
-    """The gradient down and across as two channels, with large magnitudes taken to their logarithm.
+    """The vertical and horizontal gradients, with large magnitudes compressed logarithmically.
 
     It is linear up to a few times the noise, so faint edges still add up along their length. In
-    colour it is the gradient of the first channel, mixed with the others wherever those change
-    by clearly more than their noise. Differences are one-sided and halved at the frame and at
-    unobserved pixels, so a rim is no edge.
+    colour it is the gradient of the first channel, mixed with the others wherever those change by
+    clearly more than their noise. Differences are one-sided and halved at the frame and at
+    unobserved pixels, so neither gives a false edge.
 
     Args:
-        image: With independent channels of unit noise, as from `standardise`.
+        image: An image with independent channels of unit noise, as from `standardise`.
     """
     from graphvision_nodes.preprocess._gradient import compressed
 

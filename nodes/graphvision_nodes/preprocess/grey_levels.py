@@ -10,7 +10,7 @@ from graphvision import Image, InputError, PositiveFloat, node
 from graphvision_nodes.preprocess.sampling import extremes
 
 _WHITE = 255
-_FAINTEST = 16  # grey levels; the published noise levels explain less as noise
+_FAINTEST = 16  # grey levels; at the published noise levels, a smaller range looks like noise
 
 
 class GreyScale(NamedTuple):
@@ -25,10 +25,12 @@ def _check_range(range: tuple[float, float] | None) -> None:
 
 @node(check=_check_range, samples=True)
 def grey_scale(image: Image, *, range: tuple[float, float] | None = None) -> GreyScale:
-    """The offset and gain that take an image to 8-bit grey levels. It never guesses them.
+    """The offset and gain that take an image to 8-bit grey levels, for `grey_levels`.
 
     Args:
-        range: The sample values of black and white. Only 8-bit and 1-bit images go without.
+        image: The image to convert. Its values are checked against the range, which is never
+            guessed.
+        range: The sample values of black and white. Required unless the image has 8 bits or 1.
     """
     _check_range(range)
     low, high = extremes(image)
@@ -55,6 +57,7 @@ def grey_levels(image: Image, *, black: float = 0.0, gain: PositiveFloat = 1.0) 
     """One grey channel, (sample − black) × gain, with NaN where nothing was observed.
 
     Args:
+        image: The image to convert. Colour is averaged to grey.
         black: The sample value that becomes 0.
         gain: Grey levels per unit of the samples.
     """

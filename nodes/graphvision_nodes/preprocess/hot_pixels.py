@@ -9,7 +9,7 @@ _MOST_BLOCKS = 128
 
 
 def spikes_in(blocks: Array) -> Array:
-    """How far the inner pixels of some 8×8 blocks lie above or below all four neighbours."""
+    """How far each inner pixel of a sample of 8×8 blocks lies beyond all its four neighbours."""
     # With the blocks along the last axis, each operation runs over long rows.
     chosen = blocks[:: len(blocks) // _MOST_BLOCKS + 1].T.astype(np.float32, order="C")
     cells = chosen.reshape(BLOCK, BLOCK, -1)
@@ -22,15 +22,17 @@ def spikes_in(blocks: Array) -> Array:
 def remove_hot_pixels(
     image: Image, *, margin: PositiveFloat = 6.0, expected: NonNegativeFloat = 1.0
 ) -> Image:
-    """Replace each outlier, such as a hot pixel or salt and pepper, by its neighbours' level.
+    """Replaces outliers, such as hot pixels or salt and pepper, by their neighbours' level.
 
     The range of the eight neighbours is taken without the highest and the lowest, which may be
-    outliers too. A pixel is one if it lies beyond that range by twice the range's width and
-    `margin` more. Optics spread even a point of light over its neighbours, so a real spot stays.
+    outliers too. A pixel is an outlier if it lies beyond that range by more than twice the range's
+    width plus `margin`. Optics spread even a point of light over its neighbours, so a real spot
+    stays.
 
     Args:
-        image: Each channel is repaired by itself.
-        margin: In the image's units; the default suits a standardised image.
+        image: The image to repair. Each channel is repaired separately.
+        margin: The least distance of an outlier from its neighbours' range, in the image's units.
+            The default suits a standardised image.
         expected: The share of outliers, as from `estimate_noise`. At 0 the image is left as it is,
             which saves time and may miss a rare one.
     """

@@ -14,12 +14,12 @@ from graphvision_nodes.preprocess.standardise import LARGEST, Noise, stabilised
 
 _FEWEST_BLOCKS = 8
 _FAINTEST = 1 / 2000  # of the scene's spread: the noise level of a noise-free picture
-_WHITE_ENOUGH = 1.6  # low over high power; clutter alone raises it this far
-_OUTLYING = 5  # times the noise, beyond each of four neighbours
+_WHITE_ENOUGH = 1.6  # ratio of low- to high-frequency power that clutter alone can cause
+_OUTLYING = 5  # an outlier exceeds each of its four neighbours by this many times the noise
 _ROUGHEST = 0.25
 _LEAST_CONTRAST = 4.0  # in a blank picture, the spread is only noise
-_LEAST_RANGE = 20.0  # with less, a detector would expect edges in the noise
-_MOST_CONTRAST = 400.0  # priors scaled to more would leave no room for faint edges
+_LEAST_RANGE = 20.0  # with a smaller range, a detector would expect edges in the noise
+_MOST_CONTRAST = 400.0  # a prior on a wider range would rule out faint edges
 
 
 class NoiseEstimate(NamedTuple):
@@ -32,7 +32,7 @@ class NoiseEstimate(NamedTuple):
 
 
 def _fit_growth(levels: Array, power: spectrum.Bands) -> tuple[float, float]:
-    """`growth` and `least` for blocks at `levels` around 0; no growth unless it is plain."""
+    """`Noise.growth` and `least` for blocks at `levels` around 0, or (0, 1) without a trend."""
     flat = spectrum.flat_blocks(power)
     levels, variances = levels[flat], power.high[flat]
     bins = ((levels - levels.min()) * (8 / (np.ptp(levels) + 1e-30))).astype(int).clip(0, 7)
@@ -43,7 +43,7 @@ def _fit_growth(levels: Array, power: spectrum.Bands) -> tuple[float, float]:
     level = np.array([levels[member].mean() for member in members])
     gain, base = np.polyfit(level, variance, 1, w=1 / variance)
     least = 0.5 * variance.min()
-    # Noise leaves the blocks as close to the line as χ² does. Texture scatters them.
+    # Noise scatters the blocks about the line as χ² does. More scatter means texture.
     scatter = variances / np.maximum(base + gain * levels, least)
     if base < least or quantile(scatter, 0.9) > 3 * quantile(scatter, 0.1):
         return 0.0, 1.0
@@ -70,7 +70,7 @@ def _informative(blocks: Array) -> Array:
 
 
 def _independent_directions(blocks: Array) -> Array:
-    """Orthonormal mixes of the channels, less those that are constant, as in grey saved as RGB."""
+    """Orthonormal mixes of the channels, without constant ones (as in grey saved as RGB)."""
     if len(blocks) == 1:
         return np.ones((1, 1))
     detail = (blocks - blocks.mean(2, keepdims=True)).reshape(len(blocks), -1)
@@ -91,14 +91,14 @@ def _spread(levels: Array) -> float:
 
 
 def _floor(power: spectrum.Powers, spread: float, quantum: float) -> float:
-    """The least noise to assume: what quantisation adds or, if none shows, a part of the spread."""
+    """The least noise to assume: quantisation noise or, in a clean image, a part of the spread."""
     floor = min(0.8 * quantum, spread / 100)
     shows = math.sqrt(power.high) > max(0.4 * quantum, 1e-6 * spread) and power.low < 8 * power.high
     return floor if shows else max(floor, _FAINTEST * spread)
 
 
 def _without_blocks(image: Image) -> NoiseEstimate:
-    """For a picture that is tiny, or blank wherever it was sampled."""
+    """The estimate for an image that is tiny, or blank wherever it was sampled."""
     low, high = extremes(image)
     spread, origin = (high - low, low) if high > low else (1.0, np.nan_to_num(low))
     image = image.patches(1, 256) if image.dims == 3 else image
@@ -113,7 +113,7 @@ def _without_blocks(image: Image) -> NoiseEstimate:
 
 
 def _observed_blocks(image: Image, patches: int) -> Array:
-    """Blocks with at most a few gaps, which take the block's mean."""
+    """Blocks with few unobserved pixels, which are filled with the block's mean."""
     blocks = sample_blocks(image, patches)
     missing = np.isnan(blocks)
     if not missing.any():
@@ -142,7 +142,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     the noise, as salt and pepper does.
 
     Args:
-        image: Only patches of it are read.
+        image: A plane or a volume. Only patches of it are read.
         patches: At most this many 32×32 patches are read along each side.
     """
     blocks = _observed_blocks(image, patches)

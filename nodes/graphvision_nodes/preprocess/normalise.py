@@ -8,9 +8,9 @@ import numpy as np
 from graphvision import Array, Image, Region, Table, Tensor, Tile, node, read_blocks
 
 _TOP = 0.998  # the quantile of the deviations from the background that counts as full contrast
-_LEAST_CONTRAST = 6.0  # in units of the noise, so that the noise of an empty picture stays small
+_LEAST_CONTRAST = 6.0  # in units of the noise, so that an empty image's noise stays small
 _FEWEST_STEPS = 4.0  # the same, in steps of an integer image
-_CELLS = 120  # along each side of the sample, unless that would leave wider gaps than below
+_CELLS = 120  # samples along each side, unless they would be over _WIDEST_STEP pixels apart
 _WIDEST_STEP, _MOST_CELLS = 7, 600
 _TERMS = 3  # the shading is quadratic along each axis
 
@@ -149,7 +149,7 @@ def estimate_contrast(image: Image) -> Contrast:
     Hot pixels are ignored, and so is a border of zeros, such as registration leaves.
 
     Args:
-        image: A regular sample of it is used.
+        image: A plane or a volume. Only a regular sample of its pixels is read.
     """
     is_volume = image.dims == 3
     image = image.patches(16, 32) if is_volume else image
@@ -161,11 +161,11 @@ def estimate_contrast(image: Image) -> Contrast:
         return Contrast(np.zeros((len(sample), 1, 1)), 1.0, 0.5)
     down, across = _powers(rows, image.extent[0]), _powers(columns, image.extent[1])
     background = _background(sample, down, across)
-    if is_volume:  # the patches' places mean nothing, so the background is level
+    if is_volume:  # the mosaic of patches has no geometry, so fit a constant
         background = np.nanmedian(sample, (1, 2), keepdims=True)
     sample -= _surface(background, down, across)
     noise = _noise(sample, image)
-    # The least of four neighbours ignores hot pixels.
+    # The minimum of each 2×2 cell ignores hot pixels.
     solid = np.abs(sample, out=sample).max(0)
     solid = np.minimum(solid[::2], solid[1::2])
     solid = np.minimum(solid[:, ::2], solid[:, 1::2])
@@ -186,8 +186,8 @@ def normalise(image: Image, contrast: Contrast, *, tile: Tile = None) -> Image:
     visible beside bright ones. Gain, offset and dtype make no difference to the result.
 
     Args:
-        image: Grey or colour.
-        contrast: From `estimate_contrast`.
+        image: A grey or colour image.
+        contrast: The image's background and contrast, from `estimate_contrast`.
     """
     tile, dtype = tile or Region.whole(image.extent), image.channels.dtype
     samples = image.floats(np.float32 if dtype.itemsize <= 2 else np.float64)

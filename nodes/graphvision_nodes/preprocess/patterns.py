@@ -15,7 +15,7 @@ from graphvision_nodes.preprocess.sampling import BLOCK
 _SIDE = 64  # of the square whose spectrum is taken
 _TRIMMED_MEAN = 0.3606  # of the smallest two fifths of |a - b|, for a and b of variance 1
 _MOST_BLOCKS = 128
-_DENSE = 10  # with a spread of fewer times the apparent noise, a picture may be all pattern
+_DENSE = 10  # an image may be all pattern if its spread is under this many times the noise
 _WINDOW = np.outer(*[np.hanning(_SIDE + 2)[1:-1]] * 2)
 _RINGS = np.rint(_SIDE * np.hypot(np.fft.fftfreq(_SIDE)[:, None], np.fft.rfftfreq(_SIDE))).ravel()
 _LOW_RINGS = slice(_SIDE // 8, _SIDE // 5)  # the frequencies of a block's low band
@@ -30,7 +30,7 @@ def noise_beneath(
 
     Args:
         blocks: (blocks, 64) samples of one channel.
-        spread: That of those samples.
+        spread: The spread of those samples.
         least: The least noise to assume.
         square: Reads `central_square` on the same scale.
     """
@@ -42,7 +42,7 @@ def noise_beneath(
 
 
 def central_square(image: Image) -> Array:
-    """(channels, side, side) in float64. Of a volume, it lies in the middle plane."""
+    """The centre of the image (of a volume's middle plane), as (channels, side, side) float64."""
     shape = [
         min(side, length)
         for side, length in zip((1, _SIDE, _SIDE)[-image.dims :], image.extent, strict=True)
@@ -53,9 +53,9 @@ def central_square(image: Image) -> Array:
 
 
 def _between_edges(blocks: Array, least: float) -> tuple[float, float]:
-    """The noise in the quietest pairs of pixels, and the most that the spectrum can owe to noise.
+    """The noise in the quietest pairs of pixels, and the most apparent noise that it explains.
 
-    Correlated noise shows less in adjacent pixels than in those two apart, and is given more room.
+    Correlated noise shows less in adjacent pixels than in those two apart, so it explains more.
     """
     squares = blocks[:: len(blocks) // _MOST_BLOCKS + 1].reshape(-1, BLOCK, BLOCK)
     both = np.concatenate([squares, squares.swapaxes(1, 2)], dtype=np.float32)

@@ -1,4 +1,4 @@
-"""What an image holds at one scale: how rough its ground is, and whether its details are bright."""
+"""Image statistics for spot and line detectors: background roughness, and polarity."""
 
 import math
 from typing import Annotated, Literal, NamedTuple, TypeAlias
@@ -14,11 +14,11 @@ Trust: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Polarity: TypeAlias = Literal["any", "bright", "dark"]
 
 _PATCHES, _SIDE = 2, 160
-_ROUGHEST = 4.0  # more than this is taken for the features themselves
-_LONGEST = 3.0  # beyond this scale the ground's own shapes would pass for noise
+_ROUGHEST = 4.0  # variation above this is assumed to come from the features themselves
+_LONGEST = 3.0  # at larger scales, shapes in the background would be mistaken for noise
 _QUIET, _QUIET_OF_WHITE = 0.25, 0.7  # a quantile of the local power, and its value in white noise
 _MAJORITY, _LEAST_TRUST = 1.5, 0.5  # trust falls once the other kind is this much stronger
-_CLUTTER = 1.3  # what crowded features alone can add to white noise
+_CLUTTER = 1.3  # the apparent noise that crowded features alone can cause, in white noise of 1
 
 
 def _sample(image: Image) -> Array:
@@ -27,16 +27,17 @@ def _sample(image: Image) -> Array:
 
 @node(samples=True, dims=(2, 3))
 def noise_at_scale(image: Image, *, scale: Scale, roughness: NonNegativeFloat = 0.0) -> float:
-    """The standard deviation of the white noise that would vary as much at one scale.
+    """The effective noise level at one scale: the white noise that would vary as much there.
 
-    Correlated noise, compression and a textured ground all make blobs that white noise would not.
-    This is measured by a difference of Gaussians in the quieter parts, and lies from 1 to 4.
+    Correlated noise, compression and a textured background all make blobs that white noise would
+    not. The level is measured by a difference of Gaussians in the quieter parts of the image. It is
+    a standard deviation between 1 and 4.
 
     Args:
-        image: In units of its noise, as from `standardise`.
+        image: An image in units of its noise, as from `standardise`.
         scale: The standard deviation of the smaller Gaussian, in pixels.
-        roughness: From `estimate_noise`. At 0 the noise looks white, so a small excess is put
-            down to the features themselves.
+        roughness: The `roughness` from `estimate_noise`. At 0 the noise looks white, so a small
+            excess is attributed to the features themselves.
     """
     from graphvision_nodes.ops.filters import correlated, gaussian, gaussian_weights
 
@@ -62,14 +63,15 @@ class Polarities(NamedTuple):
 
 @node(samples=True, dims=(2, 3))
 def estimate_polarity(image: Image, *, polarity: Polarity = "any") -> Polarities:
-    """How far to trust bright and dark details: from 1 for a usual kind to 0.5 for a rare one.
+    """Weights for bright and dark features: 1 for a common polarity, down to 0.5 for a rare one.
 
-    The gap between two bright lines is a dark line too. So where one kind is clearly commoner, a
-    detector asks more of the other.
+    The gap between two bright lines is a dark line too. So where one polarity is clearly more
+    common, a detector requires more evidence for the other.
 
     Args:
-        image: In units of its noise, as from `standardise`.
-        polarity: States which kind to report. The other gets 0.
+        image: An image in units of its noise, as from `standardise`.
+        polarity: "any" estimates both weights. "bright" or "dark" gives that polarity 1 and the
+            other 0.
     """
     from graphvision_nodes.ops.filters import gaussian
 

@@ -10,14 +10,14 @@ from graphvision import Array, Image, node
 
 @node
 def remove_shading(image: Image, *, block: Annotated[int, Field(ge=4)] = 48) -> Image:
-    """Take uneven illumination out of a picture, and make it grey.
+    """Removes uneven illumination from an image, and makes it grey.
 
     Edges cover a minority of the pixels of a block, so its median slope is the illumination's.
     Integrating those slopes gives the shading, whatever the objects' size and polarity. Colour
     becomes the mix of channels that varies most.
 
     Args:
-        image: Grey or colour.
+        image: A grey or colour image.
         block: The side, in pixels, of the squares within which shading is taken as a plane.
     """
     level = np.array([channel - _shading(channel, block) for channel in image.floats()])
@@ -52,7 +52,7 @@ def _block_rises(grey: Array, rows: int, columns: int) -> Array:
     """How much each block brightens from its top to its bottom, by the median slope."""
     from scipy import ndimage
 
-    # Differences over two rows, summed in pairs: less noisy, and not stuck on whole numbers.
+    # Differences over two rows, averaged in pairs, are less noisy and less quantised.
     slopes = (grey[2::2] - grey[:-2:2]) / 2
     slopes = (slopes[:, :-1:2] + slopes[:, 1::2]) / 2
     height, width = len(slopes) // rows, slopes.shape[1] // columns
@@ -60,7 +60,7 @@ def _block_rises(grey: Array, rows: int, columns: int) -> Array:
     ranked = np.sort(blocks.swapaxes(1, 2).reshape(rows, columns, -1))  # NaN comes last
     seen = np.isfinite(ranked).sum(-1, keepdims=True)
     middle = sum(np.take_along_axis(ranked, index // 2, -1) for index in (seen - 1, seen)) / 2
-    # A block that lies on one object's flank is outvoted by its neighbours.
+    # The median filter corrects blocks that lie on the side of an object.
     typical = ndimage.median_filter(np.nan_to_num(middle)[..., 0], 3, mode="nearest")
     rises: Array = typical * len(grey) / rows
     return rises

@@ -8,7 +8,7 @@ import numpy as np
 from graphvision import Image, PositiveFloat, Region, node
 
 _CUBES, _SIDE = 4, 16  # along each axis; and in pixels
-_PLAIN = 1.15  # a cube with this many times the variance of the plainest ones holds a surface
+_PLAIN = 1.15  # a cube whose misfit is this many times that of the flattest ones holds a surface
 
 
 @node(samples=True, dims=3)
@@ -18,8 +18,8 @@ def estimate_shading(image: Image, *, sigma: PositiveFloat = 1.0) -> float:
     It is the lower quartile over those of 64 evenly spread cubes that a linear ramp fits best.
 
     Args:
-        image: Only the cubes are read.
-        sigma: The standard deviation of its noise.
+        image: A volume. Only the cubes are read.
+        sigma: The standard deviation of the volume's noise, in its own units.
     """
     steps = np.array(image.spacing) / min(image.spacing)
     shape = np.minimum(np.maximum(_SIDE // steps, 4), image.extent).astype(int).tolist()

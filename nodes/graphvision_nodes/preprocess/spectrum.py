@@ -22,7 +22,7 @@ _BANDS /= _BANDS.sum(0)
 # Quantiles of χ²/n: 85% for the 2 tilts, a half for the 43 high frequencies, a tenth for the 7 low.
 _TILT_UPPER, _HIGH_MEDIAN, _LOW_TENTH = 1.897, 0.985, 0.405
 HIGH_TENTH = (
-    0.65  # a little under χ²'s 0.735, so that it rules only where texture spreads the power
+    0.65  # a little under χ²'s 0.735, so that it applies only where texture spreads the power
 )
 TILT_PER_SLOPE = BLOCK * float(np.sum((_k - _k.mean()) ** 2))  # the power of a unit slope
 
@@ -36,7 +36,7 @@ class Bands(NamedTuple):
 
 
 class Powers(NamedTuple):
-    """The same, typical of the blocks that hold no edge."""
+    """The power in each band that is typical of blocks with no edge."""
 
     tilt: float
     low: float
@@ -49,15 +49,15 @@ def quantile(values: Array, fraction: float) -> float:
 
 
 def bands(blocks: Array) -> Bands:
-    """For (blocks, 64) samples of the order of 1."""
+    """The band powers of (blocks, 64) samples, whose values should be of the order of 1."""
     centred = (blocks - blocks[:, :1]).astype(np.float32)
-    # In runs short enough that BLAS stays on this thread.
+    # Small products keep BLAS on this thread.
     runs = [np.square(centred[i : i + 64] @ _TRANSFORM) @ _BANDS for i in range(0, len(blocks), 64)]
     return Bands(*np.concatenate(runs).T)
 
 
 def flat_blocks(power: Bands) -> Array:
-    """Which blocks have about as little structure, for their own noise, as the flattest."""
+    """A mask of the blocks with about as little low-frequency structure as the flattest."""
     structure = power.low / (power.high + 1e-30)
     flat: Array = structure <= 3 * quantile(structure, 0.25)
     return flat

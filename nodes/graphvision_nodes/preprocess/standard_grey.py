@@ -12,8 +12,9 @@ def standard_grey(image: Image, *, patches: PositiveInt = 16) -> Image:
     """The mean of the channels, scaled so that its noise has variance 1.
 
     Args:
-        image: Grey or colour, of any depth.
-        patches: As for `estimate_noise`. Fewer are quicker.
+        image: A grey or colour image of any bit depth.
+        patches: The number of patches along each side that the noise is estimated from. Fewer are
+            quicker.
     """
     grey = image.with_channels(image.grey(np.float64)[None]) if image.is_colour else image
     return standardise(grey, estimate_noise(grey, patches=patches).noise)

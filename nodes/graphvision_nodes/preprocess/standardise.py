@@ -46,6 +46,10 @@ def standardise(image: Image, noise: Noise) -> Image:
     """The image as independent float32 channels, each with noise of variance 1 at every level.
 
     Unobserved pixels are NaN. Gain, offset and dtype make no difference to the result.
+
+    Args:
+        image: A grey or colour image of any bit depth.
+        noise: The image's noise, from `estimate_noise`.
     """
     samples = image.channels
     if samples.dtype.kind == "f" or image.observed is not None:
