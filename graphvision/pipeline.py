@@ -1,4 +1,4 @@
-"""Pipelines as users hold them: load, select, run."""
+"""Loading a pipeline, selecting its outputs and running it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -34,10 +34,10 @@ from graphvision.tensors.volumes import as_stack
 
 
 def load(source: str | PathLike[str], /, **params: Any) -> "Pipeline":
-    """Load a shipped pipeline by name, or a YAML file. Keywords set its params.
+    """Load a shipped pipeline by name, or a YAML file by its path. Keywords set its params.
 
     Raises:
-        PipelineError: With every fault that can be found without running.
+        PipelineError: Lists every fault that can be found without running the pipeline.
     """
     problems: list[Problem] = []
     path = sources.locate(fspath(source), Position("graphvision", Path()))
@@ -45,7 +45,7 @@ def load(source: str | PathLike[str], /, **params: Any) -> "Pipeline":
 
 
 def from_yaml(text: str | bytes, /, **params: Any) -> "Pipeline":
-    """Like `load`, from a pipeline's text. Its relative paths start from the current folder."""
+    """Load a pipeline from YAML text. Relative paths in it start from the current folder."""
     problems: list[Problem] = []
     syntax = read_yaml(text, Position("pipeline", Path.cwd()), problems)
     return _compile("pipeline", syntax, params, problems)
@@ -61,7 +61,10 @@ def _compile(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pipeline(Displayed):
-    """A checked graph, ready to run. It never changes, and threads can share it."""
+    """A checked graph that is ready to run. `load`, `from_yaml` and `Builder.build` make one.
+
+    A pipeline never changes, so threads can share it.
+    """
 
     name: str
     document: Document
@@ -72,11 +75,11 @@ class Pipeline(Displayed):
         return f"<Pipeline {self.name}: {inputs} → {outputs}>"
 
     def set(self, **params: Any) -> "Pipeline":
-        """A copy with other params. A key such as "step.window" sets one node's argument."""
+        """Return a copy with other params. A key such as "step.window" sets one node's argument."""
         return _compile(self.name, self.document.syntax, params, [])
 
     def select(self, *outputs: str) -> "Pipeline":
-        """A pipeline that computes only these outputs. A swept output's name means all of it."""
+        """Return a copy that computes only these outputs, with every instance of a swept one."""
         declared = self.document.outputs
         for name in outputs:
             if name not in declared:
@@ -85,37 +88,39 @@ class Pipeline(Displayed):
         return _compile(self.name, self.document.syntax.replacing("outputs", kept), {}, [])
 
     def to_yaml(self) -> str:
-        """The pipeline's text, with the params that were set."""
+        """Return the pipeline as YAML text, including the params that were set."""
         return write_yaml(self.document.syntax)
 
     @cached_property
     def schedule(self) -> Schedule:
+        """The steps that a run carries out, with unneeded and repeated work removed."""
         return plan(self.graph, list(self.graph.outputs.values()))
 
     @property
     def whole_image_nodes(self) -> list[str]:
-        """The nodes that need the first input's pixels all at once. With none, it streams."""
+        """The nodes that need the whole image in memory. The pipeline streams if there are none."""
         steps = whole_image_steps(self.graph, self.schedule)
         return [instance.name for step in steps for instance in step.instances]
 
     @property
     def takes_next_frame(self) -> bool:
-        """Whether it reads an `image` and a `next` one, which one time stack can both fill."""
+        """Whether it needs the inputs `image` and `next`, so that it can run on a time stack."""
         declared, read = self.graph.inputs, self.schedule.readers
         is_needed = Ref(NEXT) in read and NEXT not in self.graph.optional
         return is_needed and declared.get("image") is declared[NEXT] is Image
 
     def with_next_frames(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The inputs, with a time stack that was given alone split into consecutive pairs."""
+        """Return the inputs, splitting a time stack without a `next` into consecutive pairs."""
         if not self.takes_next_frame or NEXT in inputs or "image" not in inputs:
             return inputs
         first, second = consecutive_frames(self.converted("image", inputs["image"]))
         return {**inputs, "image": first, NEXT: second}
 
     def bind(self, inputs: Mapping[str, Any]) -> dict[Ref, Any]:
-        """The inputs that the outputs need, as tensors of their declared types.
+        """Convert the inputs that the outputs need to their declared types.
 
-        An optional input that is left out is None. A three-dimensional pipeline's are volumes.
+        An optional input that is left out becomes None. In a three-dimensional pipeline, stacks
+        become volumes.
         """
         return as_volumes(self.graph.dims, self._as_given(inputs))
 
@@ -139,7 +144,7 @@ class Pipeline(Displayed):
         return bound
 
     def converted(self, name: str, value: Any, beside: Image | None = None) -> Any:
-        """One input as its declared type. A stack of maps stays a stack."""
+        """Convert one input to its declared type. A stack of maps stays a stack."""
         kind = self.graph.inputs[name]
         try:
             if kind is Channels:
@@ -157,11 +162,16 @@ class Pipeline(Displayed):
             raise InputError(f"input {name!r}: {error}") from None
 
     def run(self, options: RunOptions | None = None, /, **inputs: Any) -> dict[str, Any]:
-        """Compute the outputs, by name. Results keep the axes of a stack.
+        """Run on the inputs, which are arrays or tensors, and return the outputs by name.
 
-        A stack runs plane by plane, or volume by volume if the pipeline is three-dimensional.
+        A stack runs plane by plane, or volume by volume if the pipeline is three-dimensional. The
+        results keep the stack's axes.
 
-        With a dask array among the inputs nothing is computed, and the outputs are dask's.
+        If an input is a dask array, the outputs are dask objects and nothing is computed yet.
+
+        Raises:
+            InputError: If an input is missing, unknown or unusable.
+            NodeError: If a node fails.
         """
         options = options or RunOptions()
         if any(type(value).__module__ == "dask.array.core" for value in inputs.values()):

@@ -34,21 +34,23 @@ def array_axes(shape: tuple[int, ...]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Image(Raster):
-    """A grey or colour picture, or a stack of them. A node sees one picture or one volume.
+    """A grey or colour picture, or a stack of them. A node gets one picture or one volume.
 
     Attributes:
-        channels: (..., 1 or 3, height, width), of any real dtype. Leading axes are a stack's.
+        channels: The samples, (..., 1 or 3, height, width), of any real dtype. Leading axes are
+            those of a stack.
         observed: (..., height, width), False where a pixel is masked or transparent. Samples that
             are not finite are unobserved too.
-        axes: A letter for each leading axis, such as "TZC", where the file names them.
-        pixel_size: The height and width of a pixel in `unit`, where the file gives them.
+        axes: A letter for each leading axis, such as "TZC", if the file names them.
+        pixel_size: The height and width of a pixel in `unit`, if they are known.
+        unit: The unit of length, such as "um".
         z_step: The distance between the planes of a Z axis, in `unit`.
         frame_interval: The seconds between the planes of a T axis.
-        levels: The range of a sample. A run measures it on each picture, unless it is stated.
-        noise: The rough standard deviation of the noise in `grey`, measured likewise.
-        decorrelated: Whether the channels are independent mixes of the colours, the strongest
-            first, as from `standardise`.
-        dims: 3 for a volume, whose arrays have a depth before the height.
+        levels: The range of the samples. A run measures it on each picture, unless it is stated.
+        noise: The rough standard deviation of the noise in `grey`. A run measures this too.
+        decorrelated: Whether the channels are independent mixes of the colours with the strongest
+            first, as `standardise` makes them.
+        dims: 3 for a volume, whose arrays have a depth axis before the height.
     """
 
     channels: Array
@@ -71,7 +73,7 @@ class Image(Raster):
 
     @classmethod
     def convert(cls, value: Any) -> Self:
-        """Take (..., H, W) as grey, (..., H, W, 3) as RGB and (..., H, W, 4) as RGBA."""
+        """Make an image from an array: grey (..., H, W), RGB (..., H, W, 3) or RGBA likewise."""
         if isinstance(value, cls):
             return value
         if isinstance(value, str | PathLike):
@@ -84,7 +86,7 @@ class Image(Raster):
 
     @classmethod
     def of(cls, samples: Any, hidden: Any = None) -> Self:
-        """As `convert` lays samples out, without reading any. `hidden` has their shape."""
+        """Like `convert`, but reads no samples. `hidden` is True at those that are unobserved."""
         if samples.dtype.kind not in "buif":
             raise InputError(f"an image is an array of real numbers, not of {samples.dtype}")
         if "S" not in array_axes(samples.shape):
@@ -96,7 +98,10 @@ class Image(Raster):
         return cls(np.moveaxis(samples[..., :3], -1, -3), observed)
 
     def simplified(self) -> Self:
-        """Grey if the colours are all equal, which makes them one witness; no idle mask."""
+        """Return a copy that is grey if its colours are equal, and drop a mask that hides nothing.
+
+        Three equal colours would otherwise count as three independent observations.
+        """
         channels: Any = self.channels
         observed, stacked = self.observed, len(self.stack_shape)
         if self.is_colour and all(_is_grey(band) for _, band in bands(channels, stacked)):
@@ -111,6 +116,7 @@ class Image(Raster):
 
     @property
     def scale(self) -> Scale:
+        """The pixel size, unit, z step and frame interval together."""
         return Scale(self.pixel_size, unit_symbol(self.unit), self.z_step, self.frame_interval)
 
     @property
@@ -124,7 +130,7 @@ class Image(Raster):
         return (along_z, *in_plane)[-self.dims :]
 
     def with_scale(self, pixel_size: str | None = None, z_step: str | None = None) -> Self:
-        """The same samples with a stated scale, in place of the one that they have.
+        """Return the same samples with the stated scale, which replaces any that they have.
 
         Args:
             pixel_size: A length such as "0.5um", or width and height as in "0.5x0.25um".
@@ -147,16 +153,18 @@ class Image(Raster):
         return replace(self, axes=axes, **scale._asdict())
 
     def in_unit(self, unit: str | None) -> Self:
-        """With its lengths converted to `unit`, if they can be."""
+        """Return a copy with its lengths converted to `unit`, if that is possible."""
         scale = Scale.of(self.scale.steps, unit)
         return replace(self, **scale._asdict()) if scale.pixel_size else self
 
     @property
     def is_colour(self) -> bool:
+        """Whether it has more than one channel."""
         return bool(self.channels.shape[-self.dims - 1] > 1)
 
     @property
     def stack_shape(self) -> tuple[int, ...]:
+        """The sizes of a stack's leading axes, or () for a single picture or volume."""
         return tuple(self.channels.shape[: -self.dims - 1])
 
     def plane(self, index: Index) -> Self:
@@ -171,7 +179,10 @@ class Image(Raster):
         return map(self.plane, np.ndindex(self.stack_shape))
 
     def floats(self, dtype: type[np.floating] = np.float32) -> Array:
-        """The channels as C-contiguous floats, NaN where unobserved. Do not write to them."""
+        """Return the channels as C-contiguous floats, with NaN where they are unobserved.
+
+        The result may be the image's own array, so do not write to it.
+        """
         floats = np.ascontiguousarray(self.channels, dtype)
         if self.channels.dtype.kind == "f" and (infinite := np.isinf(floats)).any():
             floats = np.where(infinite, np.nan, floats)
@@ -180,7 +191,7 @@ class Image(Raster):
         return floats
 
     def grey(self, dtype: type[np.floating] = np.float32) -> Array:
-        """The mean of `floats` over the colours, or the first of `decorrelated` channels."""
+        """Return the mean of `floats` over the colours, or the first channel if `decorrelated`."""
         if self.is_colour and self.decorrelated:
             return replace(self, channels=self.layer(self.channels, slice(1))).grey(dtype)
         floats = self.floats(dtype)
@@ -188,9 +199,9 @@ class Image(Raster):
         return grey
 
     def patches(self, count: int, side: int) -> Self:
-        """Up to `count`² evenly spread squares of a picture, side by side. Only those are read.
+        """Read up to `count`² evenly spread squares, and join them into one small picture.
 
-        Those of a volume come from up to `count` of its planes, and form one picture too.
+        The squares of a volume come from up to `count` of its planes.
         """
         height, width = self.extent[-2:]
         if self.dims == 3:
@@ -214,18 +225,18 @@ class Image(Raster):
         return self.map_pixels(gathered).with_dims(2)
 
     def measured(self) -> Self:
-        """One picture, with `levels` and `noise` measured on it unless they are stated."""
+        """Return one picture with its `levels` and `noise` measured, unless they are stated."""
         if self.levels and self.noise:
             return self
         levels, noise = range_and_noise(self.patches(10, BLOCK).grey(np.float64))
         return replace(self, levels=self.levels or levels, noise=self.noise or noise)
 
     def sample_range(self) -> float:
-        """`levels`, which is measured now if the picture has not come through a pipeline."""
+        """Return `levels`, measuring it first if it is not known yet."""
         return self.levels or self.measured().sample_range()
 
     def made_from(self, source: object, tiled: bool) -> Self:
-        """A tile cannot be measured, so it keeps the range and noise of its source image."""
+        """Measure `levels` and `noise`. A tile is too small for that, and takes its source's."""
         if not tiled:
             return self.measured()
         if self.levels and self.noise:
@@ -234,12 +245,12 @@ class Image(Raster):
         return replace(self, levels=self.levels or levels or _NO_RANGE, noise=self.noise or noise)
 
     def with_channels(self, channels: Array) -> Self:
-        """New samples on the same grid and scale. They mark unobserved pixels as NaN."""
+        """Return an image of new samples with the same scale. NaN marks the unobserved ones."""
         return replace(self, channels=channels, observed=None)
 
 
 def measured(value: Any) -> Any:
-    """An image with its range and noise, which a tile of it could not tell; else the value."""
+    """Measure an image's range and noise before it is tiled. Other values pass through."""
     return value.measured() if isinstance(value, Image) else value
 
 
@@ -264,7 +275,7 @@ def warn_if_shape_is_in_alpha(channels: Array, alpha: Array, remedy: str) -> Non
 
 
 def _is_grey(colours: Array) -> bool:
-    """A few rows settle it for most colour pictures."""
+    """Whether all colours are equal. A few rows are tried first, which rules out most pictures."""
     nan = colours.dtype.kind == "f"
     return all(
         np.array_equal(rows[0], other, equal_nan=nan)
