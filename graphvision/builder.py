@@ -1,4 +1,4 @@
-"""Building a pipeline in Python. It writes the same document that YAML would."""
+"""Building a pipeline in Python. The result is the same as from the equivalent YAML."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ class Handle(str):
 
 
 class Builder:
-    """Collects inputs, params and nodes; `build` checks them.
+    """Builds a pipeline in Python. Add inputs, params and nodes, and then call `build`.
 
     Example:
         >>> graph = Builder()
@@ -42,11 +42,12 @@ class Builder:
         self._sections[section][name] = value
 
     def input(self, name: str = "image", kind: type[Tensor] = Image) -> Handle:
+        """Declare an input of a tensor type, and return a handle to pass to nodes."""
         self._declare("inputs", name, kind.__name__)
         return Handle(name)
 
     def param(self, name: str, default: Any) -> str:
-        """Declare a value that `load` and `--set` can change."""
+        """Declare a param that `load` and `--set` can change, and return `$name` to pass on."""
         self._declare("params", name, default)
         return f"${name}"
 
@@ -60,13 +61,22 @@ class Builder:
         over: str | Sequence[str] | None = None,
         **arguments: Any,
     ) -> Handle:
-        """Add a node, given by name or as its function, or a pipeline. `sweep` is YAML's `for`."""
+        """Add a node or a nested pipeline, and return a handle to pass to later nodes.
+
+        Args:
+            name: Its name in this pipeline.
+            use: A node's name or function, a shipped pipeline's name, or a YAML file.
+            sweep: The axes of a sweep, as under `for` in YAML.
+            over: The axes that a list port gathers; all of them unless stated.
+            arguments: Handles for its ports, and values for its parameters.
+        """
         head = {"use": use.__name__ if callable(use) else use, "for": sweep, "over": over}
         stated = {key: value for key, value in head.items() if value is not None}
         self._declare("nodes", name, stated | arguments)
         return Handle(name)
 
     def build(self, **outputs: str) -> Pipeline:
+        """Check the graph, and return the pipeline whose outputs are these handles."""
         sections = {title: entries for title, entries in self._sections.items() if entries}
         document = {"version": VERSION, **sections, "outputs": outputs}
         # Going through text gives errors a line and an excerpt.

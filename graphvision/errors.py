@@ -41,19 +41,19 @@ class Problem:
 
 
 class GraphvisionError(Exception):
-    """A fault whose message is meant for the user."""
+    """The base class of errors whose messages are written for the user."""
 
 
 class InputError(GraphvisionError, ValueError):
-    """Data that cannot be used as it is."""
+    """A file, an array or an argument cannot be used."""
 
 
 class NodeError(GraphvisionError):
-    """A node failed. The message names the instance and its line; the cause is chained."""
+    """A node raised an exception. The message names the node and its line in the pipeline."""
 
 
 class PipelineError(GraphvisionError, ValueError):
-    """Everything that is wrong with a pipeline, in reading order."""
+    """A pipeline has faults. `problems` lists them all in reading order, each with its position."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(

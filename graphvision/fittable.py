@@ -1,4 +1,4 @@
-"""What fitting needs of a pipeline: to try other values, and to run it in parts."""
+"""A pipeline as `graphvision fit` uses it: its values can be changed, and its parts run alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,11 +32,13 @@ from graphvision.tensors.volumes import as_stack
 
 @dataclass(frozen=True, eq=False)
 class Fittable:
-    """A pipeline whose fitted values are being chosen. Nodes are named as in `graph.instances`.
+    """A pipeline in the course of being fitted. Only the authors of fitters need it.
+
+    Nodes are named as in `graph.instances`, such as "inner/step[sigma=4]".
 
     Attributes:
         start: The weights file that the pipeline names, if any.
-        values: What has been fitted since, by node and parameter.
+        values: The values that have been fitted so far, by node and parameter.
     """
 
     name: str
@@ -48,7 +50,7 @@ class Fittable:
 
     @classmethod
     def load(cls, source: str | PathLike[str] | Pipeline, /, **params: Any) -> Self:
-        """As `graphvision.load`, but a parameter that is still to be fitted may have no value."""
+        """Like `graphvision.load`, but parameters that are yet to be fitted may have no value."""
         problems: list[Problem] = []
         if isinstance(source, Pipeline):
             name, syntax = source.name, override(source.document.syntax, params, problems)
@@ -74,11 +76,12 @@ class Fittable:
         }
 
     def fitter(self, node: str) -> Callable[..., Any] | None:
+        """Return the node's own fitting function, or None if it names none."""
         named = self.nodes[node].fitter
         return resolve(named) if named else None
 
     def free(self, node: str) -> dict[str, Any]:
-        """The present value of each parameter that can be fitted; None where there is none yet."""
+        """Return the current value of each fittable parameter, or None where it has none yet."""
         instance, draft = self.graph.instances[node], self.drafts[node]
         found = {}
         for name in instance.node.fit.parameters if instance.node.fit else ():
@@ -89,11 +92,11 @@ class Fittable:
         return found
 
     def labels(self, node: str) -> Labels | None:
-        """The labels of the node's result, if it has any."""
+        """Return the labels of the node's result, if it has any."""
         return self.graph.labels.get(self.graph.instances[node].outputs[0])
 
     def updated(self, node: str, values: Mapping[str, Any]) -> Self:
-        """With other values at one node. Raises `InputError` if one does not suit its type."""
+        """Return a copy with new values for one node, or raise `InputError` for an invalid one."""
         instance, parameters = self.graph.instances[node], {}
         for name, value in values.items():
             try:
@@ -114,12 +117,12 @@ class Fittable:
         return after
 
     def outputs_after(self, node: str) -> list[str]:
-        """The pipeline's outputs that depend on the node."""
+        """Return the names of the outputs that depend on the node."""
         after = self._after(node)
         return [name for name, ref in self.graph.outputs.items() if ref.source in after]
 
     def bind(self, **inputs: Any) -> dict[Ref, Any]:
-        """The pipeline's inputs, as the `known` values that the methods below start from."""
+        """Convert the inputs to the `known` values that the methods below take."""
         given = {name: self.graph.inputs[name].convert(value) for name, value in inputs.items()}
         given = as_volumes(self.graph.dims, given)
         return {Ref(name): v for name, v in (dict.fromkeys(self.graph.optional) | given).items()}
@@ -132,7 +135,7 @@ class Fittable:
         return run(schedule, known, self.options)
 
     def arguments(self, node: str, known: Mapping[Ref, Any]) -> dict[str, Any]:
-        """What the node's function would be called with: ports and parameters by name."""
+        """Compute the node's arguments, both ports and parameters, by name."""
         instance = self.graph.instances[node]
         refs = [ref for _, ref in instance.reads()]
         value = dict(zip(refs, self._computed(refs, known), strict=True))
@@ -143,7 +146,7 @@ class Fittable:
         return found
 
     def before(self, node: str, known: Mapping[Ref, Any]) -> dict[Ref, Any]:
-        """The values that the node cannot change and that are needed after it, to reuse."""
+        """Compute the values that later nodes need and this node does not affect, for reuse."""
         after = self._after(node)
         reads = (ref for name in after for _, ref in self.graph.instances[name].reads())
         refs = sorted({ref for ref in reads if ref.source not in after})
@@ -151,11 +154,12 @@ class Fittable:
         return dict(zip(refs, self._computed(refs, known), strict=True))
 
     def outputs(self, names: Sequence[str], known: Mapping[Ref, Any]) -> dict[str, Any]:
+        """Compute these outputs, starting from the `known` values."""
         refs = [self.graph.outputs[name] for name in names]
         return dict(zip(names, map(as_stack, self._computed(refs, known)), strict=True))
 
     def weights(self, record: Mapping[str, Any]) -> WeightsFile:
-        """The starting file's values, overlaid with those fitted since.
+        """Return the starting file's values, updated with those that have been fitted.
 
         Args:
             record: What this fit was done on, in values that JSON can hold.

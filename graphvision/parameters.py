@@ -16,12 +16,17 @@ def _odd(value: int) -> int:
 
 
 PositiveFloat: TypeAlias = Annotated[float, Field(gt=0)]
+"""The type of a parameter that is a number above 0."""
 NonNegativeFloat: TypeAlias = Annotated[float, Field(ge=0)]
+"""The type of a parameter that is a number of at least 0."""
 PositiveInt: TypeAlias = Annotated[int, Field(gt=0)]
+"""The type of a parameter that is an integer above 0."""
 OddInt: TypeAlias = Annotated[
     int, Field(gt=0, le=255, json_schema_extra={"not": {"multipleOf": 2}}), AfterValidator(_odd)
 ]
+"""The type of a parameter that is an odd integer from 1 to 255, such as a window's side."""
 Probability: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+"""The type of a parameter that lies strictly between 0 and 1."""
 
 
 class Supplied(Enum):
@@ -33,8 +38,14 @@ class Supplied(Enum):
 
 
 Tile: TypeAlias = Annotated[Region | None, Supplied.TILE]
+"""The type of a parameter that the engine sets to the region that the node's inputs cover."""
 Names: TypeAlias = Annotated[Sequence[str] | None, Supplied.NAMES]
+"""The type of a parameter that the engine sets to the name of each value on a list port."""
 Weights: TypeAlias = Annotated[Sequence[NonNegativeFloat] | None, Supplied.WEIGHTS]
+"""The type of a parameter that holds one weight for each value on a list port.
+
+A pipeline can state the weights as a list, by source or by axis value. The node gets a list.
+"""
 
 
 def wired_key(name: str, stated_as: str, members: Sequence[int]) -> str:
@@ -43,6 +54,6 @@ def wired_key(name: str, stated_as: str, members: Sequence[int]) -> str:
 
 
 def wired_members(key: str) -> tuple[str, set[int]]:
-    """The parameter that a key is for and, if `wired_key` made it, the weights that it affects."""
+    """Undo `wired_key`: the parameter's name, and the indices of the weights that it affects."""
     name, _, rest = key.partition(".")
     return name, {int(i) for i in rest.rpartition("[")[2].rstrip("]").split(",") if i}

@@ -14,13 +14,13 @@ from graphvision.errors import InputError
 
 
 def load_plugin(file: str | PathLike[str]) -> None:
-    """Run a file, which registers the nodes that it defines. It can import its neighbours.
+    """Run a Python file to register the nodes that it defines. It can import the files beside it.
 
-    Loading it again takes in any edits, to its neighbours too. A file that raises is named in a
-    warning and defines nothing.
+    Loading it again picks up any edits, also to those files. If the file raises an exception, a
+    warning names it and none of its nodes is registered.
 
     Raises:
-        InputError: If there is no such file, or a name in it is taken.
+        InputError: If there is no such file, or if one of its nodes has a name that is taken.
     """
     path = Path(file).expanduser().resolve()
     name = _module_name(path)

@@ -50,7 +50,7 @@ class Parameter:
 
     @cached_property
     def numeric(self) -> bool:
-        """Whether a name given here must mean another node's result."""
+        """Whether it takes numbers, so that a name given for it must be a wire."""
         options = _options(self.annotation)
         return str not in options and (float in options or int in options)
 

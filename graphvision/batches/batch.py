@@ -35,15 +35,17 @@ _FORK_FROM = 32  # files; each process loads the kernels for itself
 
 @dataclass
 class Summary:
-    """What became of a batch.
+    """The outcome of `run_files`.
 
     Attributes:
         done: The folders of new results.
-        skipped: The folders that were current already.
-        failures: A message for each input that failed, which names it and the cause.
-        ignored: Files in the given folders that are not named as images.
-        isotropic: Those of `done` whose volumes state no z step, and were taken as isotropic.
+        skipped: The folders whose results were already up to date.
+        failures: A message for each input that failed, with its name and the cause.
+        ignored: The files in the given folders whose suffixes are not those of images.
         tables: The tables that combine all inputs.
+        seconds: How long the batch took.
+        isotropic: The folders in `done` whose volumes state no z step, so that the pixel size was
+            used for it.
     """
 
     done: list[Path] = field(default_factory=list)
@@ -81,26 +83,27 @@ def run_files(
     overwrite: bool = False,
     fork: bool = False,
 ) -> Summary:
-    """Run on each file and write `out/<stem>/<output>.<ext>`, as `graphvision run` does.
+    """Run a pipeline on files and write `out/<stem>/<output>.<ext>`, as `graphvision run` does.
 
-    A bad file does not stop the others, and results that are current are not made again.
-    If another run is writing to `out`, this one waits for it.
+    A bad file does not stop the others, and results that are up to date are skipped. If another run
+    is writing to `out`, this one waits for it.
 
     Args:
-        files: Files, folders and patterns, for the first input that `inputs` leaves open.
+        files: Files, folders and patterns. They go to the input `image`, or else to the first
+            needed input that `inputs` does not name.
         inputs: The other inputs, by name: a file, a list of files, an array or a tensor. The
             files of a folder or a pattern are paired with `files` by name.
-        masks: By input, a file or array that is 0 at pixels to ignore, or a folder or pattern of
-            such files. None names `files`.
-        channel: The only channel of `files` to run on, counted from 0, or "alpha".
-        series: The only series of `files` to run on.
-        pixel_size: The size of a pixel, such as "0.5um", in place of what `files` state.
-        z_step: The distance between the planes of a stack, likewise.
-        format: "auto", "tiff", "npy" or "zarr", for maps.
+        masks: For each input's name, a file or array that is 0 at pixels to ignore, or a folder or
+            pattern of such files. The key None gives the mask of `files`.
+        channel: Run on only this channel of `files`, counted from 0, or on "alpha".
+        series: Run on only this series of `files`.
+        pixel_size: The size of a pixel, such as "0.5um". It replaces what `files` state.
+        z_step: The distance between the planes of a stack. It too replaces the files'.
+        format: How maps are written: "auto", "tiff", "npy" or "zarr".
         overlays: Whether to draw masks, labels and objects over the input.
         overwrite: Whether to compute every result again, and replace what is there.
-        fork: On Linux, give many small files to processes in place of threads, as the command
-            does. It is faster, but safe only before this process has started threads of its own.
+        fork: On Linux, run many small files in processes instead of threads, as the command does.
+            This is faster, but safe only before this process has started any threads.
     """
     start, out = time.perf_counter(), Path(out)
     given = [files] if isinstance(files, str | os.PathLike) else list(files)
@@ -135,7 +138,7 @@ def run_files(
 def _process_all(
     job: Job, sources: Sequence[Source], names: Names, options: RunOptions
 ) -> list[Outcome]:
-    """Small inputs side by side, a thread or a worker to each; then the large ones in turn."""
+    """Process the small inputs in parallel, and then the large ones one at a time."""
     settled: list[Source] = []
 
     def advance(fraction: float) -> None:
@@ -192,7 +195,7 @@ def _side_by_side(
 
 
 def _combine(job: Job, summary: Summary, is_many: bool) -> None:
-    """Start the combined tables for a batch of many; keep up those that are there."""
+    """Write the combined tables if the batch has several inputs, or if they exist already."""
     graph = job.pipeline.graph
     kinds = {name: graph.types[ref] for name, ref in graph.outputs.items()}
     tables = [name for name, kind in kinds.items() if issubclass(kind, Table | float | int)]

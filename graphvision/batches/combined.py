@@ -1,4 +1,4 @@
-"""The tables of a whole batch, written a result at a time."""
+"""The tables that combine a batch's results. They are written one input at a time."""
 
 import csv
 import hashlib
@@ -35,7 +35,7 @@ def counted_rows(folders: Sequence[ResultFolder], output: str) -> Iterator[list[
 
 
 def write_table(job: Job, path: Path, rows: Iterable[list[str]]) -> None:
-    """Replace the table. It loses none of its earlier rows, unless the job may overwrite."""
+    """Replace the table. Unless the job may overwrite, refuse if any earlier row would be lost."""
     if is_among(path, job.protected):
         raise InputError(f"{path} is an input, and is never overwritten")
     earlier = set() if job.settings.overwrite else _contents(path)

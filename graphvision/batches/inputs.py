@@ -25,10 +25,10 @@ from graphvision.tensors.image import Image
 
 @dataclass(frozen=True)
 class Inputs:
-    """The inputs and masks given by name, and the one input that is left for the files.
+    """The inputs and masks that were given by name, and the main input, which takes the files.
 
-    A file serves every image. The files of a folder or a pattern are paired with the images by
-    name, and so are all files of `Channels`, which show the same field as their image.
+    A single file is used for every image. The files of a folder or a pattern are paired with the
+    images by name. Files for a `Channels` input are always paired, because each shows one field.
     """
 
     pipeline: Pipeline
@@ -40,8 +40,8 @@ class Inputs:
     def main(self) -> str | None:
         """The input that takes each file in turn."""
         name, declared = self.pipeline.name, self.pipeline.graph.inputs
-        for stranger in self.named.keys() - declared.keys():
-            raise InputError(unknown("input", stranger, declared))
+        for unknown_name in self.named.keys() - declared.keys():
+            raise InputError(unknown("input", unknown_name, declared))
         left = [each for each in declared if each not in self.named]
         read, optional = self.pipeline.schedule.readers, self.pipeline.graph.optional
         needed = [each for each in left if Ref(each) in read and each not in optional]
@@ -59,15 +59,15 @@ class Inputs:
         declared = self.pipeline.graph.inputs
         first = self.main or next(iter(declared), "")
         masks = {name or first: mask for name, mask in self.given_masks.items()}
-        for stranger in masks.keys() - declared.keys():
-            raise InputError(f"mask: {unknown('input', stranger, declared)}")
+        for unknown_name in masks.keys() - declared.keys():
+            raise InputError(f"mask: {unknown('input', unknown_name, declared)}")
         if len(_each(masks.get(self.main or ""))) > 1:
             raise InputError(f"{self.main} takes one mask, or one folder or pattern of masks")
         return masks
 
     @property
     def paths(self) -> list[Path]:
-        """The files that serve every image."""
+        """The files that are used for every image."""
         given = (items for kind, name, items in self._given() if not self._is_paired(kind, name))
         return [Path(item) for items in given for item in items if is_path(item)]
 
@@ -76,7 +76,7 @@ class Inputs:
         return not issubclass(self.pipeline.graph.inputs.get(name or "", Image), Image | Channels)
 
     def fixed(self) -> dict[str, Any]:
-        """The inputs that serve every image, opened, once they are known to fit their types."""
+        """Open the inputs that are used for every image, and check them against their types."""
         values = {}
         for name, given in self.named.items():
             if not self._is_paired("inputs", name):
@@ -85,7 +85,7 @@ class Inputs:
         return values
 
     def opener(self, reading: Reading) -> Opener:
-        """What opens all the inputs for each image."""
+        """Make the object that opens all the inputs for each image."""
         fixed, graph = self.fixed(), self.pipeline.graph
         masks = {name: self._fixed_masks(name) for name in self.masks if name not in fixed}
         all_channels = [
@@ -127,7 +127,7 @@ class Inputs:
                         several = f"several files fit ({', '.join(map(str, files[:3]))})"
                         why = several if files else "no file has a matching name"
                         faults.setdefault(image, f"it has no partner for {what}: {why}")
-                # Files that the user picks one by one leave the rest of a folder unused.
+                # Unused partners are no error if the user picked only some of the images.
                 if images.folders or (len(images.files) > 1 and not candidates.folders):
                     used = {absolute(file) for files in fitting.values() for file in files}
                     used.update(map(absolute, images.files))
@@ -141,7 +141,7 @@ class Inputs:
         return sources, [f"{file}: {fault}" for file, fault in faults.items()]
 
     def _without_partners(self, images: Found, out: Path | None) -> Found:
-        """What a pattern picks from the images' own folder, such as `*_w2.tif`, is no image."""
+        """Drop the images that a partner's pattern, such as `*_w2.tif`, picks from their folder."""
         files = {absolute(file): file for file in images.files}
         for kind, name, items in self._given():
             for item in items if images.folders and self._is_paired(kind, name) else ():

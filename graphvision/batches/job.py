@@ -58,8 +58,11 @@ class Settings(NamedTuple):
     fork: bool
 
 
-class _Refreshing:
-    """A cache that hides its earlier values: a node may read a file that no fingerprint covers."""
+class _IgnoringEarlierValues:
+    """A cache that ignores what earlier runs stored, for `--overwrite`.
+
+    A node may read a file that no fingerprint covers, so a stored value could be out of date.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store, self.max_bytes = store, store.max_bytes
@@ -77,12 +80,12 @@ class _Refreshing:
 
 @dataclass(frozen=True)
 class Job:
-    """All that the inputs of a batch share. It travels to the workers of a cluster.
+    """The settings that all inputs of a batch share. It is sent to the workers of a cluster.
 
     Attributes:
-        recipes: For each output, a fingerprint of all but the file that goes into it.
+        recipes: For each output, a fingerprint of everything that affects it except the image.
         about: The part of run.json that is the same for every file.
-        protected: The real paths of all input files, folded.
+        protected: The real paths of all input files, as `folded` gives them.
     """
 
     pipeline: Pipeline
@@ -94,7 +97,7 @@ class Job:
     protected: Collection[str] = field(repr=False)
 
     def process(self, source: Source, options: RunOptions, max_pixels: int | None) -> Outcome:
-        """Never raises for a fault of one input. Past `max_pixels`, it is left for later."""
+        """Process one input. A failure, or a size above `max_pixels`, is returned as an outcome."""
         token = current_source.set(source)
         try:
             return Outcome(source, self._process(source, options, max_pixels))
@@ -110,7 +113,7 @@ class Job:
     def _process(self, source: Source, options: RunOptions, max_pixels: int | None) -> Status:
         folder, overwrite = ResultFolder(self.out / source.name), self.settings.overwrite
         open_inputs = partial(self.opener.open, source, max_pixels or limits.PIXELS_STREAMED)
-        # With nothing there to compare with, a bad file is refused before it is read for its hash.
+        # If the input cannot be skipped anyway, open it first, so that a bad file is not hashed.
         inputs = open_inputs() if overwrite or not folder.record else None
         described = _described(source, self.out)
         content = _content(described, source)
@@ -136,7 +139,7 @@ class Job:
         return Status.ISOTROPIC if like and not like.z_step and self._depth(like) else Status.DONE
 
     def _depth(self, image: Image | None) -> int:
-        """The planes of the image's volumes, if the pipeline takes it as such; else 0."""
+        """The number of planes in each of the image's volumes, or 0 if it is run plane by plane."""
         axis = depth_axis(self.pipeline.graph.dims, {"": image})
         return 0 if image is None or axis is None else image.stack_shape[axis]
 
@@ -149,7 +152,7 @@ class Job:
         if self.settings.format is not Format.ZARR:  # which is compressed
             writer.check_space(pipeline.graph)
         if self.settings.overwrite and options.cache is not None:
-            options = replace(options, cache=_Refreshing(store_of(options)))
+            options = replace(options, cache=_IgnoringEarlierValues(store_of(options)))
         results = pipeline.run(replace(options, allocate=writer.allocate), **inputs)
         outputs: dict[str, dict[str, Any]] = {}
         for name, value in results.items():
@@ -165,7 +168,7 @@ class Job:
 
 
 def owner_of(source: Source) -> str:
-    """What marks the unfinished work on a source, so that a later run can clear it away."""
+    """The tag on a source's unfinished files, by which a later run finds and deletes them."""
     return hashlib.sha256(os.fsencode(source.name)).hexdigest()[:16]
 
 
@@ -183,7 +186,7 @@ def _described(source: Source, out: Path) -> dict[str, Any]:
 
 
 def _content(described: Mapping[str, Any], source: Source) -> str:
-    """A hash of what the source and its partners hold, wherever they are."""
+    """A hash of the content of the source and its partners, which ignores their paths."""
     partners = [
         [kind, name, [{**file, "path": None} for file in files]]
         for kind in ("inputs", "masks")

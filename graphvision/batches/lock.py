@@ -13,7 +13,7 @@ _log = logging.getLogger("graphvision")
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """Make the folder, and wait until no other run is in it. A run that dies lets go of it."""
+    """Make the folder and lock it, waiting for any other run. The lock ends with its process."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(out / ".lock")

@@ -1,4 +1,4 @@
-"""The folder of each input's results. An input keeps its folder however its neighbours change."""
+"""Naming each input's result folder. The name stays the same when other inputs come or go."""
 
 import itertools
 import os
@@ -34,21 +34,21 @@ class Names:
                 self._moved[places[0].name, series].append(folder)
 
     def given_to(self, sources: Sequence[Source]) -> list[Source]:
-        """The sources with their names. One that has a name already wishes for that."""
+        """Name each source's folder. A name that a source has already is its first choice."""
         known = [self._earlier_name(source) for source in sources]
         self._taken.update(folded(name) for name in known if name)
         pairs = zip(sources, known, strict=True)
         return [replace(source, name=name or self._new_name(source)) for source, name in pairs]
 
     def _earlier_name(self, source: Source) -> str | None:
-        """By the input's place or, if that has changed, by its name and content."""
+        """Find the source's earlier folder by its path or, if it moved, by its name and hash."""
         if source.path is None:
             return source.name
         place = location(source.path)
         if name := self._by_location.get((place, source.series)):
             return name
         if candidates := self._moved.get((place.name, source.series)):
-            with suppress(InputError):  # its turn will come to fail, with the cause
+            with suppress(InputError):  # the error is reported when the file is processed
                 content = describe_file(source.path)["sha256"]
                 for folder in candidates:
                     if folder.input.get("sha256") == content:
@@ -65,7 +65,11 @@ class Names:
         return name
 
     def _is_free(self, name: str, place: Path) -> bool:
-        """A neighbour's folder is not free. That of an unrelated input is, for `--overwrite`."""
+        """Whether the input at `place` may use a folder of this name.
+
+        It may not take the folder of another input from the folders being searched. It may take
+        that of an unrelated input, whose results are then replaced only with `--overwrite`.
+        """
         if name in self._taken:
             return False
         if not (folder := self._folders.get(name)):
@@ -118,7 +122,7 @@ def _distinct_stems(files: Sequence[Path]) -> dict[Path, str]:
 
 
 def _shortened(name: str) -> str:
-    """Short enough for any file system, and not hidden."""
+    """Cut the start off a name until it fits any file system and does not begin with a dot."""
     while len(os.fsencode(name)) > _NAME_BYTES or name.startswith("."):
         name = name[1:]
     return name

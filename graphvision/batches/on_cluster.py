@@ -1,4 +1,4 @@
-"""Many files over many workers, which read and write them where they are."""
+"""Running a batch on a cluster, whose workers read and write the files themselves."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from graphvision.runtime.options import RunOptions
 def process_on_workers(
     job: Job, sources: Sequence[Source], options: RunOptions, tick: Callable[[Outcome], Outcome]
 ) -> list[Outcome]:
-    """A file that is large, or that a worker cannot see, is left to go to them in blocks."""
+    """Files that are large, or that a worker cannot see, are left for the client to send."""
     job = replace(job, out=job.out.absolute(), opener=job.opener.in_memory())
     folder = Path(options.cache).absolute() if isinstance(options.cache, str | Path) else None
     options = replace(options, cache=folder)

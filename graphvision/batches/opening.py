@@ -26,14 +26,14 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Opener:
-    """What the images of a batch share in their inputs.
+    """Opens the inputs for each image of a batch.
 
     Attributes:
         main: The pipeline's input that takes each image in turn.
-        fixed: The inputs that serve every image, already open.
-        masks: The masks that serve every image, for the inputs that do not.
-        all_channels: Optional inputs that get all of the file when `main` gets one channel.
-        unit: What lengths are converted to.
+        fixed: The inputs that are used for every image, already open.
+        masks: The masks that are used for every image, for the inputs that vary.
+        all_channels: Optional inputs that get every channel of the file when `main` gets only one.
+        unit: The unit that lengths are converted to.
     """
 
     main: str | None
@@ -75,7 +75,7 @@ def is_path(value: object) -> bool:
 
 
 def opened(items: Sequence[Any], masks: Sequence[Any]) -> Any:
-    """One input from its files or values. Several give a list, with a mask for all or for each."""
+    """Open one input. Several files give a list, with one mask for all or one for each."""
     values = [open_input(item) if is_path(item) else item for item in items]
     if masks:
         if len(masks) not in (1, len(values)):
@@ -85,7 +85,7 @@ def opened(items: Sequence[Any], masks: Sequence[Any]) -> Any:
 
 
 def _partner(read: Callable[..., Any], path: Path, series: int | None) -> Any:
-    """The same series as of the image, unless the file has only one."""
+    """Open the partner's series that has the image's number, or its only series."""
     try:
         return read(path, series=series)
     except NoSuchSeriesError as error:
@@ -93,4 +93,4 @@ def _partner(read: Callable[..., Any], path: Path, series: int | None) -> Any:
             raise
         return read(path)
     except SeveralSeriesError as error:
-        raise InputError(str(error)) from None  # or the image would be taken for the one to split
+        raise InputError(str(error)) from None  # so that the main image is not split by series

@@ -26,10 +26,10 @@ _PLACE = re.compile(r"[a-s]\d+")  # a well, a field or a site
 
 
 def pair(images: Files, candidates: Files) -> dict[Path, list[Path]]:
-    """For each image, the candidates that fit it best. It has a partner if there is just one.
+    """Return the best candidates for each image. An image has a partner if there is exactly one.
 
-    Equal names come first, whatever the suffix; then names that differ only in a channel token.
-    Images are their own partners only if no other file fits any of them.
+    Equal names are preferred, whatever their suffixes. Next come names that differ only in a
+    channel token. Images are paired with themselves only if no other file fits any of them.
     """
     own = set(map(absolute, images))
     others = {file: depth for file, depth in candidates.items() if absolute(file) not in own}
@@ -47,7 +47,11 @@ def pair(images: Files, candidates: Files) -> dict[Path, list[Path]]:
 def _matches(
     images: Files, candidates: Files, ours: Collection[str], theirs: Collection[str]
 ) -> dict[Path, list[Path]]:
-    """Names must agree but for these tokens, as far up as either file lies below its search."""
+    """Match the names that are equal once the tokens `ours` and `theirs` are removed.
+
+    The names of subfolders must match too, for as many levels as the deeper of the two files lies
+    below the folder that was searched.
+    """
     depths = set(images.values())
     index = defaultdict(list)
     for file, depth in candidates.items():
@@ -73,7 +77,10 @@ def _key(file: Path, depth: int, ignored: Collection[str]) -> tuple[_Tokens, ...
 
 
 def _tokens(name: str, ignored: Collection[str]) -> _Tokens:
-    """Each ignored token goes once, since "C1_c1" and Fiji's "C1-plate_C1" also name a well."""
+    """Split a name into tokens, and remove one occurrence of each ignored token.
+
+    Only one is removed, because in "C1_c1" and Fiji's "C1-plate_C1" the other names a well.
+    """
     tokens = _TOKEN.findall(name) or [name]
     for token in {*tokens}.intersection(ignored):
         is_prefix = name.startswith(f"{token}-")
@@ -83,21 +90,26 @@ def _tokens(name: str, ignored: Collection[str]) -> _Tokens:
 
 def _channel_tokens(images: Files, candidates: Files) -> tuple[set[str], set[str]]:
     """The tokens that name the channel of the images, and those that name the candidates'."""
-    ours, theirs = _shares(images), _shares(candidates)
-    return _marks(ours, theirs, len(images)), _marks(theirs, ours, len(candidates))
+    ours, theirs = _token_frequencies(images), _token_frequencies(candidates)
+    return _tokens_of_channel(ours, theirs, len(images)), _tokens_of_channel(
+        theirs, ours, len(candidates)
+    )
 
 
-def _shares(files: Files) -> dict[str, float]:
+def _token_frequencies(files: Files) -> dict[str, float]:
     """The share of the files that have each token."""
     keys = (_key(file, depth, ()) for file, depth in files.items())
     counts = Counter(token for key in keys for token in set().union(*key))
     return {token: count / len(files) for token, count in counts.items()}
 
 
-def _marks(shares: dict[str, float], other_side: dict[str, float], files: int) -> set[str]:
-    """The known names of channels that set this side apart from the other.
+def _tokens_of_channel(
+    shares: dict[str, float], other_side: dict[str, float], files: int
+) -> set[str]:
+    """The tokens that name the channel of this set of files, and tell it from the other set.
 
-    Failing those, the one word that most of its files share, or the one token that all do.
+    Known channel names are preferred. Otherwise it is a word that most of the files have, or a
+    token that all have, provided that there is only one such.
     """
     own = shares.keys() - other_side.keys()
     usual = {token for token, share in shares.items() if share > 0.5 >= other_side.get(token, 0)}

@@ -1,4 +1,4 @@
-"""Small files on forked processes. Half of their time is Python's, which threads cannot share."""
+"""Running small files in forked processes, since half of their time is spent holding the GIL."""
 
 import multiprocessing
 import os
@@ -25,7 +25,7 @@ def process_in_children(
     count: int,
     tick: Callable[[Outcome], Outcome],
 ) -> list[Outcome]:
-    """If a child is killed, as for want of memory, the files left are to be run in turn."""
+    """If a child is killed, as when memory runs out, the remaining files are left to run singly."""
     outcomes, context = [], multiprocessing.get_context("fork")
     stopped = context.RawValue("b", 0)
 
@@ -50,7 +50,7 @@ def process_in_children(
 def _start(process: Callable[[Source], Outcome]) -> None:
     global _process
     _process = process
-    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # past the progress bar and its lock
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # bypass the progress bar's lock
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops handing out files
     threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
 

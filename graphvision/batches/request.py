@@ -1,4 +1,4 @@
-"""From what a user asks of a batch to its job. A wrong call stops here."""
+"""Checking the arguments of a batch, and making its job."""
 
 import os
 import sys
@@ -26,7 +26,7 @@ from graphvision.tensors.units import stated_steps
 def prepare(
     inputs: Inputs, files: Sequence[Path], out: Path, reading: Reading, settings: Settings
 ) -> Job:
-    """The job, which will overwrite none of `files`."""
+    """Make the job. It will never overwrite any of `files`."""
     pipeline = inputs.pipeline
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; results go in a folder")
@@ -65,7 +65,7 @@ def common_unit(job: Job, sources: Sequence[Source], earlier: Sequence[ResultFol
         if stays and (unit := folder.record.get("unit")):
             return str(unit)
     for source in sources if len(sources) > 1 else ():
-        with suppress(InputError):  # its turn will come to fail, with the cause
+        with suppress(InputError):  # the error is reported when the file is processed
             if source.path and (unit := stated_unit(source.path, source.series)):
                 return unit
     return None

@@ -29,20 +29,20 @@ def describe_file(path: Path) -> dict[str, Any]:
 
 
 def location(path: Path) -> Path:
-    """One path for a file, however its folder is reached."""
+    """A file's path with the links in its folder resolved, so that equal files compare equal."""
     return Path(os.path.realpath(path.parent), path.name) if path.name else absolute(path)
 
 
 def describe_location(path: Path, out: Path) -> dict[str, str]:
-    """Where an input is. One of the two paths still holds if the input or `out` is moved."""
+    """An input's absolute path and its path from `out`. One stays valid if folders are moved."""
     described = {"absolute": str(place := location(path))}
-    with suppress(ValueError):  # on Windows there is none from one drive to another
+    with suppress(ValueError):  # Windows has no relative path between two drives
         described["relative"] = Path(os.path.relpath(place, os.path.realpath(out))).as_posix()
     return described
 
 
 def size_on_disk(path: Path) -> int:
-    """Of a file or a Zarr store; 0 if it is not there."""
+    """The size of a file or a Zarr store, or 0 if it does not exist."""
     if path.is_dir():
         return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
     return path.stat().st_size if path.exists() else 0
@@ -60,7 +60,7 @@ def _record_text(record: Mapping[str, Any]) -> str:
 
 
 class ResultFolder:
-    """What is in a folder already, and how new results take its place."""
+    """A folder's existing results, and the steps that replace them."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -74,12 +74,12 @@ class ResultFolder:
             recipes = {name: output["recipe"] for name, output in outputs.items()}
             sizes = {n: size for output in outputs.values() for n, size in output["files"].items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            return  # whatever is there is not ours
+            return  # the folder has no valid record, so graphvision did not write it
         self.record, self.input, self.recipes = record, described, recipes
         self.sizes = {n: size for n, size in sizes.items() if n == Path(n).name and n != ".."}
 
     def input_locations(self) -> list[Path]:
-        """Where its input may be now. A record of version 1 has only the path as it was typed."""
+        """The paths where its input may be now. Version 1 recorded only the path as typed."""
         if "absolute" not in self.input:
             return [location(Path(self.input["path"]))] if self.input.get("path") else []
         out, known = os.path.realpath(self.path.parent), Path(self.input["absolute"])
@@ -101,10 +101,11 @@ class ResultFolder:
     def check_nothing_is_lost(
         self, content: str, recipes: Mapping[str, str], about: Mapping[str, Any]
     ) -> bool:
-        """Refuse unless all that is recorded here may come out again, the same.
+        """Refuse to run if that would replace results that it cannot reproduce.
 
         Returns:
-            Whether only a run can tell, because the same job has other code behind it now.
+            True if the job is the same but the code has changed. The new results must then be
+            compared with the old ones.
         """
         record = self.record
         if not record.get("complete"):
@@ -122,7 +123,7 @@ class ResultFolder:
         return has_other_recipes
 
     def check_same_results(self, staging: Path) -> None:
-        """Refuse unless `staging` holds again each result that is here. Overlays only show them."""
+        """Refuse unless `staging` holds the same results as this folder. Overlays are ignored."""
         for name in self.sizes:
             old, new = self.path / name, staging / name
             if old.exists() and not name.endswith(OVERLAY) and not _holds_the_same(old, new):
@@ -138,14 +139,14 @@ class ResultFolder:
         overwrite: bool,
         inputs: Collection[str],
     ) -> None:
-        """Move the files of `staging` in. A new folder appears at one stroke."""
+        """Move the files of `staging` into the folder. A new folder appears atomically."""
         if not os.path.lexists(self.path):
             (staging / RECORD).write_text(_record_text(record), "utf-8")
             staging.rename(self.path)
             return
         new = [file.name for file in staging.iterdir()]
         self._check_replaceable([*new, *self.sizes, RECORD], overwrite, inputs)
-        # Until the last step the record claims the files, and no longer calls them finished.
+        # Until the end, the record lists the files as unfinished, so that a rerun can replace them.
         claimed = {"": {"recipe": "", "files": dict.fromkeys([*new, *self.sizes], 0)}}
         unfinished = {"version": VERSION, "complete": False, "input": record["input"]}
         write_atomically(self.path / RECORD, _record_text(unfinished | {"outputs": claimed}))

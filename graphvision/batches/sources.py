@@ -94,17 +94,17 @@ def names_several(path: PathName) -> bool:
 
 
 def absolute(path: Path) -> Path:
-    """Links are not followed: a link's own name is the one that the user knows."""
+    """The absolute path without following links, because the user knows a link by its own name."""
     return Path(os.path.normpath(path.absolute()))
 
 
 def folded(name: str) -> str:
-    """One form for the names that macOS or Windows take for the same."""
+    """Normalise a name, so that names which macOS or Windows treat as equal compare equal."""
     return unicodedata.normalize("NFC", name).casefold().rstrip(" .")
 
 
 def _is_pattern(path: Path) -> bool:
-    """A name that exists is taken as it is, whatever `[` or `*` it holds."""
+    """Whether to expand wildcards. A path that exists is literal, even if it has `[` or `*`."""
     return glob.has_magic(str(path)) and not os.path.lexists(path)
 
 
@@ -116,7 +116,7 @@ def _parts_of(file: Path) -> list[Path]:
     """Each file of an OME-TIFF in several files opens all of it, so only the first is an input."""
     with suppress(InputError), naming(file):
         return input_files(file)
-    return [file]  # its turn will come to fail, with the cause
+    return [file]  # the error is reported when the file is processed
 
 
 def _is_result(path: Path, out: Path | None) -> bool:
@@ -130,7 +130,7 @@ def _is_result(path: Path, out: Path | None) -> bool:
 def _walk(top: Path, out: Path | None) -> Iterator[Path]:
     """Files and Zarr stores at any depth, without hidden ones and results."""
     if not os.access(top, os.R_OK | os.X_OK):
-        yield top  # to fail as an input, with the cause
+        yield top  # so that the error is reported as this input's
         return
     for path in sorted(top.iterdir()):
         if path.name.startswith("."):

@@ -1,4 +1,4 @@
-"""Writing one input's outputs, straight from the run where they are large."""
+"""Writing one input's outputs. Large ones go to their files while they are computed."""
 
 import contextlib
 import itertools
@@ -32,11 +32,11 @@ from graphvision.tensors.volumes import stack_shape
 
 _OVERLAY_PIXELS = 25_000_000
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.')
-_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # no file names on Windows
+_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # reserved on Windows
 
 
 def file_stem(output: str) -> str:
-    """A swept output's name holds whatever values the user swept."""
+    """Make an output's name safe as a file name. A swept output's name can hold any text."""
     if sys.platform == "win32" and _DEVICES.fullmatch(output):
         return f"{output}_"
     return _UNSAFE.sub(lambda mark: f"%{ord(mark[0]):02X}", output)
@@ -70,7 +70,7 @@ class Writer:
     def allocate(
         self, ref: Ref | None, part: Raster, stack: Index, extent: Sequence[int]
     ) -> Raster:
-        """An `Allocate` on disk: the output's own file if that can be filled in parts."""
+        """Allocate a raster on disk: in the output's own file, if its format allows that."""
         shape = (*stack, *extent)
         suffix = suffix_for(part, shape, self.format)
         is_plain = isinstance(part, Map) and [a.ndim for a in part.pixel_arrays()] == [2]
@@ -134,7 +134,7 @@ class Writer:
 
 
 def _as_stored(image: Image) -> Array | None:
-    """An ordinary 8-bit picture needs no stretching, which would be a quarter of its time."""
+    """The samples of an ordinary 8-bit picture, unstretched, which saves a quarter of the time."""
     channels = image.channels
     if channels.dtype != np.uint8 or image.observed is not None:
         return None

@@ -1,7 +1,7 @@
-"""A hash of the code that a node runs. Where that is in doubt, the hash matches nothing.
+"""Hashing the code that a node runs. If that code is uncertain, the hash is random.
 
-The user's code counts by the content of its source files, and a library by its version. A node of a
-notebook or script has no such file, and counts by its pickle, which holds the globals that it uses.
+The user's code is hashed by the content of its source files, and a library by its version. A node
+in a notebook or script is hashed by its pickle, which includes the globals that it uses.
 """
 
 import io
@@ -63,7 +63,7 @@ def code_digests(nodes: Iterable[NodeType]) -> dict[NodeType, str]:
 
 @contextmanager
 def loading(module: str, file: Path) -> Iterator[None]:
-    """Around the import of a plug-in file: reload its edited helpers, and note its sources."""
+    """Wrap the import of a plug-in file, to reload its edited helpers and record its sources."""
     invalidate_caches()
     _snapshots[module], is_current = None, False
     with suppress(UnknownSourceError, OSError):
@@ -135,7 +135,7 @@ def _module_digest(top: str) -> str:
 
 @cache
 def _library_version(origin: Path) -> str:
-    """The name of its record, if that is named like the module, and the hash of its top file."""
+    """Identify a library by its `.dist-info` folder, if found, and the hash of its top file."""
     top = origin.parent if origin.stem == "__init__" else origin
     records = sorted(path.name for path in top.parent.glob(f"{top.stem}-*.dist-info"))
     return f"{top.stem} {records} {origin.is_file() and file_digest(origin)}"

@@ -10,10 +10,10 @@ from graphvision.graph import Graph, Ref
 
 
 def fingerprints(graph: Graph, inputs: Mapping[Ref, Any]) -> dict[Ref, str]:
-    """Hashes of what makes each value: the inputs' content, parameters and the nodes' code.
+    """Hash everything that determines each value: the inputs' content, parameters and code.
 
-    Names, order and comments in the pipeline count for nothing. A value that needs an input
-    which is not given is left out.
+    The names, order and comments in the pipeline make no difference. A value that depends on a
+    missing input gets no fingerprint.
     """
     found = {ref: digest(value) for ref, value in inputs.items()}
     codes = code_digests({instance.node for instance in graph.instances.values()})

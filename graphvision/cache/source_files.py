@@ -1,7 +1,7 @@
 """Which files and libraries a module's behaviour can depend on.
 
-The answer errs towards too many: a package counts whole, and so does any import statement,
-whether or not it has run.
+The answer errs on the side of too many. It includes the whole of a package, and follows every
+import statement whether or not that has run.
 """
 
 import itertools
@@ -34,7 +34,7 @@ _watchers: list[object] = []
 
 
 class UnknownSourceError(Exception):
-    """The code that will run cannot be told from files."""
+    """The source files do not determine which code will run."""
 
 
 class Sources(NamedTuple):
@@ -53,7 +53,7 @@ def is_library(file: Path) -> bool:
 
 
 def sources_of(module: str) -> Sources:
-    """The files of a module's package, with all that they read or import, at any remove."""
+    """The files of a module's package, and all that they read or import, directly or indirectly."""
     top = module.partition(".")[0]
     if not (files := _files_of(top)):
         raise UnknownSourceError(module)
@@ -130,7 +130,7 @@ def _walk(folder: Path) -> Iterator[str]:
 
 
 def drop_outdated_bytecode(source: Path) -> None:
-    """Python's own check misses an edit that keeps the size, within a second of the last."""
+    """Delete stale bytecode. Python misses an edit within a second that keeps the file's size."""
     if source.suffix == ".py" and not is_library(source):
         with suppress(OSError):
             bytecode, about = Path(cache_from_source(str(source))), source.stat()

@@ -1,4 +1,4 @@
-"""The values of a graph on one picture: from a store if they are there, else from the evaluator."""
+"""A graph's values for one picture, read from a store if possible and computed otherwise."""
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +14,7 @@ from graphvision.runtime.run import OnThreads, cropped, run, run_block, stage_ex
 from graphvision.tensors.base import Raster, Region
 from graphvision.tensors.image import measured
 
-_MOST_BYTES = 1 << 29  # that one run holds in memory for the cache's sake
+_MOST_BYTES = 1 << 29  # that one run keeps in memory in order to store them
 
 
 class StoredValues:
@@ -40,10 +40,10 @@ class StoredValues:
         self._sizes = value_sizes(graph, inputs)
 
     def get(self, wanted: Sequence[Ref], skipped: Collection[Ref] = ()) -> list[Any]:
-        """The wanted values. They are stored, with those on the way that there is room for.
+        """Return the wanted values and store them, with as many intermediate ones as fit.
 
         Args:
-            skipped: Values on the way that are neither looked up nor stored.
+            skipped: Intermediate values that are neither looked up nor stored.
         """
         known, missing = self._look_up(wanted, {self.keys[ref] for ref in skipped})
         room = self.room - sum(self._sizes.get(ref, 0) for ref in wanted)
@@ -51,7 +51,7 @@ class StoredValues:
         for ref in sorted(missing, key=lambda ref: self._sizes.get(ref, 0)):
             if ref not in kept and (room := room - self._sizes.get(ref, 0)) >= 0:
                 kept.add(ref)
-        fresh = [ref for ref in reversed(missing) if ref in kept]  # the last stay longest
+        fresh = [ref for ref in reversed(missing) if ref in kept]  # stored last, evicted last
         made = run(plan(self.graph, fresh, known), known, self.options, self.placement)
         for ref, value in zip(fresh, made, strict=True):
             self.store.put(self.keys[ref], value)
@@ -59,7 +59,7 @@ class StoredValues:
         return [known[ref] for ref in wanted]
 
     def part(self, ref: Ref, region: Region) -> Raster | None:
-        """A region of a value, computed alone if it can be; None if the value has other pixels."""
+        """Return a region of a value, computing only that if possible; None if its size differs."""
         extent = region.extent
         known, _ = self._look_up([ref], ())
         tasks = plan(self.graph, [ref], known).tasks
@@ -123,7 +123,7 @@ def _room(options: RunOptions) -> int:
 
 
 def folded(schedule: Schedule) -> list[Ref]:
-    """Values that the plan never forms, because a batch goes straight into its sum."""
+    """The values that are never formed, because their `Batch` returns only their combination."""
     steps = (
         s for task in schedule.tasks for s in (task.tasks if isinstance(task, Stage) else [task])
     )

@@ -21,7 +21,7 @@ from graphvision.tensors.table import Table
 
 _ENTRY = re.compile(rf"[0-9a-f]{{64}}\.npz|\.[0-9a-f]{{40}}\.[0-9a-f]{{12}}{PARTIAL}")
 _ABANDONED_SECONDS = 3600
-_SLACK = 0.05  # of the cap: what a process may write between two looks at the folder
+_SLACK = 0.05  # the share of the cap that a process may write between two scans of the folder
 _SMALLEST_ENTRY = 1 << 12  # bytes charged for a value, besides its arrays
 
 
@@ -29,6 +29,9 @@ class MemoryStore:
     """A cache in this process: `RunOptions(cache=MemoryStore())`. Threads can share it.
 
     It keeps the values themselves, not copies, so do not write to a run's results.
+
+    Args:
+        max_bytes: Its capacity. The least recently used values are dropped first.
     """
 
     def __init__(self, max_bytes: int = 1 << 30) -> None:
@@ -38,12 +41,13 @@ class MemoryStore:
         self._lock = threading.Lock()
 
     def get(self, fingerprint: str) -> Any:
+        """Return the value that has this fingerprint, or raise `KeyError`."""
         with self._lock:
             self._entries.move_to_end(fingerprint)
             return self._entries[fingerprint][0]
 
     def put(self, fingerprint: str, value: Any) -> None:
-        """Keep a value, and drop those unused for longest. The newest always stays."""
+        """Keep a value. The newest one is kept even if it alone exceeds the capacity."""
         size = _size_in_memory(value := loaded(value))
         with self._lock:
             self._bytes += size - self._entries.pop(fingerprint, (None, 0))[1]
@@ -60,10 +64,10 @@ def _size_in_memory(value: object) -> int:
 
 
 class FolderStore:
-    """Entries appear whole and carry checksums, so readers need no lock.
+    """A cache in a folder. Entries are written atomically with checksums, so readers need no lock.
 
-    Windows refuses to replace or delete a file that another run is reading. An entry is then left
-    as it is: one name always stands for one value.
+    Windows refuses to replace or delete a file that another run is reading. The entry is then left
+    alone, which is safe because a fingerprint always stands for the same value.
     """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
@@ -101,7 +105,7 @@ class FolderStore:
                 self._trim()
 
     def _trim(self) -> None:
-        """Delete the entries unused for longest, and no other file."""
+        """Delete the least recently used entries. Files that are not entries are left alone."""
         entries = []
         for path in self.folder.iterdir():
             with contextlib.suppress(OSError):

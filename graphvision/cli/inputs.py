@@ -84,14 +84,14 @@ def read_inputs(
 
 
 def expanded(path: str) -> str:
-    """With the home folder for a leading `~`, which no shell expands in a quoted pattern."""
+    """Expand a leading `~`, which the shell leaves alone in a quoted pattern."""
     if not path:  # as from a shell variable that is not set; it would mean the current folder
         raise InputError("an empty text was given in place of a file")
     return os.path.expanduser(path)  # noqa: PTH111
 
 
 def _by_name(arguments: Sequence[str], names: Collection[str]) -> dict[str | None, list[str]]:
-    """A file's own name may hold an equals sign."""
+    """Split `NAME=FILE` arguments, allowing for an equals sign in a file's own name."""
     found: dict[str | None, list[str]] = defaultdict(list)
     for argument in arguments:
         name, equals, file = argument.partition("=")

@@ -8,7 +8,12 @@ from graphvision.files.atomic import write_atomically
 
 
 def write_result(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Never in place of an input, and in place of anything different only with `overwrite`."""
+    """Write a command's result file atomically, making its folder if necessary.
+
+    Raises:
+        InputError: If the path is one of `inputs`, if it holds other content and `overwrite` is
+            false, or if it cannot be written.
+    """
     try:
         if path.exists():
             if any(each.exists() and path.samefile(each) for each in inputs):

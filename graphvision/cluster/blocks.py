@@ -1,4 +1,4 @@
-"""One image over many workers. They get pixels, and need no access to its file."""
+"""Running one image on many workers. They are sent its pixels, and need not see its file."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from graphvision.runtime.run import OnThreads, StageWork, cropped, run_block
 from graphvision.runtime.tiles import cut
 from graphvision.tensors.base import Margin, Raster, Region
 
-_TASK_PIXELS = 1 << 20  # tens of milliseconds, against about one for dask to place a task
+_TASK_PIXELS = 1 << 20  # tens of milliseconds of work; dask takes about one to place a task
 
 
 class OnWorkers(OnThreads):

@@ -43,7 +43,7 @@ class Grid:
         return [tuple(np.diff(each).tolist()) for each in self.cuts]
 
     def blocks(self, region: Region) -> list[Region]:
-        """Those that the region touches, in C order."""
+        """The blocks that the region touches, in C order."""
         touched = [
             cuts[bisect.bisect(cuts, span.start) - 1 : bisect.bisect_left(cuts, span.stop) + 1]
             for cuts, span in zip(self.cuts, region.index[1:], strict=True)
@@ -79,7 +79,7 @@ def _assemble(region: Region, blocks: Sequence[Region], *parts: Raster) -> Raste
 
 
 def image_pieces(image: Any, grid: Grid, measure: bool) -> Pieces:
-    """Of one picture whose pixels are dask arrays. To `measure` its range reads many chunks."""
+    """Split a picture of dask arrays into blocks. With `measure`, many chunks are read first."""
     sampled = later(_described, _lazily_read(image), measure)
     about = later(_without_pixels, on=[sampled])
     arrays = [

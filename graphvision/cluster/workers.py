@@ -31,7 +31,7 @@ def connect(address: str) -> Any:
 
 
 def for_one_task(options: RunOptions) -> RunOptions:
-    """dask runs tasks side by side, so each takes one thread."""
+    """Options with one thread, because dask itself runs tasks in parallel."""
     return replace(options, threads=1, client=None, progress=None, observe=None, allocate=None)
 
 
@@ -42,7 +42,7 @@ def map_on_workers(
     modules: Sequence[ModuleType],
     options: RunOptions,
 ) -> Iterator[tuple[Key, Any]]:
-    """Each key with `function(shared, item, options)`, or with the exception, as they finish.
+    """Yield each key with the result or exception of `function(shared, item, options)`.
 
     Everything travels inside tasks, so the scheduler can redo whatever a lost worker held. When a
     worker dies again and again, dask gives up on all the tasks that it had. Each of those is then

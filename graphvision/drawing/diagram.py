@@ -104,7 +104,9 @@ def diagram(graph: Graph, expand: bool = False) -> Diagram:
         for index, (name, refs) in enumerate(outputs.items())
     ]
     arrows = {box.id: dict.fromkeys(_arrows_to(box, graph, makers)) for box in boxes}
-    return Diagram(boxes, _thinned([*_bundled(boxes, arrows)]), expand or len(boxes) > _FEW_BOXES)
+    return Diagram(
+        boxes, _with_fewer_labels([*_bundled(boxes, arrows)]), expand or len(boxes) > _FEW_BOXES
+    )
 
 
 def _bundled(boxes: Sequence[Box], arrows: Mapping[str, Iterable[Arrow]]) -> Iterator[Arrow]:
@@ -121,8 +123,8 @@ def _bundled(boxes: Sequence[Box], arrows: Mapping[str, Iterable[Arrow]]) -> Ite
             yield from (a for a in arrows[box.id] if replace(a, target="") not in shared)
 
 
-def _thinned(arrows: Sequence[Arrow]) -> list[Arrow]:
-    """Of many like wires that leave or reach one box, only the middle one keeps its label."""
+def _with_fewer_labels(arrows: Sequence[Arrow]) -> list[Arrow]:
+    """Where many equal wires leave or reach one box, keep the label of only the middle one."""
     fans = defaultdict(list)
     for arrow in arrows:
         fans["from", arrow.source, arrow.label].append(arrow)
@@ -137,7 +139,7 @@ def _counted(name: str, count: int) -> str:
 
 
 def _swept_path(instance: Instance) -> tuple[str, ...]:
-    """Its name, split where pipelines nest. A swept value may hold a slash too."""
+    """The instance's name, split at nested pipelines but not at a slash in a swept value."""
     pattern = "/".join(rf"({re.escape(part)}(?:\[.*?\])?)" for part in instance.path)
     match = re.fullmatch(pattern, instance.name, re.DOTALL)
     assert match

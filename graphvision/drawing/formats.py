@@ -50,7 +50,7 @@ def _laid_out(text: str, form: str) -> bytes:
 
 @cache
 def _load_fonts() -> None:
-    """The fontconfig inside pygraphviz complains of newer systems' settings, once."""
+    """Load the fonts once, hiding the warnings that fontconfig gives on newer systems."""
     from pygraphviz import AGraph
 
     stderr = os.dup(2)

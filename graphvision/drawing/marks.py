@@ -50,7 +50,7 @@ class Marks:
 
 
 def with_pixel_size(value: Value, pixel_size: tuple[float, float] | None) -> Value:
-    """Gives the image's pixel size to a table that has a physical `unit` column but lost it."""
+    """Give the image's pixel size to a table that is in physical units but states no pixel size."""
     if not (pixel_size and isinstance(value, Table) and value.pixel_size == (1, 1)):
         return value
     is_physical = "unit" in value.columns and len(value) and value["unit"][0] != "px"
@@ -58,7 +58,7 @@ def with_pixel_size(value: Value, pixel_size: tuple[float, float] | None) -> Val
 
 
 def marks(table: Table) -> Marks | None:
-    """What the columns describe, as `Table` documents; None without `x` and `y`."""
+    """The marks that a table's columns describe (see `Table`), or None if it lacks `x` and `y`."""
 
     def has(*names: str) -> bool:
         return all(name in table.columns and table[name].dtype.kind in "uif" for name in names)
@@ -136,7 +136,7 @@ def _drawable(points: Array) -> Array:
 
 @lru_cache(4096)
 def _lettering(text: str, size: int) -> "Image":
-    """White with a dark rim, on a transparent ground."""
+    """White text with a dark rim, on a transparent background."""
     from PIL import Image, ImageDraw, ImageFont
 
     font = ImageFont.load_default(size)

@@ -1,4 +1,4 @@
-"""A fitting picture for each type of tensor."""
+"""The picture of each type of tensor."""
 
 import math
 from collections.abc import Sequence
@@ -86,7 +86,7 @@ def region_layer(numbers: Array) -> Picture:
 
 
 def _value_range(values: Array) -> tuple[float, float]:
-    """All but the extreme thousandths, so that a hot pixel does not black out the rest."""
+    """The 0.1st and 99.9th percentiles, so that one hot pixel does not make the rest black."""
     stride = math.ceil(math.sqrt(values.size / _SAMPLES))
     samples = values[..., ::stride, ::stride]
     samples = samples[np.isfinite(samples)].astype(np.float64)
@@ -141,7 +141,7 @@ def _image(image: Image, _: Array | None) -> Picture:
 
 @_standard.register
 def _channels(channels: Channels, _: Array | None) -> Picture:
-    """Added up in the colours of a fluorescence composite, each stretched by itself."""
+    """A fluorescence composite: each channel is stretched separately and has its own colour."""
     planes = np.asarray(channels.values, np.float32)
     if len(planes) == 1:
         return _image(Image(planes), None)
@@ -187,7 +187,7 @@ def _label_map(labelled: LabelMap, background: Array | None) -> Picture:
 
 @_standard.register
 def _distribution(belief: Posterior | Prior, _: Array | None) -> Picture | None:
-    """Colours mixed by probability over a dark "none"; among peers, such as models, the winner."""
+    """Mix the labels' colours by probability. With no "none" label, show the likeliest one."""
     if not belief.extent:
         return None
     key = label_colours(belief.labels)
@@ -200,7 +200,7 @@ def _distribution(belief: Posterior | Prior, _: Array | None) -> Picture | None:
 
 @_standard.register
 def _evidence(model: Evidence, background: Array | None) -> Picture | None:
-    """What the model would conclude alone."""
+    """Draw the posterior that this evidence gives with its own prior."""
     joint = model.relative * model.prior.per_pixel.astype(np.float32)
     joint /= np.maximum(joint.sum(0), 1e-37)
     return _distribution(Posterior(model.labels, joint), background)

@@ -14,7 +14,7 @@ from graphvision.tensors.maps import LabelMap, Map
 
 
 def reading(here: object) -> str:
-    """In a few words, such as "0.25" or "boundary 93%"."""
+    """The value in a few words, such as "0.25" or "boundary 93%"."""
     match here:
         case Evidence() if here.extent == (1, 1):
             return _likeliest(here.labels, _posterior(here))
@@ -54,7 +54,7 @@ def _posterior(evidence: Evidence) -> Array:
 
 
 def _likeliest(labels: tuple[str, ...], probabilities: Array) -> str:
-    """A label counts with all its refinements."""
+    """The likeliest label, where each label's probability includes its refinements'."""
     families: dict[str, float] = defaultdict(float)
     for label, probability in zip(labels, probabilities, strict=True):
         families[label.partition("/")[0]] += probability

@@ -1,4 +1,4 @@
-"""Values in words and rows, for what a picture cannot say."""
+"""Describing values in words and tables, where a picture does not suit them."""
 
 import inspect
 import re
@@ -54,13 +54,13 @@ def meaning(kind: type) -> str:
 
 
 def _first_sentence(text: str) -> str:
-    """Without the shapes of arrays. They and the rest of a docstring are for programmers."""
+    """A docstring's first sentence without array shapes, which only programmers need."""
     sentence = re.split(r"\.\s|\.$|: \(", text, maxsplit=1)[0]
     return "" if sentence[:1] in "(" else " ".join(sentence.split()) + "."
 
 
 def rows(value: object) -> Table | None:
-    """For what is shown as a table, or a prior that is the same everywhere."""
+    """The value as a table, if it is shown as one or is a prior that is the same everywhere."""
     value = shown(value)
     if isinstance(value, Prior) and not value.extent:
         return Table({"label": np.array(value.labels), "probability": value.probabilities})
@@ -91,7 +91,7 @@ def _parts(value: Any, prefix: str) -> Iterator[tuple[str, str, str]]:
 
 
 def in_words(part: object) -> str:
-    """Empty for an object that means nothing to a reader."""
+    """A field's value as text, or "" if it would mean nothing to a reader."""
     match part:
         case np.ndarray() if part.size > _FEW_ITEMS:
             size = f"{' × '.join(map(str, part.shape))} values"

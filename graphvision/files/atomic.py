@@ -11,7 +11,7 @@ PARTIAL = ".partial"
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A hidden path to write a file or folder at, which becomes `path` if the block succeeds."""
+    """Yield a hidden path to write a file or folder at, and rename it to `path` on success."""
     partial = partial_path(path.parent, path.name[:40])
     try:
         yield partial
@@ -27,7 +27,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Write bytes, or text as UTF-8, in place of any earlier file."""
+    """Write bytes, or text as UTF-8, so that the file is replaced completely or not at all."""
     with atomic(path) as partial:
         partial.write_bytes(encoded(content))
 
@@ -41,7 +41,7 @@ def partial_path(folder: Path, owner: str) -> Path:
 
 
 def clear_partials(folder: Path, owners: Collection[str]) -> None:
-    """Delete unfinished work. Renamed first, it can never be put in place half deleted."""
+    """Delete unfinished work. Renaming it first stops another run committing it half deleted."""
     for path in folder.glob(f".*{PARTIAL}"):
         if (owner := path.name[1:].rsplit(".", 2)[0]) in owners:
             with suppress(FileNotFoundError):

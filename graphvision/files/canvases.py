@@ -30,7 +30,7 @@ class Layout:
     scale: Scale = field(default_factory=Scale)
 
     def pixels_per(self, unit: str) -> tuple[float, float] | None:
-        """Across and down, if the pixel size is a known length."""
+        """The pixels per `unit` across and down, if the pixel size is a known length."""
         if not (size := Scale.of(self.scale.steps, unit).pixel_size):
             return None
         return (1 / size[1], 1 / size[0]) if min(size) > 2**-31 else None
@@ -53,7 +53,7 @@ def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
     empty = RawArray(path, 0, layout.shape, dtype, true=255)
     if empty.nbytes > _SMALL_TIFF_BYTES:
         return replace(empty, offset=_write_empty_tiff(path, layout, dtype))
-    before, after = _around_pixels(layout, dtype)
+    before, after = _tiff_head_and_tail(layout, dtype)
     with path.open("wb") as file:
         file.write(before)
         file.seek(len(before) + empty.nbytes)
@@ -62,15 +62,15 @@ def create_tiff(path: Path, layout: Layout, dtype: np.dtype[Any]) -> RawArray:
 
 
 @lru_cache(32)
-def _around_pixels(layout: Layout, dtype: np.dtype[Any]) -> tuple[bytes, bytes]:
-    """A batch's files share their tags, which take longer to make than few pixels to write."""
+def _tiff_head_and_tail(layout: Layout, dtype: np.dtype[Any]) -> tuple[bytes, bytes]:
+    """The bytes before and after a TIFF's pixels. They are slow to make, so a batch reuses them."""
     offset = _write_empty_tiff(file := io.BytesIO(), layout, dtype)
     content = file.getvalue()
     return content[:offset], content[offset + math.prod(layout.shape) * dtype.itemsize :]
 
 
 def _write_empty_tiff(file: Path | io.BytesIO, layout: Layout, dtype: np.dtype[Any]) -> int:
-    """Where its pixels start. It is of ImageJ's own kind wherever that can hold them."""
+    """Write a TIFF, in ImageJ's format if possible, and return the offset of its pixels."""
     import tifffile
 
     stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype

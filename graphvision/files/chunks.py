@@ -64,7 +64,7 @@ class Chunked:
 
 
 def _off_heap(chunk: Array) -> Array:
-    """A copy in pages of its own. Kept on the heap, chunks pin the freed tiles between them."""
+    """Copy a chunk to pages of its own. On the heap, it would pin the memory of freed tiles."""
     copy = np.ndarray(chunk.shape, chunk.dtype, mmap.mmap(-1, max(chunk.nbytes, 1)))
     copy[...] = chunk
     return copy

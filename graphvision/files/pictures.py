@@ -28,7 +28,7 @@ _PNG_DEPTH = 24  # the place of the bits per sample
 _JPEG_DAMAGE = re.compile("[Pp]remature end|bad (Huffman|arithmetic) code|instead of RST")
 _NETPBM = re.compile(rb"P([2356])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,12})" * 3 + rb"\s")
 
-# libpng remarks on ordinary files, such as interlaced ones. Damage raises.
+# libpng warns about ordinary files, such as interlaced ones. Real damage raises an exception.
 logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in record.getMessage())
 
 
@@ -44,7 +44,7 @@ def open_picture(path: Path, start: bytes, max_pixels: int) -> Stored:
         return _netpbm(path.read_bytes(), max_pixels)
     content = path.read_bytes()
     if plugin == "Png":
-        content = _without_remarks(content)
+        content = _without_metadata(content)
     # Not through `Image.open`, whose own limit is global and below what a scanner makes.
     reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
     with reader(io.BytesIO(content)) as picture:
@@ -65,7 +65,7 @@ def open_picture(path: Path, start: bytes, max_pixels: int) -> Stored:
 
 
 def check_jpeg(content: bytes) -> None:
-    """Refuse damaged scan data. libjpeg only warns and fills in grey, which Pillow passes over."""
+    """Refuse damaged scan data, for which libjpeg fills in grey and Pillow reports nothing."""
     import simplejpeg
 
     try:
@@ -75,8 +75,8 @@ def check_jpeg(content: bytes) -> None:
             raise InputError(f"it is damaged or truncated ({error})") from None
 
 
-def _without_remarks(png: bytes) -> bytes:
-    """Without colour profile and text, which the decoders refuse above a megabyte or so."""
+def _without_metadata(png: bytes) -> bytes:
+    """Strip the colour profile and text, which the decoders refuse above about a megabyte."""
     parts, start = [png[:8]], 8
     while start < len(png):
         end = start + 12 + int.from_bytes(png[start : start + 4])

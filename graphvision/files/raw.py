@@ -40,7 +40,7 @@ class RawArray:
             raise InputError(f"it is truncated: {missing:,} bytes of pixels are missing")
 
     def __getitem__(self, key: tuple[Any, ...]) -> Any:
-        """Whole numbers alone give a part that stays on disk; anything else is read."""
+        """An index of integers alone gives a part that stays on disk. Any other index is read."""
         if self.order == "C" and all(isinstance(each, int) for each in key):
             part = replace(self, shape=self.shape[len(key) :])
             count = int(np.ravel_multi_index(key, self.shape[: len(key)])) if key else 0

@@ -37,17 +37,19 @@ def read_image(
     pixel_size: str | None = None,
     z_step: str | None = None,
 ) -> Image:
-    """Read an image's stored samples, upright: (..., H, W), or (..., H, W, 3) for colour.
+    """Read an image file into memory. Its samples are turned upright, and are never rescaled.
+
+    `numpy.asarray` of the result is (..., H, W), or (..., H, W, 3) for colour.
 
     Args:
         channel: Read only this channel, counted from 0. "alpha" reads the opacity.
         series: Which of a file's series to read. Without it, series of one shape form a stack.
         mask: A file or an array that is 0 where pixels are to be ignored.
-        pixel_size: The size of a pixel, such as "0.5um", in place of what the file states.
-        z_step: The distance between the planes of a stack, likewise.
+        pixel_size: The size of a pixel, such as "0.5um". It replaces what the file states.
+        z_step: The distance between the planes of a stack. It too replaces the file's.
 
     Raises:
-        InputError: With the file's name and the cause.
+        InputError: If the file cannot be read. The message names it and gives the cause.
     """
     image = open_image(
         path,
@@ -146,7 +148,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def open_mask(path: PathName, series: int | None = None) -> Image:
-    """A mask may well be one colour on a transparent ground."""
+    """Like `open_image`, without the warning for one colour on a transparent background."""
     with naming(Path(path)):
         image = _open(Path(path), series, limits.PIXELS_STREAMED).image(Path(path), None)
         return loaded(image) if math.prod(image.channels.shape) <= _SMALL else image

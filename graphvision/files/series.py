@@ -43,7 +43,7 @@ def check_alike(shapes: Sequence[tuple[int, ...]], kinds: Sequence[object]) -> N
 
 
 def joined(parts: Sequence[Stored]) -> Stored:
-    """Like series as one stack, along a new first axis."""
+    """Join series of one shape into a stack, along a new first axis."""
     if len(parts) == 1:
         return parts[0]
     check_alike(

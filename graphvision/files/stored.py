@@ -1,4 +1,4 @@
-"""From samples as a format lays them out to an upright `Image`."""
+"""Converting samples, laid out as a file stores them, to an upright `Image`."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ _REVERSED = {2: "X", 3: "YX", 4: "Y", 6: "Y", 7: "YX", 8: "X"}
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Make whatever a codec raises an `InputError` that names the file."""
+    """Turn any exception from a codec into an `InputError` that names the file."""
     try:
         yield
     except InputError as error:
@@ -108,7 +108,7 @@ class Stored:
         return Image(channels, observed, axes, **scale._asdict())
 
     def _channel_axis(self, stack: list[int], colours: int) -> int | None:
-        """The axis named C; failing that and colour, the last one that the file does not name."""
+        """The axis named C or, in a grey image that has none, the last unnamed axis."""
         wanted = "C" if "C" in self.axes or colours > 1 else "QIR"
         return next((axis for axis in reversed(stack) if self.axes[axis] in wanted), None)
 

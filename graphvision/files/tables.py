@@ -11,7 +11,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def as_text(text: str) -> str:
-    """With an apostrophe before whatever a spreadsheet would run as a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
@@ -22,6 +22,7 @@ def csv_text(rows: Iterable[Sequence[str]]) -> str:
 
 
 def table_csv(table: Table) -> str:
+    """Return a table as CSV text with a header row, as `graphvision run` writes it."""
     columns = map(_cells, table.columns.values())
     return csv_text([list(map(as_text, table.columns)), *zip(*columns, strict=True)])
 

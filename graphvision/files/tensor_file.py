@@ -27,15 +27,15 @@ VERSION = 1
 MAGIC = b"PK\x03\x04"
 _HEADER = "graphvision.json"
 # The types of release 0.1's nodes, whose files open even once the type has changed or gone.
-_FORMER_TYPES = {"Calibration", "Contours", "Crests", "Cues", "Edgels", "ErrorRates", "Noise"}
-_FORMER_TYPES |= {"Objects", "PhotoWeights", "Pictures", "Template"}
+_RELEASED_TYPES = {"Calibration", "Contours", "Crests", "Cues", "Edgels", "ErrorRates", "Noise"}
+_RELEASED_TYPES |= {"Objects", "PhotoWeights", "Pictures", "Template"}
 
 
 class UnsavableError(InputError):
     """A tensor holds something other than numbers, text, arrays, tensors and their containers."""
 
 
-class _Former(Tensor):
+class _ObsoleteTensor(Tensor):
     """A saved tensor of a type that has changed or gone. Its fields are its attributes."""
 
     def __init__(self, type_name: str, fields: Mapping[str, Any]) -> None:
@@ -100,10 +100,10 @@ def _encode(value: Any, place: str, arrays: dict[str, Any]) -> Any:
 
 
 def read_tensor(path: Any) -> Any:
-    """Read an .npz that `save` or `graphvision run` wrote, as the tensor that it was.
+    """Read a tensor from an .npz file that `save` or `graphvision run` wrote.
 
     Raises:
-        InputError: With the file's name and the cause.
+        InputError: If the file cannot be read. The message names it and gives the cause.
     """
     with naming(Path(path)), zipfile.ZipFile(path) as archive:
         if _HEADER not in archive.namelist():
@@ -142,24 +142,24 @@ def _decode(tree: Any, archive: zipfile.ZipFile) -> Any:
 
 def _built(name: str, fields: dict[str, Any], has_depth: bool) -> Tensor:
     kinds = registry.tensor_types()
-    if name not in kinds and name not in _FORMER_TYPES:
+    if name not in kinds and name not in _RELEASED_TYPES:
         raise InputError(f"{unknown('type', name, kinds)}; load the plug-in that defines it")
     try:
         tensor = kinds[name](**fields)
         return _checked(tensor.with_dims(3) if has_depth and isinstance(tensor, Raster) else tensor)
     except (KeyError, TypeError):
-        if name not in _FORMER_TYPES:
+        if name not in _RELEASED_TYPES:
             raise
     warnings.warn(
         f"this release no longer has {name} as it was saved: its fields can be read, but no node"
         " takes it",
         stacklevel=1,
     )
-    return _Former(name, fields)
+    return _ObsoleteTensor(name, fields)
 
 
 def _checked(tensor: Tensor) -> Tensor:
-    """Compiled kernels trust these shapes."""
+    """Refuse arrays whose shapes disagree, because compiled kernels do not check bounds."""
     fits = not isinstance(tensor, Raster) or all(
         array.shape[-tensor.dims :] == tensor.extent for array in tensor.pixel_arrays()
     )

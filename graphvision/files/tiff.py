@@ -88,7 +88,7 @@ def _pictures(tiff: Any) -> list[tuple[Any, Any]]:
 
 
 def _all_series(tiff: Any) -> Iterator[Any]:
-    """tifffile takes any page of half another's size for a level of its pyramid."""
+    """All series, also those that tifffile mistakes for pyramid levels because of their size."""
     for series in tiff.series:
         yield series
         if series.kind in ("generic", "shaped"):

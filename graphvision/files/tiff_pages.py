@@ -18,7 +18,7 @@ _DECODED_AT_ONCE = 1 << 22  # samples
 
 
 def check_chain(tiff: Any) -> None:
-    """tifffile stops at a broken link between pages, and reads what came before."""
+    """Refuse a broken link between pages, at which tifffile would stop without an error."""
     count = len(tiff.pages)
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     link = tiff.filehandle.read(tiff.tiff.offsetsize)
@@ -53,7 +53,7 @@ def samples_of(series: Any, total: int) -> Any:
 
 
 def _check_present(series: Any) -> None:
-    """tifffile would fill what is missing with zeros."""
+    """Refuse missing pages and tiles, which tifffile would fill with zeros."""
     key = series.keyframe
     may_be_sparse = NO_DATA_TAG in key.tags  # GDAL leaves out tiles that hold no data
     for number, page in enumerate(series):

@@ -20,7 +20,7 @@ _RESOLUTION_UNITS = {
 
 
 def scale_of(tiff: Any, series: Any) -> Scale:
-    """What the description states, and failing that the resolution tags."""
+    """The scale in the file's description or, if that has none, in its resolution tags."""
     page = series.keyframe
     if series.kind == "ome":
         steps = _ome(tiff, series)
@@ -50,7 +50,7 @@ def _resolution(page: Any, x_unit: str | None, y_unit: str | None) -> dict[str, 
 
 
 def _imagej(about: dict[str, Any], series: Any) -> dict[str, Quantity]:
-    """ImageJ's keys, which also describe the results that ImageJ's own format cannot hold."""
+    """Read ImageJ's keys. Our results use them even where the file is not in ImageJ's format."""
     unit = _unescaped(about.get("unit"))
     steps = _resolution(series.keyframe, unit, _unescaped(about.get("yunit")) or unit)
     if isinstance(size := about.get("pixel_size"), list) and len(size) == 2:

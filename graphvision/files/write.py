@@ -1,4 +1,4 @@
-"""Writing each tensor in the form that its users open."""
+"""Writing tensors in formats that other programs can open."""
 
 import math
 from dataclasses import replace
@@ -35,7 +35,7 @@ class Format(StrEnum):
 
 
 def save(value: Any, path: str | PathLike[str], *, like: Image | None = None) -> None:
-    """Write a tensor, whole or not at all, in the format of the path's suffix.
+    """Write a tensor in the format that the path's suffix names. The write is atomic.
 
     Maps and images go to .tif, .npy or .zarr, a mask also to .png, and a table to .csv. Any
     tensor goes to .npz, which `read_tensor` reads back with its type and labels.

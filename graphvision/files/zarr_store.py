@@ -68,7 +68,7 @@ def _letters(names: Any) -> str:
 def create_zarr(
     path: Path, shape: tuple[int, ...], axes: str, scale: Scale, dtype: np.dtype[Any]
 ) -> Any:
-    """An empty OME-Zarr 0.5 image; a plain array if there is nothing to describe, or too much."""
+    """Make an empty OME-Zarr 0.5 image, or a plain array if it has no metadata or too many axes."""
     import zarr
 
     store = zarr.storage.LocalStore(path)

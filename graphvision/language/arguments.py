@@ -1,4 +1,4 @@
-"""The keys of one declaration, sorted into sweeps, wires and values, at each point of its axes."""
+"""Sorting a declaration's keys into sweeps, wires and values, at each point of its sweep."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -50,7 +50,7 @@ class Scope:
         return not isinstance(value, Wire) and referenced_name(value) in self.names
 
     def reference(self, value: Syntax) -> Bundle | None:
-        """What a wire's text means, or None if its source is at fault."""
+        """Resolve a wire's text, or return None if the node that it names has an error."""
         name = referenced_name(value)
         if not isinstance(value, Scalar) or name is None:
             raise DeclarationError(value.position, "this takes the name of an input or a node")
@@ -101,7 +101,7 @@ def _wire_key(key: str, value: Syntax) -> str:
 
 
 def _wires_among(key: str, values: Iterable[Syntax], scope: Scope) -> Iterable[tuple[str, Syntax]]:
-    """Those of a parameter's several values that are wired, each under a key of its own."""
+    """The wires among a parameter's several values, each under a key of its own."""
     return {_wire_key(key, value): value for value in values if scope.is_reference(value)}.items()
 
 
@@ -133,7 +133,7 @@ def substitute(value: Syntax, variables: Mapping[str, Syntax], strict: bool = Tr
 
 
 class Arguments:
-    """Resolves a declaration. Faults that spoil only one key are reported, and the rest goes on."""
+    """Resolves a declaration. An error in one key is reported, and does not stop the others."""
 
     def __init__(
         self, declaration: Declaration, interface: Interface, scope: Scope, problems: list[Problem]
@@ -147,7 +147,7 @@ class Arguments:
         self.axes = self._find_axes()
 
     def _report(self, error: DeclarationError) -> None:
-        if not self.doubtful:  # otherwise it may only echo a fault upstream
+        if not self.doubtful:  # otherwise it may just be a result of an error upstream
             self.problems.append(error.problem)
 
     def _check_keys(self) -> None:
@@ -261,7 +261,7 @@ class Arguments:
         }
 
     def values_at(self, point: Point) -> dict[str, Syntax]:
-        """The values of parameters, less those at fault. A wired one is a `Wire`."""
+        """The parameters' values, without those that have errors. A wired one is a `Wire`."""
         wires = {key: found[0] for key, found in self.wires_at(point, ports=False).items()}
         here = {axis: self.axes[axis][label] for axis, label in point.items()}
         values: dict[str, Syntax] = {

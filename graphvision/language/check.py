@@ -43,7 +43,7 @@ def check(expansion: Expansion, problems: list[Problem]) -> Graph:
 def explain(error: ValidationError) -> str:
     """Pydantic's reason, as the end of a sentence that starts with the value."""
     faults = error.errors()
-    # Of a union's members, the one that got furthest says the most.
+    # For a union, the member that got furthest in validation gives the most useful message.
     fault = next((f for f in faults if not f["type"].endswith("_type")), faults[0])
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     reason = reason.partition(", unable to parse")[0]
@@ -126,11 +126,11 @@ class _Checker:
         return instance
 
     def _labels(self, ref: Ref) -> Labels | None:
-        """None where they are known only when the pipeline runs. A map may have none at all."""
+        """A value's labels, or None if they are known only at run time. A map may have none."""
         return self.labels.get(ref, () if issubclass(self.types.get(ref, object), Map) else None)
 
     def _converted(self, parameter: Parameter, value: Syntax) -> dict[str, Any]:
-        """The parameter by its name, or nothing if the value is at fault."""
+        """The converted value by the parameter's name, or an empty mapping if it is invalid."""
         try:
             converted = parameter.validate(plain(value))
         except ValidationError as error:

@@ -15,7 +15,7 @@ def check_dims(
     types: Mapping[Ref, type],
     problems: list[Problem],
 ) -> tuple[int, ...]:
-    """As stated, or else 3 if a node takes only volumes, and 2 if none does."""
+    """The pipeline's stated `dims`; otherwise 3 if any node takes only volumes, or else 2."""
     needs_volumes = any(instance.node.dims == (3,) for instance in instances.values())
     dims = expansion.dims or ((3,) if needs_volumes else (2,))
     if 3 not in dims and not needs_volumes:

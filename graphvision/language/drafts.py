@@ -15,7 +15,7 @@ WEIGHTS = "weights"  # the param that every pipeline has
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Wire(Scalar):
-    """A reference in the text, with the value that it turned out to mean."""
+    """A reference in the text, and the value that it resolves to."""
 
     ref: Ref
 

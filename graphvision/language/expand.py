@@ -29,7 +29,7 @@ from graphvision.parameters import Supplied
 
 @dataclass(frozen=True)
 class _Place:
-    """Where in the nest of pipelines a document is being written out."""
+    """The position of a document among the nested pipelines that are being expanded."""
 
     prefix: str = ""
     path: tuple[str, ...] = ()
@@ -134,7 +134,7 @@ class _Expander:
             if (source := referenced_name(reference) or "") in targets
         ]
         if all(written[source] < written[reader] for source, reader in wires):
-            return iter(targets)  # as most files are written, which spares a slow import
+            return iter(targets)  # most files are in order already, which avoids a slow import
 
         import networkx as nx
 

@@ -17,7 +17,7 @@ class Origins:
         self._equal: dict[tuple[str, str], bool] = {}
 
     def add(self, instance: Instance, types: Mapping[Ref, type]) -> str | None:
-        """Note what the instance's likelihoods saw. Say why, if it compares different images."""
+        """Record which image the instance models. Return a message if it compares two images."""
         self._instances[instance.name] = instance
         models: list[Ref] = []
         images: list[Ref] = []

@@ -12,7 +12,10 @@ from graphvision.language.yaml_text import read_yaml
 
 
 def read_setting(setting: str) -> tuple[str, Syntax]:
-    """Read `NAME=VALUE`, where the value is YAML, and a list needs no brackets."""
+    """Parse the `NAME=VALUE` of `--set` into a keyword and a value for `load`.
+
+    The value is YAML, except that a list needs no brackets.
+    """
     name, equals, text = setting.partition("=")
     position = Position(f"--set {setting}", Path.cwd())
     if not equals:

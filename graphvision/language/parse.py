@@ -21,7 +21,7 @@ class Declaration:
 
     name: str
     position: Position
-    use: Scalar | None  # None where it is at fault
+    use: Scalar | None  # None if it is missing or invalid
     sweeps: Mapping[str, Entry]
     over: Syntax | None
     arguments: Mapping[str, Entry]
@@ -52,7 +52,7 @@ def parse(syntax: Syntax, problems: list[Problem]) -> Document:
         message = f"this release reads pipelines of version {VERSION} only"
         raise PipelineError([Problem(version.position, message)])
     for name, entry in syntax.entries.items():
-        # Keys that start with "x-" give anchors a place to live.
+        # Keys that start with "x-" are ignored, so that they can hold YAML anchors.
         if name not in SECTIONS and not name.startswith("x-"):
             problems.append(Problem(entry.key.position, unknown("section", name, SECTIONS)))
     inputs, params, nodes, outputs = (

@@ -19,7 +19,7 @@ _REFERENCE = re.compile(rf"({NAME})(?:\[([^\]]*)\])?(?:\.({NAME}))?")
 
 
 class DeclarationError(Exception):
-    """A fault that stops one node from being written out."""
+    """An error that stops one node from being expanded."""
 
     def __init__(self, position: Position, message: str) -> None:
         self.problem = Problem(position, message)

@@ -45,9 +45,9 @@ class FittedNode:
 
     Attributes:
         use: The node's type, such as "combine".
-        values: By parameter: numbers, text, lists and mappings of those, arrays, or bytes.
-        replaces: What the pipeline stated for a parameter when it was fitted. The fitted value
-            takes the place of that statement, and gives way to any other.
+        values: Each parameter's value: a number, text, a list, a mapping, an array or bytes.
+        replaces: What the pipeline stated for each parameter when it was fitted. The fitted value
+            is used while the pipeline still states that. If it states another value, that wins.
     """
 
     use: str
@@ -70,7 +70,7 @@ class WeightsFile:
     fitted_on: tuple[Mapping[str, Any], ...] = ()
 
     def to_bytes(self) -> bytes:
-        """The file's content. Equal weights give equal bytes."""
+        """Return the file's content. Equal weights give equal bytes."""
         members: dict[str, Array] = {}
         nodes = {}
         for name, node in self.nodes.items():
@@ -100,7 +100,7 @@ class WeightsFile:
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
-        """Raises `InputError` for anything but a whole weights file of a known version."""
+        """Read a weights file. Raises `InputError` if it is damaged or of an unknown version."""
         try:
             with zipfile.ZipFile(path) as archive:
                 if sum(each.file_size for each in archive.infolist()) > limits.WEIGHTS_BYTES:
@@ -141,7 +141,7 @@ def shipped_files() -> dict[str, Path]:
 
 @cache
 def shipped_weights(name: str) -> WeightsFile:
-    """A weights file that comes with graphvision, such as "regions".
+    """Read a weights file that comes with graphvision, such as "regions".
 
     A node can take its defaults from one: `shipped_weights("edges").nodes["crest"].values`.
     """

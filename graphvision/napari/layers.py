@@ -63,7 +63,7 @@ def to_layers(
 
 
 def _placement(source: Source, rank: int) -> dict[str, Any]:
-    """That of the source, or of its last axes for a result that has fewer."""
+    """The source layer's scale and position, for a result that may have fewer axes."""
     if rank == len(source.stack_shape) + 2:
         return source.placement
     return {key: source.placement[key][-rank:] for key in ("scale", "translate", "units")}

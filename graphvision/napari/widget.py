@@ -33,7 +33,7 @@ from graphvision.tensors.table import Table
 _MASK = "only within"
 
 
-class _Cancelled(BaseException):  # no Exception, which the run would report as a node's failure
+class _Cancelled(BaseException):  # the run would report an Exception as a node's failure
     pass
 
 

@@ -1,4 +1,4 @@
-"""What all tensors share, and how those with pixels are cut into tiles and put together."""
+"""The base classes of tensors, and the regions that rasters are tiled by."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,15 +13,16 @@ from graphvision.errors import InputError
 from graphvision.tensors.explanation import Explanation
 
 Array: TypeAlias = NDArray[Any]
+"""A NumPy array of any dtype."""
 Margin: TypeAlias = int | tuple[int, int]  # on every axis; or along z, and within planes
 
 
 @dataclass(frozen=True)
 class Region:
-    """A rectangle of an image that is `image_height` × `image_width` pixels in all.
+    """A rectangle within an image of `image_height` × `image_width` pixels.
 
-    With an `image_depth` it is a box in a volume: `depth` planes from the plane `front`.
-    `start`, `shape` and `extent` serve both.
+    If `image_depth` is not 0, it is a box in a volume, and covers `depth` planes from the plane
+    `front`. `start`, `shape` and `extent` work in both cases.
     """
 
     top: int
@@ -36,21 +37,23 @@ class Region:
 
     @classmethod
     def at(cls, start: Sequence[int], shape: Sequence[int], extent: Sequence[int]) -> Self:
-        """From its first pixel, its size and the image's size, along two or three axes."""
+        """Make a region from its first pixel, its size and the image's size, on 2 or 3 axes."""
         along_z = (start[0], shape[0], extent[0]) if len(extent) == 3 else ()
         return cls(*start[-2:], *shape[-2:], *extent[-2:], *along_z)
 
     @classmethod
     def whole(cls, shape: Sequence[int], dims: int = 2) -> Self:
-        """All of the last `dims` axes."""
+        """Make the region that covers the last `dims` axes of an array of this shape."""
         return cls.at((0, 0, 0), shape[-dims:], shape[-dims:])
 
     @property
     def start(self) -> tuple[int, ...]:
+        """The coordinates of the first pixel."""
         return (self.front, self.top, self.left) if self.image_depth else (self.top, self.left)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The size of the region along each axis."""
         in_plane = self.height, self.width
         return (self.depth, *in_plane) if self.image_depth else in_plane
 
@@ -62,7 +65,7 @@ class Region:
 
     @property
     def index(self) -> tuple[Any, ...]:
-        """Selects the region from an array whose last axes are the image's."""
+        """An index that selects the region from an array whose last axes are the image's."""
         rows = slice(self.top, self.top + self.height)
         columns = slice(self.left, self.left + self.width)
         if self.image_depth:
@@ -70,7 +73,7 @@ class Region:
         return ..., rows, columns
 
     def grown(self, margin: Margin) -> "Region":
-        """With `margin` more pixels on each side, as far as the image goes."""
+        """Return the region with `margin` more pixels on each side, clipped to the image."""
         along_z, margin = margin if isinstance(margin, tuple) else (margin, margin)
         top, left = max(self.top - margin, 0), max(self.left - margin, 0)
         height = min(self.top + self.height + margin, self.image_height) - top
@@ -82,13 +85,13 @@ class Region:
         return Region.at((front, top, left), (depth, height, width), self.extent)
 
     def within(self, outer: "Region") -> "Region":
-        """The same pixels, counted from the corner of `outer`."""
+        """Return the same pixels, counted from the corner of `outer`."""
         top, left, front = self.top - outer.top, self.left - outer.left, self.front - outer.front
         along_z = front, self.depth, outer.depth
         return Region(top, left, self.height, self.width, outer.height, outer.width, *along_z)
 
     def placed_in(self, outer: "Region") -> "Region":
-        """The inverse of `within`: counted from the corner of the image that `outer` is part of."""
+        """Undo `within`: count from the corner of the image that `outer` is part of."""
         top, left = self.top + outer.top, self.left + outer.left
         in_plane = top, left, self.height, self.width, outer.image_height, outer.image_width
         return Region(*in_plane, self.front + outer.front, self.depth, outer.image_depth)
@@ -99,26 +102,29 @@ def dimensions(extent: Sequence[int]) -> str:
     return "×".join(map(str, extent))
 
 
-class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many times for each tile
-    """A typed value. A subclass is a frozen dataclass, and pipelines know it by its name."""
+class Tensor(Displayed):  # not an ABC, because isinstance is slow on those and runs for each tile
+    """A typed value that travels along a wire.
+
+    Each subclass is a frozen dataclass, and pipelines refer to it by its class name.
+    """
 
     @abstractmethod
     def array(self) -> Array:
-        """What `numpy.asarray` gives."""
+        """Return the value as an array. `numpy.asarray` calls this."""
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.array(), dtype, copy=copy or None)
 
     def made_from(self, source: object, tiled: bool) -> Self:
-        """This result of a node, with what it inherits from the node's first input."""
+        """Return this result with whatever it inherits from the node's first input."""
         return self
 
     def documents(self) -> Mapping[str, str | bytes]:
-        """Further files for `graphvision run` to write: text or bytes by suffix, such as ".svg"."""
+        """Return further files for `graphvision run` to write, by suffix, such as ".svg"."""
         return {}
 
     def picture(self, background: Array | None) -> Array | None:
-        """An 8-bit RGB picture, for a type whose base class's would not do.
+        """Return an 8-bit RGB picture of the value, or None to get the base class's picture.
 
         Args:
             background: The pipeline's input as 8-bit RGB, to draw on a copy of.
@@ -126,11 +132,11 @@ class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many tim
         return None
 
     def legend(self) -> Mapping[str, str]:
-        """What the colours in `picture` mean, as in `{"to the right": "#ff4040"}`."""
+        """Return the meaning of each colour in `picture`, as in `{"rightward": "#ff4040"}`."""
         return {}
 
     def shown_as(self) -> "Tensor | None":
-        """A tensor of a standard type to draw, list and probe in place of this one.
+        """Return a tensor of a standard type to draw, list and probe in place of this one.
 
         A `Table` with `x` and `y` is drawn on the image, and any other `Table` is a summary.
         """
@@ -138,7 +144,7 @@ class Tensor(Displayed):  # no ABC, whose slow isinstance would be paid many tim
 
     @classmethod
     def convert(cls, value: Any) -> Self:
-        """Make one from what a user passes as an input of this type."""
+        """Convert what a user passes for an input of this type, or raise `InputError`."""
         if isinstance(value, cls):
             return value
         raise InputError(f"expected {cls.__name__}, got {type(value).__name__}")
@@ -162,10 +168,10 @@ class Stack(Tensor):
 
 
 class Raster(Tensor):
-    """A tensor with values at pixels, which the scheduler can tile.
+    """A tensor with values at pixels, which the scheduler can cut into tiles.
 
-    Each field with two or more axes ends in (height, width), and a field that is itself a raster
-    is cut along. The other fields are the same for every tile.
+    Each field with two or more axes must end in (height, width). Those fields are cut, as are
+    fields that are rasters themselves. Every tile gets the other fields unchanged.
 
     Attributes:
         dims: The number of spatial axes. With 3, fields end in (depth, height, width). A run sets
@@ -175,7 +181,7 @@ class Raster(Tensor):
     dims: int = 2
 
     def with_dims(self, dims: int) -> Self:
-        """The same arrays, with their last `dims` axes taken as spatial."""
+        """Return the same arrays, with their last `dims` axes taken as spatial."""
         changed = object.__new__(type(self))
         for name, value in vars(self).items():
             vars(changed)[name] = value.with_dims(dims) if isinstance(value, Raster) else value
@@ -184,10 +190,11 @@ class Raster(Tensor):
         return changed
 
     def layer(self, array: Array, number: int | slice) -> Array:
-        """Of one of its arrays, the part at `number` along the axis before the spatial ones."""
+        """Index one of its arrays along the last axis that is not spatial, such as the labels'."""
         return array[..., number, :, :] if self.dims == 2 else array[..., number, :, :, :]
 
     def pixel_arrays(self) -> Iterator[Array]:
+        """Yield each array that has spatial axes, including those of nested rasters."""
         for value in vars(self).values():
             if getattr(value, "ndim", 0) >= 2:
                 yield value
@@ -195,7 +202,7 @@ class Raster(Tensor):
                 yield from value.pixel_arrays()
 
     def map_pixels(self, change: Callable[[Array], Array]) -> Self:
-        """A copy with `change` applied to each of `pixel_arrays`, in that order."""
+        """Return a copy with `change` applied to each of `pixel_arrays`, in that order."""
         changed = object.__new__(type(self))
         for name, value in vars(self).items():
             if getattr(value, "ndim", 0) >= 2:
@@ -211,11 +218,12 @@ class Raster(Tensor):
         return next((tuple(array.shape[-self.dims :]) for array in self.pixel_arrays()), ())
 
     def crop(self, region: Region) -> Self:
+        """Return the part within a region. A raster that is on disk reads only that part."""
         index = region.index
         return self.map_pixels(lambda array: np.asarray(array[index]))
 
     def explain(self) -> Explanation | None:
-        """What a crop of one pixel holds, for the viewer. By default it lists the values there."""
+        """Describe a crop of one pixel for the viewer. With None, the viewer lists its values."""
         return None
 
     @classmethod

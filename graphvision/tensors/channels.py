@@ -27,7 +27,7 @@ class Channels(Raster):
         return np.asarray(self.values)
 
     def named(self, prefix: str) -> dict[str, Image]:
-        """Each channel as an image: "signal" if there is one, else "signal0", "signal1", ..."""
+        """Return each channel as an image, named `prefix`, or `prefix0` and so on if several."""
         count = self.values.shape[-self.dims - 1]
         names = [f"{prefix}{number}" for number in range(count)] if count > 1 else [prefix]
         return {
@@ -37,13 +37,14 @@ class Channels(Raster):
 
     @classmethod
     def convert(cls, value: Any, beside: Image | None = None) -> Self:
-        """The channels of an image or an array, or of a list of them in turn.
+        """Take the channels of an image or an array. Those of a list are joined in order.
 
-        They are its colours and the axis named C or, failing that, its last unnamed axis.
+        An image's channels are its colours and its axis named C. If it has no such axis, its last
+        unnamed axis is used.
 
         Args:
-            beside: The image that is analysed. A stack with the same axes pairs up with it plane
-                by plane, and so has no channel axis.
+            beside: The image that is analysed. A stack with the same axes as that image is paired
+                with it plane by plane, so none of its axes counts as the channels.
         """
         if isinstance(value, cls):
             return value

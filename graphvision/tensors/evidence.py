@@ -1,4 +1,4 @@
-"""The three terms of Bayes' rule, each over named labels."""
+"""Priors, evidence and posteriors: the terms of Bayes' rule, over named labels."""
 
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
@@ -11,12 +11,13 @@ from graphvision.tensors.base import Array, Raster
 from graphvision.tensors.image import Image
 
 Labels: TypeAlias = tuple[str, ...]
+"""The names of the labels that a pixel can have, such as ("none", "boundary/45")."""
 
 _SMALLEST_RATIO = 2.0**-100
 
 
 def label_indices(labels: Labels, label: str) -> list[int]:
-    """Where `label` and its refinements stand: "boundary" also finds "boundary/45"."""
+    """Return the indices of a label and its refinements: "boundary" also finds "boundary/45"."""
     found = [i for i, name in enumerate(labels) if f"{name}/".startswith(f"{label}/")]
     if not found:
         families = dict.fromkeys([*(name.partition("/")[0] for name in labels), *labels])
@@ -43,7 +44,7 @@ class Prior(Raster):
 class Evidence(Raster):
     """What an observation says about each pixel's label: `LabelRatios` or a `Likelihood`.
 
-    A port of this type takes either. Only the ratios between a pixel's labels count there.
+    A port of this type takes either, and uses only the ratios between a pixel's labels.
 
     Attributes:
         relative: (labels, H, W) float32, in proportion to each label's likelihood.
@@ -55,6 +56,7 @@ class Evidence(Raster):
 
     @property
     def labels(self) -> Labels:
+        """The names of the labels, in the order of the first axis."""
         return self.prior.labels
 
     def array(self) -> Array:
@@ -63,7 +65,7 @@ class Evidence(Raster):
         return logs
 
     def mean_relative(self) -> Array:
-        """`relative`, averaged over the labels by their prior: (H, W) in float32."""
+        """Return the mean of `relative` over the labels, weighted by the prior: (H, W) float32."""
         shares = self.prior.per_pixel.astype(np.float32, copy=False)
         mean: Array = self.layer(self.relative, 0) * self.prior.layer(shares, 0)
         for label in range(1, len(self.labels)):
@@ -84,7 +86,7 @@ class LabelRatios(Evidence):
 
     @classmethod
     def from_log(cls, log_ratios: ArrayLike, prior: Prior) -> Self:
-        """From natural logarithms, (labels, H, W). A constant at each pixel makes no difference."""
+        """Make ratios from natural logarithms, (labels, H, W), known up to a constant per pixel."""
         found = Likelihood.from_log(log_ratios, prior)
         ratios = cls(found.relative, prior)
         return ratios if found.dims == 2 else ratios.with_dims(found.dims)
@@ -94,20 +96,20 @@ class LabelRatios(Evidence):
 class Likelihood(Evidence):
     """The probability density of what is observed around each pixel, given each label.
 
-    It is `exp(log_scale) * relative[label]`. Log-likelihoods reach -10⁵, where float32 would lose
-    the ratios between labels unless they were kept apart. Ratios stop at 2⁻¹⁰⁰, and a
-    combination keeps them exactly down to 2⁻⁴⁰.
-    `numpy.asarray` gives the log-likelihoods, (labels, H, W) in float64.
+    The density is stored as `exp(log_scale) * relative[label]`. Log-likelihoods reach -10⁵, so a
+    single float32 would lose the ratios between labels. Ratios are clipped at 2⁻¹⁰⁰, and a
+    combination keeps them exactly down to 2⁻⁴⁰. `numpy.asarray` gives the log-likelihoods, (labels,
+    H, W) in float64.
 
     Attributes:
         log_scale: (H, W) float32.
         relative: (labels, H, W) float32, of the order of 1 for a pixel's likeliest label.
         prior: The model's own prior, which names the labels.
-        support: How many samples around a pixel the model explains.
-        levels: The range of a sample, so that knowing nothing has density 1/levels.
+        support: How many samples around a pixel the model explains, such as 25 for a 5×5 window.
+        levels: The range of a sample. A sample that no model explains has the density 1/levels.
         weight: The model's prior probability, relative to those it is combined with.
-        noise: The noise in the image, which says what a sample outside the window costs when
-            `combine` extends it. In a pipeline it comes from the node's image.
+        noise: The standard deviation of the image's noise. `combine` uses it to extend a small
+            window to a larger one. In a pipeline it is taken from the node's image.
     """
 
     log_scale: Array
@@ -122,7 +124,7 @@ class Likelihood(Evidence):
     def from_log(
         cls, log_likelihoods: ArrayLike, prior: Prior, support: int = 1, levels: float = 256.0
     ) -> Self:
-        """From natural logarithms, shaped (labels, H, W) or (labels, D, H, W)."""
+        """Make a likelihood from natural logarithms, shaped (labels, H, W) or (labels, D, H, W)."""
         logs = np.asarray(log_likelihoods)
         if logs.ndim not in (3, 4) or len(logs) != len(prior.labels):
             raise InputError(
@@ -148,7 +150,7 @@ class Likelihood(Evidence):
         return informed if self.dims == 2 else informed.with_dims(self.dims)
 
     def log_evidence(self) -> Array:
-        """The log density of the observation whatever the label, (H, W) in float64."""
+        """Return the log density of the observation, averaged over the labels: (H, W) float64."""
         logs: Array = np.add(np.log(self.mean_relative()), self.log_scale, dtype=np.float64)
         return logs
 
@@ -164,7 +166,7 @@ class Posterior(Raster):
         return self.probabilities
 
     def of(self, label: str) -> Array:
-        """The probability of a label together with its refinements, (H, W)."""
+        """Return the probability of a label, summed over its refinements: (H, W)."""
         first, *rest = (
             self.layer(self.probabilities, i) for i in label_indices(self.labels, label)
         )

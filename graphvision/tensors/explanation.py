@@ -9,10 +9,10 @@ class Explanation:
     """A sentence, a small table, or both, for the viewer to show when a pixel is clicked.
 
     Attributes:
-        text: Plain text, in which `this` is code.
+        text: Plain text. Words between backticks are shown as code.
         columns: Numbers or text, by heading. A first column "label" gets the labels' colours.
-        rows_of: A port that gathers values, if the table has a row for each of them.
-        bar: A column of shares from 0 to 1, to draw as bars.
+        rows_of: The name of a list port, if the table has a row for each of that port's values.
+        bar: The heading of a column of values from 0 to 1, to draw as bars.
     """
 
     text: str = ""

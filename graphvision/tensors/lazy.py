@@ -17,7 +17,7 @@ _BAND_PIXELS = 1 << 22
 
 @dataclass(frozen=True, eq=False)
 class LazyArray:
-    """An array (*stack, ..., H, W) in place of a raster's own.
+    """A stand-in for a raster's array, (*stack, ..., H, W), that reads pixels on demand.
 
     A plane's index gives a lazy plane, and `[..., rows, columns]` reads a rectangle.
 

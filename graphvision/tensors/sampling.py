@@ -13,7 +13,7 @@ _LEAST_RANGE = 20  # in units of the noise; with less, a detector would expect e
 
 
 def patch_spans(length: int, count: int, side: int) -> list[slice]:
-    """`count` evenly spread patches along one axis, or one that takes nearly all of it."""
+    """`count` evenly spread patches along one axis. A short axis gets one patch for most of it."""
     if length <= count * side:
         start = length % BLOCK // 2
         return [

@@ -43,11 +43,11 @@ class Table(Tensor):
         return rows
 
     def take(self, rows: Array | slice) -> Self:
-        """The rows that an index array, a boolean array or a slice selects."""
+        """Return the rows that an index array, a boolean array or a slice selects."""
         return replace(self, columns={name: column[rows] for name, column in self.columns.items()})
 
     def outlines(self) -> Sequence[Sequence[Array]] | None:
-        """For each row, the polylines to draw, where the columns do not give its shape.
+        """Return each row's polylines to draw. Override it if the columns do not give the shape.
 
         A polyline is (points, 2): x and y in pixels.
         """
@@ -55,7 +55,7 @@ class Table(Tensor):
 
     @classmethod
     def stack(cls, planes: Sequence[Self], shape: tuple[int, ...]) -> Self:
-        """All rows, with a first column `plane` that counts the planes in C order."""
+        """Join the tables of a stack. A first column `plane` numbers the planes in C order."""
         plane = np.repeat(np.arange(len(planes)), [len(table) for table in planes])
         joined = {name: np.concatenate([t[name] for t in planes]) for name in planes[0].columns}
         return replace(planes[0], columns={"plane": plane, **joined})

@@ -1,4 +1,4 @@
-"""The forms of a volume.
+"""Converting a volume between its two forms.
 
 Users, files and results hold it as a stack of planes, (..., Z, ..., H, W). A run holds it as a
 raster with `dims` 3, whose arrays end in (depth, height, width). Changing form copies no pixels.
@@ -94,7 +94,7 @@ class VolumeView:
 
 
 def as_volume(stack: Raster, shape: Index, axis: int) -> Raster:
-    """A stack whose leading axes have `shape`, with number `axis` of them as its depth."""
+    """View a stack as a volume. Its leading axes have `shape`, and `axis` is the depth."""
 
     def turned(array: Any) -> Any:
         if array.ndim == 2:  # one mask for all planes

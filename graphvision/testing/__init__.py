@@ -20,31 +20,37 @@ CHECKS: dict[str, Callable[[Call], None]] = {
     "scale": absolute_scale,
     "orientations": true_orientations,
 }
+"""The checks that `check_node` runs, by the names that `skip` takes."""
 
 
 def check_node(
     function: Callable[..., Any], /, *inputs: Any, skip: Collection[str] = (), **parameters: Any
 ) -> None:
-    """Check a node on the arguments of one call of it. Arrays become the ports' types.
+    """Run all `CHECKS` on one call of a node. Arrays are converted to the types of its ports.
 
     Args:
-        skip: Names in `CHECKS` that do not apply; "NODE.CHECK" for one node only.
+        skip: The names of checks to leave out. "NODE.CHECK" leaves one out for one node only.
 
     Raises:
-        AssertionError: With the node, the check and what went wrong.
+        AssertionError: Names the node and the check, and says what went wrong.
     """
     _check(Call.of(function, inputs, parameters), skip)
 
 
 def check_pipeline(pipeline: Pipeline, /, *, skip: Collection[str] = (), **inputs: Any) -> None:
-    """Check each node on the values that reach it here; of a sweep, the first and last instance."""
+    """Run `check_node` on each node of a pipeline, with the values that these inputs give it.
+
+    Of a sweep, the first and last instances are checked.
+    """
     for call in calls_in(pipeline, inputs):
         _check(call, skip)
 
 
 def _check(call: Call, skip: Collection[str]) -> None:
-    if strangers := {name.rpartition(".")[2] for name in skip} - CHECKS.keys():
-        raise ValueError(f"no check is called {min(strangers)!r}; there are {', '.join(CHECKS)}")
+    if unknown_names := {name.rpartition(".")[2] for name in skip} - CHECKS.keys():
+        raise ValueError(
+            f"no check is called {min(unknown_names)!r}; there are {', '.join(CHECKS)}"
+        )
     for name, check in CHECKS.items():
         try:
             if name not in skip and f"{call.instance.node.name}.{name}" not in skip:

@@ -28,7 +28,7 @@ _FLAT_SHARE = 0.3
 
 @dataclass(frozen=True)
 class Detector:
-    """One output of a node that makes evidence from one image and no other pixels."""
+    """An output of a node that computes evidence from one image and no other raster."""
 
     call: Call
     port: Ref

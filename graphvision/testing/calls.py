@@ -1,4 +1,4 @@
-"""One call of a node, which checks repeat on other data."""
+"""A recorded call of a node, which the checks repeat with other data."""
 
 import inspect
 from collections import defaultdict

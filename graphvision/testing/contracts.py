@@ -1,4 +1,4 @@
-"""What the scheduler takes on trust from every node."""
+"""Checks of the assumptions that the scheduler makes about every node."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ def require(condition: object, message: str) -> None:
 
 
 def unchanged_inputs(call: Call) -> None:
-    """Other nodes read the same values."""
+    """A node must not write to its inputs, because other nodes read the same values."""
     trial = call.given(copy.deepcopy(call.values))
     trial.results()
     for ref, value in call.values.items():
@@ -33,7 +33,7 @@ def unchanged_inputs(call: Call) -> None:
 
 
 def determinism(call: Call) -> None:
-    """Equal nodes are computed once, results are cached, and tiles run on several threads."""
+    """Repeated and concurrent calls must agree, because results are shared, cached and tiled."""
     expected = copy.deepcopy(call.expected)
     with ThreadPoolExecutor(2) as pool:
         for results in pool.map(call.results, [None, None]):

@@ -30,9 +30,9 @@ def true_orientations(call: Call) -> None:
         for family, angles in _oriented_families(detector.model.labels).items():
             for drawn in _ANGLES:
                 reported = _likeliest_angle(detector, angles, drawn)
-                nearest = min(_apart(angle, drawn) for angle in angles.values())
+                nearest = min(_angle_between(angle, drawn) for angle in angles.values())
                 require(
-                    reported is None or _apart(reported, drawn) < nearest + 45,
+                    reported is None or _angle_between(reported, drawn) < nearest + 45,
                     f"it takes a {family} at {drawn}° for one at {reported}°; angles are"
                     " counter-clockwise as displayed, and 0° is horizontal",
                 )
@@ -50,5 +50,5 @@ def _likeliest_angle(detector: Detector, angles: dict[int, float], drawn: float)
     return list(angles.values())[gains.argmax()] if gains.max() > 2 else None
 
 
-def _apart(one: float, other: float) -> float:
+def _angle_between(one: float, other: float) -> float:
     return abs((one - other + 90) % 180 - 90)

@@ -53,7 +53,7 @@ def overview(results: Results, fields: Fields, subject: str) -> Json:
 
 
 def first_result(graph: Graph) -> Ref:
-    """The first output that is a decision, which is what a pipeline's params usually change."""
+    """The first output that is a decision. The page starts on it, since most params affect it."""
     outputs = list(graph.outputs.values())
     decisions = (ref for ref in outputs if issubclass(graph.types[ref], Mask | LabelMap | Table))
     return next(decisions, outputs[0])
@@ -134,7 +134,7 @@ def _regions_measured(results: Results, ref: Ref, drawn: Picture) -> Array | Non
 
 
 def _picture(drawn: Picture, regions: Array | None, detail: Detail) -> Json:
-    """In layers, so that the page needs the input only once; or flattened and reduced."""
+    """Encode the picture in layers, so that the input is sent once, or flattened and reduced."""
     height, width = drawn.samples.shape[:2]
     factor = math.ceil(math.sqrt(height * width / detail.max_pixels)) if detail.max_pixels else 1
     content = {

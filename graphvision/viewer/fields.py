@@ -27,7 +27,7 @@ class Field:
     bounds: tuple[float, float] | None = None  # of a positive real number
 
     def refusal(self, text: str, reasons: Sequence[str]) -> str:
-        """Names the field and what it takes, in place of the validator's own words."""
+        """A message that names the field and says what it takes, replacing the validator's."""
         lines = [f"`{self.label}` cannot be {text.strip()[:80] or 'empty'}."]
         lines += [each for each in reasons if not (self.takes and _WRONG_TYPE.match(each))]
         if self.takes:
@@ -94,7 +94,7 @@ class Fields:
             yield replace(field, label=f"{declaration.name}.{name}") if nested else field
 
     def _settable(self, declaration: Declaration, name: str, default: str) -> Field:
-        """An argument that is just `$param` is changed there, for all its readers."""
+        """The field for an argument. If the argument is just `$param`, the field sets the param."""
         key = f"{declaration.name}.{name}"
         text = self._texts.get(key, default)
         if text[:1] == "$" and text[1:] in self._document.params:

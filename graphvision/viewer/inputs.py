@@ -88,7 +88,7 @@ class Subject:
 
     @property
     def axes(self) -> list[Axis]:
-        """Those of the stack that offer a choice."""
+        """The stack's axes that have more than one plane."""
         stacks = (v for v in self.inputs.values() if isinstance(v, Image) and v.stack_shape)
         letters = next((stack.axes for stack in stacks), "").rjust(len(self._stack))
         named = zip(f"{letters}Z", self.shape, self.index, strict=False)
@@ -96,7 +96,7 @@ class Subject:
 
     @property
     def notes(self) -> list[str]:
-        """What was chosen."""
+        """The chosen plane and crop, in words."""
         notes = [f"{axis.name} {axis.index} of 0–{axis.size - 1}" for axis in self.axes]
         if part := self._region:
             notes.append(f"{part.width} × {part.height} from ({part.left}, {part.top})")

@@ -25,7 +25,7 @@ _UNDO_STEPS = 100
 
 
 class Labels:
-    """Every change is written at once, so that none is lost with the page or the server.
+    """The labels of one picture. Each change is saved at once, so that a crash loses none.
 
     Attributes:
         numbers: `UNLABELLED`, `BACKGROUND`, or an object's number. Lines all have number 1.
@@ -79,7 +79,7 @@ class Labels:
         self._change(numbers, self.kind)
 
     def adopt(self, result: Array) -> None:
-        """Fills what is unlabelled from numbered regions or from a mask. Paint is left as it is."""
+        """Fill the unlabelled pixels from numbered regions or a mask, keeping what was painted."""
         kind: Kind = "lines" if result.dtype == bool else "objects"
         if kind != self.kind and not self.is_empty:
             raise InputError(f"this result shows {kind}, and the labels are {self.kind}")

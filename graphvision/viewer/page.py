@@ -21,7 +21,7 @@ _REPORT_CELLS = 50_000  # in each of their tables
 
 
 def page(title: str, embedded: Json | None = None) -> str:
-    """Without `embedded` data, the page asks its server for it."""
+    """The page's HTML. Without `embedded` data, the page fetches its data from the server."""
     front = files("graphvision.viewer.front")
     style = front.joinpath("style.css").read_text("utf-8")
     script = "\n".join(front.joinpath(f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
@@ -43,7 +43,7 @@ def _source(text: str) -> str:
 
 
 def report(results: Results, subject: str) -> str:
-    """The page with every picture in it. Of many large ones, those on the way are reduced."""
+    """The page with every picture embedded. Intermediate ones are reduced if they are too many."""
     graph = results.graph
     in_full = {*results.inputs, *graph.outputs.values()}
     full, reduced = Detail(effort=4), Detail(_REPORT_PIXELS // len(graph.types), _REPORT_CELLS, 4)

@@ -35,7 +35,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Step:
-    """One node at the pixel. Those that have most to say start `open`."""
+    """One node's explanation of the pixel. The most informative steps start `open`."""
 
     title: str
     reading: str
@@ -44,7 +44,10 @@ class Step:
 
 
 def probe(results: Results, selected: Ref, pixel: Region) -> list[Step]:
-    """The inputs and outputs, then what `selected` is made from; for an input, the outputs are."""
+    """Explain a pixel: the inputs, the outputs, and then the nodes that lead to `selected`.
+
+    If `selected` is an input, the nodes that lead to the outputs are explained instead.
+    """
     graph = results.graph
     ends = {str(ref): ref for ref in results.inputs} | dict(graph.outputs)
     start = graph.outputs.values() if selected in results.inputs else ()
@@ -79,7 +82,7 @@ def _at_pixel(value: Any, pixel: Region, same_scene: bool) -> Any:
 
 
 def _upstream(graph: Graph, start: Iterable[Ref]) -> Iterator[Instance]:
-    """The instances that these values are made by, the latest first, without most of a sweep."""
+    """The instances upstream of these values, latest first. A large sweep is cut short."""
     first = {ref.source for ref in start}
     needed, found = set(first), []
     for name, instance in reversed(list(graph.instances.items())):
@@ -96,7 +99,7 @@ def _upstream(graph: Graph, start: Iterable[Ref]) -> Iterator[Instance]:
 def _explained(
     instance: Instance, here: Mapping[Ref, Any], seen: Mapping[Ref, Any], pixel: Region
 ) -> Part:
-    """What the node says or, if it declares nothing, what it read."""
+    """The node's own explanation or, if it declares none, the values that it read."""
     fault = ""
     if rule := instance.node.explain:
         try:

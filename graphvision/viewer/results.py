@@ -50,13 +50,14 @@ def warm_up(pipeline: Pipeline, inputs: Mapping[str, Any]) -> None:
 
 
 class Results:
-    """Making one computes the outputs by the plan that `run` uses, so that they are the same.
+    """The values of a pipeline on one picture, which are computed as they are asked for.
 
-    On a large picture it computes only the value `first`, if given, and leaves them to `finish`.
+    The outputs are computed at once, by the same plan as in `run`, so that they are identical. On a
+    large picture only the value `first` is computed at once, if given, and `finish` does the rest.
 
     Attributes:
         image: The input that results are drawn over.
-        z: The section that is looked at, if the pipeline takes a volume of `depth` sections.
+        z: The section that is shown, if the pipeline takes a volume of `depth` sections.
     """
 
     def __init__(
@@ -172,7 +173,7 @@ class Results:
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:
-        """A value keeps the time that it took first."""
+        """Record the times of the nodes that run inside. A value's first time is the one kept."""
         self._spent.clear()
         yield
         for name, seconds in self._spent.items():

@@ -40,7 +40,7 @@ _IDLE_SECONDS = 0.5  # after a change, before the outputs that are not on screen
 
 
 class Session:
-    """Its methods are the page's requests, one at a time. A fault keeps the last good results."""
+    """Answers the page's requests, one at a time. After an error it keeps the last good results."""
 
     def __init__(self, source: str, settings: Edits, subject: Subject, options: RunOptions) -> None:
         self.source, self.subject, self.options = source, subject, options
@@ -49,7 +49,7 @@ class Session:
         self.folder = Path.cwd() if is_shipped else self.path.absolute().parent
         self.history, self.revision = History(), 0
         self.problems: list[Problem] = []
-        self.dropped: list[str] = []  # the edits that the file's last change did away with
+        self.dropped: list[str] = []  # the edits that the file's last change discarded
         self._watcher, self._cannot_load = watching.Watcher(self.path), False
         self._on_disk = self._read_file()
         self._run(self._load(settings), settings, subject)
@@ -128,7 +128,7 @@ class Session:
         return {"path": str(path), "state": self.state()}
 
     def unsaved(self) -> str:
-        """The options that would restore the edits, if any is in no file and on no command line."""
+        """The edits as `--set` options, or "" if all of them are saved or came from the command."""
         settings = _settings(self.edits)
         if set(settings) <= set(self._saved):
             return ""
@@ -141,7 +141,7 @@ class Session:
         return refs[name]
 
     def _portable(self) -> Pipeline:
-        """Files that were named from outside were found from the current folder, so say where."""
+        """The pipeline, with absolute paths for the files that were set from outside it."""
         files = watching.named_files(self.results.pipeline)
         named = {k: Path.cwd() / v.text for k, v in self.edits.items() if isinstance(v, Scalar)}
         return self.results.pipeline.set(**{k: file for k, file in named.items() if file in files})
@@ -192,7 +192,7 @@ class Session:
         self.revision += 1
 
     def _follow_files(self) -> None:
-        """A file that is missing cannot be watched, so one that fails to load is tried again."""
+        """Reload after a change. Retry a failed load too, as a missing file cannot be watched."""
         changed = self._watcher.changed()
         if not (changed or self._cannot_load):
             return
@@ -207,7 +207,7 @@ class Session:
                 self.revision += 1
 
     def _reload(self, thorough: bool) -> None:
-        """Keeps as many edits as it can. Where the file changed a value, it has the last word."""
+        """Reload the file and keep as many edits as possible. A value that it changed wins."""
         before, now, edits = self._on_disk, self._read_file(), self.edits
         unchanged = {key: value for key, value in edits.items() if before.get(key) == now.get(key)}
         errors = []
@@ -227,7 +227,7 @@ class Session:
 
 
 def _fewer_edits(edits: Edits) -> Iterator[Edits]:
-    """All of them; then without one, without those of one node, and without any."""
+    """Sets of edits to try in turn: all, all but one, all but one node's, and none."""
     nodes = dict.fromkeys(key.partition(".")[0] for key in edits)
     groups = [frozenset(key for key in edits if key.partition(".")[0] == node) for node in nodes]
     singles = [frozenset([key]) for key in edits]

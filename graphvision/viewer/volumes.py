@@ -14,7 +14,7 @@ from graphvision.tensors.volumes import as_stack, stack_shape
 
 
 def depth_of(value: object) -> int:
-    """The number of sections; 0 for what is no volume."""
+    """The number of sections, or 0 if the value is not a volume."""
     shape = stack_shape(shown(as_stack(value)))
     return shape[-1] if shape else 0
 

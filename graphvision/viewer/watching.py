@@ -13,7 +13,7 @@ from graphvision.viewer.packing import Json
 
 
 class Watcher:
-    """Compares files with how they were when last asked."""
+    """Tells whether any of its files has changed since the last call."""
 
     def __init__(self, path: Path) -> None:
         self._stamps = {path: _stamp(path)}
@@ -40,7 +40,7 @@ def file_of(place: Position) -> Path:
 
 
 def named_files(pipeline: Pipeline) -> set[Path]:
-    """Those that parameters name, and the weights."""
+    """The files that the pipeline's parameters name, and its weights file."""
     instances, weights = pipeline.graph.instances.values(), pipeline.document.params.get("weights")
     values = (value for each in instances for value in each.parameters.values())
     files = {value for value in values if isinstance(value, Path)}
@@ -50,7 +50,7 @@ def named_files(pipeline: Pipeline) -> set[Path]:
 
 
 def problems_of(error: GraphvisionError, graph: Graph, anywhere: Position) -> list[Problem]:
-    """A node that failed while `graph` ran is placed at its line."""
+    """The error as a list of problems. A node that failed in `graph` is placed at its line."""
     if isinstance(error, PipelineError):
         return error.problems
     for name, instance in graph.instances.items():
@@ -60,7 +60,7 @@ def problems_of(error: GraphvisionError, graph: Graph, anywhere: Position) -> li
 
 
 def problem_json(problem: Problem, shown: Path) -> Json:
-    """It has a line only if it lies in the file that is shown."""
+    """A problem as JSON. It has a line number only if it is in the file that is shown."""
     place = problem.position
     return {
         "place": str(place),

@@ -4,7 +4,7 @@ const embedded = JSON.parse(byId("data").textContent);
 const live = embedded === null;
 const POLL_MS = 400;
 
-/** The server answered, and said no. */
+/** The server refused the request. */
 class Refusal extends Error {}
 
 /** The server that made this page does not answer. */
