@@ -17,7 +17,7 @@ class Coefficients:
     Attributes:
         pipeline: The shipped pipeline whose weights hold the defaults.
         node: The node's name there.
-        fitter: As for `Fit`.
+        fitter: The function that fits them, as for `Fit`.
     """
 
     pipeline: str
@@ -29,7 +29,7 @@ class Coefficients:
         return Fit(("coefficients",), self.fitter)
 
     def __call__(self, coefficients: Stated) -> Mapping[str, float]:
-        """The defaults, with the stated values in their place. It serves as a node's `check`."""
+        """The defaults, overridden by the stated values. It also serves as a node's `check`."""
         defaults = shipped_weights(self.pipeline).nodes[self.node].values["coefficients"]
         for name in (coefficients or {}).keys() - defaults.keys():
             raise InputError(f"unknown coefficient {name!r}; choose from {', '.join(defaults)}")
@@ -37,5 +37,5 @@ class Coefficients:
 
 
 def log_contrast(contrast: float) -> float:
-    """Centred, and held to the range that the coefficients were fitted on."""
+    """The log of the contrast over 20, clipped to the range that coefficients were fitted on."""
     return math.log(min(max(contrast, 4), 80) / 20)

@@ -57,7 +57,7 @@ def direction_vectors(labels: Labels, label: str = BOUNDARY) -> Array:
 
 
 def usual_prior(prior: Prior) -> Prior:
-    """One prior for all pixels, to build a model with. It stands in for a per-pixel one."""
+    """A prior that is the same at all pixels, to build a model with in place of a per-pixel one."""
     if not prior.extent:
         return prior
     shares = np.where(np.array(prior.labels) == NONE, 1 / _USUAL_ODDS, 1 / (len(prior.labels) - 1))
@@ -65,5 +65,5 @@ def usual_prior(prior: Prior) -> Prior:
 
 
 def prior_odds(prior: Prior) -> float:
-    """Of any boundary against none, at a usual pixel."""
+    """The prior odds of any boundary against none, at a typical pixel."""
     return float(1 / usual_prior(prior).probabilities[0] - 1)

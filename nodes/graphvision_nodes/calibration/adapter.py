@@ -22,11 +22,11 @@ from graphvision_nodes.labels import NONE, boundary_labels
 
 @node(memory=82)
 def fit_calibration(strength: Sequence[Map], truth: Sequence[Mask]) -> Calibration:
-    """How the probability of a label rises or falls with a strength, by isotonic regression.
+    """Fits a monotone curve from a strength to a label's probability, by isotonic regression.
 
     Args:
         strength: A detector's output on each example.
-        truth: Where the label holds in each example.
+        truth: For each example, a mask of the pixels that have the label.
     """
     if len(strength) != len(truth):
         raise InputError(f"{len(strength)} strength maps have {len(truth)} truths")
@@ -35,7 +35,7 @@ def fit_calibration(strength: Sequence[Map], truth: Sequence[Mask]) -> Calibrati
 
 @node
 def load_calibration(*, file: Path) -> Calibration:
-    """A calibration that was fitted earlier.
+    """Loads a calibration that was fitted earlier.
 
     Args:
         file: The JSON that `Calibration.save` or `graphvision run` wrote.
@@ -53,8 +53,10 @@ def calibrate(strength: Map, calibration: Calibration, prior: Prior | None = Non
     """Evidence for a boundary, from the strength that any detector gives it.
 
     Args:
-        strength: NaN is no evidence.
-        prior: Replaces the examples' base rate. All its labels but "none" get one likelihood.
+        strength: Any detector's output. NaN gives no evidence.
+        calibration: The curve, from `fit_calibration` or `load_calibration`.
+        prior: A prior to use in place of the examples' base rate. All its labels except "none" get
+            the same likelihood.
     """
     rate = calibration.base_rate
     prior = prior or Prior(boundary_labels(0), np.array([1 - rate, rate]))
@@ -86,13 +88,15 @@ def calibrate_strength(
     probabilities: list[Probability],
     base_rate: Probability,
 ) -> LabelRatios:
-    """As `calibrate`, with a curve that `graphvision fit` fits and keeps in the weights file.
+    """Evidence for a boundary from a strength, by a curve that `graphvision fit` fits.
+
+    It is `calibrate` with the curve in its parameters, so that a weights file can hold it.
 
     Args:
-        strength: Any detector's output. NaN is no evidence.
+        strength: Any detector's output. NaN gives no evidence.
         strengths: The curve's knots, between which the log odds are linear.
-        probabilities: Of a boundary, at each knot.
-        base_rate: How common boundaries were among the examples.
+        probabilities: The probability of a boundary at each knot.
+        base_rate: The share of boundary pixels among the examples.
     """
     knots = {"strength": np.array(strengths), "probability": np.array(probabilities)}
     return calibrate(strength, Calibration(knots, base_rate))

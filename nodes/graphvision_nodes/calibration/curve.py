@@ -32,7 +32,7 @@ class Calibration(Table):
 
     @classmethod
     def fit(cls, examples: Iterable[tuple[Any, Any]]) -> Self:
-        """By isotonic regression, rising or falling, whichever fits better.
+        """Fits the curve by isotonic regression, rising or falling, whichever fits better.
 
         Args:
             examples: Pairs of a strength map and its truth, which is 0 where the label is absent.
@@ -51,7 +51,7 @@ class Calibration(Table):
         return cls(columns, float(truths.mean()))
 
     def probability(self, strength: Array) -> Array:
-        """At each strength, in float64; the base rate where it is NaN."""
+        """The probability at each strength, in float64; the base rate where it is NaN."""
         log_odds = np.log(self["probability"]) - np.log1p(-self["probability"])
         odds = np.exp(np.interp(strength, self["strength"], log_odds))
         return np.where(np.isnan(strength), self.base_rate, odds / (1 + odds))

@@ -8,7 +8,7 @@ from graphvision_nodes.ops.compiling import kernel
 
 @kernel
 def chains(links: Array, entries: Array, curve: Array, closed: Array) -> None:
-    """Take each of `links` whose two ends are still free, then walk the chains.
+    """Accepts each of `links` whose two ends are still free, then walks the chains.
 
     Point p has a back end 2p and a front end 2p + 1. `entries` gets the end by which the walk
     enters each point in turn, and `curve` and `closed` are filled to match it.

@@ -1,6 +1,6 @@
 """The most probable division of a curve into lines and arcs, by dynamic programming.
 
-Costs are in nats: half of χ² for a piece's points, and a price for each piece.
+Costs are in nats: half of χ² for a piece's points, plus a penalty for each piece.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ def _add_point(sums: Array, x: float, y: float, weight: float) -> None:
 
 @inlined
 def _cost(sums: Array) -> float:
-    """Of the best line or, by Kåsa's algebraic fit, the best arc."""
+    """The cost of the best line or arc through the points. The arc is Kåsa's algebraic fit."""
     total = sums[0]
     x, y, z = sums[1] / total, sums[2] / total, sums[3] / total
     xx, xy = sums[4] - x * sums[1], sums[5] - x * sums[2]
@@ -44,9 +44,9 @@ def _best_starts(places: Array, weights: Array, origin: int) -> Array:
     """For each count of points from `origin`, where their last piece starts, or _OUTLIER."""
     size = len(places)
     best, starts = np.zeros(size + 1), np.empty(size + 1, np.int64)
-    has_led = np.zeros(size, np.bool_)
+    was_optimal = np.zeros(size, np.bool_)
     active, sums = np.empty(size, np.int64), np.zeros((size, 9))
-    has_led[0], count = True, 0
+    was_optimal[0], count = True, 0
     for end in range(size):
         active[count] = end
         point = (origin + end) % size
@@ -60,22 +60,22 @@ def _best_starts(places: Array, weights: Array, origin: int) -> Array:
             total = best[start] + _cost(sums[start])
             if total < best[end + 1]:
                 best[end + 1], starts[end + 1] = total, start
-            # Old starts that never led are thinned out, so that time is n log n and not n².
+            # Thinning out old starts that were never optimal takes n log n time, not n².
             spacing = start & -start
             if total < best[end] + _PRUNING_MARGIN and (
-                has_led[start] or end - start < 12 * spacing
+                was_optimal[start] or end - start < 12 * spacing
             ):
                 active[kept] = start
                 kept += 1
         count = kept
         if starts[end + 1] != _OUTLIER:
-            has_led[starts[end + 1]] = True
+            was_optimal[starts[end + 1]] = True
     return starts
 
 
 @kernel
 def partition(places: Array, weights: Array, bounds: Array, closed: Array, pieces: Array) -> None:
-    """Give the points of each piece a number of its own in `pieces`, and leave outliers at 0.
+    """Numbers the points of each piece in `pieces`, and leaves outliers at 0.
 
     Curve k has the rows from bounds[k] up to bounds[k + 1]. Weights are inverse variances.
     """

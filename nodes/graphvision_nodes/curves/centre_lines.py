@@ -1,4 +1,4 @@
-"""Where exactly a line runs and how wide it is: a Gaussian, fitted across it at each pixel."""
+"""The exact centre and width of a line, from a Gaussian fitted across it at each pixel."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def _fit(grey: Array, y: Array, x: Array, normal: Array, scales: list[float]) ->
         *(matched_heights(profiles[w], across[w], s) for w, s in zip(windows, scales, strict=True)),
         strict=True,
     )
-    # As in the detector, a wide template yields to a thin one that matches nearly as well.
+    # As in the detector, a thin template is preferred if it matches nearly as well.
     kinds = (np.abs(heights) / (np.array(errors) * np.power(scales, 0.4))[:, None]).argmax(0)
     result = np.empty((4, len(x)))
     for kind in np.unique(kinds):
@@ -39,7 +39,7 @@ def _fit(grey: Array, y: Array, x: Array, normal: Array, scales: list[float]) ->
             profiles[window][:, members], across[window], heights[kind][None, members], *start
         )
         error = np.sqrt(_CORRELATION**2 * fit.error[0].clip(0) * fit.variance + _ALIASING**2)
-        # A fit that strays has followed something else, such as a line that crosses this one.
+        # A fit that moves far has locked on to something else, such as a crossing line.
         strays = ~(abs(fit.place[0, 0]) < 1 + 0.2 * scales[kind])
         offset, error = np.where(strays, 0, fit.place[0, 0]), np.where(strays, 1, error)
         result[:, members] = offset, error, fit.scale[0], fit.height[0]
@@ -57,21 +57,21 @@ def locate_lines(
 ) -> Table:
     """The exact centre, width and brightness of a line at each of its pixels, for `link_points`.
 
-    A Gaussian on a sloping ground is fitted to the profile across the line. Lengths are in pixels.
-    `width` is the full width at half height, which includes the lens's blur, and `brightness` is
-    the height above the ground, which is negative for a dark line.
+    A Gaussian on a sloping background is fitted to the profile across the line. Lengths are in
+    pixels. `width` is the full width at half height, which includes the lens's blur, and
+    `brightness` is the height above the background, which is negative for a dark line.
 
     Args:
-        image: As stored, which gives the brightness its unit. Colour is averaged to grey.
-        lines: The pixels to start from.
-        orientation: The direction of the line at each.
-        probability: It is copied to the column of that name.
+        image: The original image, which gives the brightness its unit. Colour is averaged to grey.
+        lines: The line pixels to start from.
+        orientation: The direction of the line at each pixel.
+        probability: The probability of a line, which is copied to the column of that name.
         scales: The standard deviations in pixels that a fit may start from.
     """
     y, x = np.nonzero(lines.values)
     normal = np.exp(1j * (np.pi / 2 - np.radians(orientation.values[y, x]))).astype(np.complex64)
     grey = image.grey(np.result_type(image.channels.dtype, np.float32).type)
-    # Taking a level off first keeps a large offset from using up float32's digits.
+    # Subtracting a level first keeps a large offset from using up float32's digits.
     grey = (
         np.asarray(grey - np.fmin.reduce(grey[y, x], initial=np.inf), np.float32)
         if len(x)

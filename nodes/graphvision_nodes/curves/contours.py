@@ -33,7 +33,7 @@ class Contours(Table):
             yield Table({name: column[start:stop] for name, column in self.columns.items()})
 
     def neighbours(self, steps: list[int]) -> Array:
-        """For each step, the row that many points along each point's curve, or its last row."""
+        """For each step, the row that far along each point's curve, clipped at its ends."""
         sizes = np.bincount(self["curve"])
         size, start = sizes[self["curve"]], (sizes.cumsum() - sizes)[self["curve"]]
         place = np.add.outer(steps, np.arange(len(self)) - start)

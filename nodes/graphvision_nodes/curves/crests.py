@@ -1,4 +1,4 @@
-"""The places where a boundary might run, and named measurements at them."""
+"""Crests, which are the candidate pixels for a boundary, and the cues measured at them."""
 
 from dataclasses import dataclass
 
@@ -17,8 +17,8 @@ class Crests(Tensor):
     """Pixels on curves one pixel wide. As an array, a mask of them.
 
     Attributes:
-        turn: Each one's direction, in steps of 22.5°.
-        log_odds: Of a boundary there, by the evidence that they were traced on.
+        turn: Each pixel's direction, in steps of 22.5°.
+        log_odds: The log odds of a boundary at each, from the evidence that they were traced on.
         relief: (H, W): those log odds at every pixel.
     """
 
@@ -41,7 +41,7 @@ class Crests(Tensor):
         return canvas
 
     def probability(self, evidence: Evidence) -> Array:
-        """Of a boundary at each crest pixel, by other evidence."""
+        """The probability of a boundary at each crest pixel, according to `evidence`."""
         prior = np.broadcast_to(evidence.prior.per_pixel, evidence.relative.shape)
         joint = evidence.relative[:, self.y, self.x] * prior[:, self.y, self.x]
         return np.asarray(joint[1:].sum(0) / joint.sum(0), np.float32)
@@ -55,11 +55,12 @@ class Cues(Table):
 def trace_crests(
     evidence: Evidence, appearance: Appearance, *, least: Probability = 0.01
 ) -> Crests:
-    """The pixels where a boundary is likelier than on either side of it.
+    """Finds the pixels where a boundary is likelier than on either side of it.
 
     Args:
-        evidence: For none and oriented boundaries.
-        appearance: Says where the picture is unobserved. There are no crests there, or next to it.
+        evidence: Evidence over "none" and oriented boundaries.
+        appearance: The image's `appearance`. No crests are found on or beside its unobserved
+            pixels.
         least: The probability below which a crest is dropped.
     """
     from graphvision_nodes.ops.borders import grown
@@ -74,7 +75,7 @@ def trace_crests(
     vectors = mean_vectors(joint, direction_vectors(evidence.labels)) / best
     cos, sin = gaussian(vectors, 0.5, 2, "edge")
     crest = non_maximum_suppression(relief, cos, tie=1e-4) & (relief > np.log(least / (1 - least)))
-    # The frame mirrors a slanted texture into another one, so a crest right along it means nothing.
+    # Mirroring a slanted texture at the frame makes false crests that run along the frame.
     for near_frame in (slice(_FRAME), slice(-_FRAME, None)):
         crest[near_frame] &= cos[near_frame] <= 0
         crest[:, near_frame] &= cos[:, near_frame] > 0

@@ -1,4 +1,4 @@
-"""Measurements at crests: of their sides, of the lines around them, and by other detectors."""
+"""Cues at crests, from their two sides, from the lines around them, and from other detectors."""
 
 import numpy as np
 
@@ -20,21 +20,21 @@ def contrast_cues(appearance: Appearance, crests: Crests) -> Cues:
     """The log variances between and within the sides of each crest, by channel and scale.
 
     Args:
-        appearance: The picture's colour and texture.
-        crests: From `trace_crests`.
+        appearance: The image's colour and texture, from `appearance`.
+        crests: The pixels to measure at, from `trace_crests`.
     """
     return Cues(log_variances(appearance, crests.y, crests.x, crests.turn, finest=1))
 
 
 @node(memory=42)
 def witness_cues(witnesses: list[Evidence], crests: Crests) -> Cues:
-    """What some detectors say of each crest: their log odds on it, and their belief around it.
+    """Cues from other detectors: their log odds on each crest, and their probability around it.
 
     `weigh_cues` then pools them, with powers that depend on the picture's noise.
 
     Args:
         witnesses: Evidence for boundaries, with or without orientations.
-        crests: From `trace_crests`.
+        crests: The pixels to measure at, from `trace_crests`.
     """
     from graphvision_nodes.ops.filters import gaussian
 
@@ -50,7 +50,7 @@ def witness_cues(witnesses: list[Evidence], crests: Crests) -> Cues:
 
 
 def _line_densities(crests: Crests) -> Array:
-    """At the finest of `_LEVELS`: the belief in lines near each orientation, and then at any."""
+    """The density of lines near each orientation, then at any, at the finest of `_LEVELS`."""
     from graphvision_nodes.ops.filters import halved
 
     belief = (1 + np.exp(-crests.log_odds.clip(-30))) ** -2  # squared, so that clutter counts less
@@ -69,7 +69,7 @@ def field_cues(crests: Crests) -> Cues:
     one mean-field step on a field of oriented lines.
 
     Args:
-        crests: From `trace_crests`.
+        crests: The pixels to measure at, from `trace_crests`.
     """
     from graphvision_nodes.ops.filters import halved
     from graphvision_nodes.ops.interpolation import bilinear
@@ -78,7 +78,7 @@ def field_cues(crests: Crests) -> Cues:
     for level in _LEVELS[1:]:
         densities[level] = halved(densities[level - 1], 2)
     sin, cos = (_STEP * wave(ANGLES).astype(np.float32)[crests.turn] for wave in (np.sin, np.cos))
-    any_turn = np.full_like(crests.turn, ORIENTATIONS)
+    any_orientation = np.full_like(crests.turn, ORIENTATIONS)
 
     def at_range(level: int) -> dict[str, Array]:
         size = 2**level
@@ -89,7 +89,7 @@ def field_cues(crests: Crests) -> Cues:
             logs: Array = np.log(found * size + _DENSITY_FLOOR)
             return logs
 
-        columns = {"aligned": density(crests.turn), "any": density(any_turn)}
+        columns = {"aligned": density(crests.turn), "any": density(any_orientation)}
         for name, dy, dx in [("ahead", -sin, cos), ("flank", cos, sin)]:
             pair = density(crests.turn, dy, dx), density(crests.turn, -dy, -dx)
             columns |= {f"{name}_less": np.minimum(*pair), f"{name}_more": np.maximum(*pair)}

@@ -10,7 +10,8 @@ from graphvision_nodes.curves.contours import Contours
 from graphvision_nodes.curves.least_squares import BULGE_PER_SCATTER, MAX_WAVINESS, Stretches, bulge
 
 _FORM_ERROR = 0.3  # pixels RMS; a stretch that is this close to a line is straight
-_LENGTH_PER_SCATTER = 50  # a shorter scrap of texture is not clearly straight
+# A stretch must be this many times longer than its scatter to count as straight.
+_LENGTH_PER_SCATTER = 50
 _MIN_BULGE = 0.8  # pixels
 _MAX_TURN = 0.6  # radians; a stretch that steadily turns further is no line, however short
 
@@ -29,16 +30,17 @@ class Circles(Table):
 
 @node
 def fit_lines(contours: Contours, *, tolerance: PositiveFloat | None = None) -> Table:
-    """The line through each straight stretch, with standard errors.
+    """Fits a line to each straight stretch, with standard errors.
 
     `x`, `y` is the point where the line is best known, and `offset_error` the error across it
     there. `angle` is in degrees from 0 up to 180, counter-clockwise as displayed. The stretch runs
     from `x0`, `y0` to `x1`, `y1`.
 
     Args:
-        contours: From `merge_stretches` or `mark_corners`.
-        tolerance: How far, beyond noise, points may lie from the line: RMS, in pixels. Without it
-            the limit is 0.3 pixels, or 0.5% of the length of a line that is not clearly an arc.
+        contours: Curves divided into stretches, from `merge_stretches` or `mark_corners`.
+        tolerance: The RMS distance in pixels, beyond noise, that points may lie from the line. By
+            default the limit is 0.3 pixels, or 0.5% of the length of a line that is not clearly an
+            arc.
     """
     stretches = Stretches(contours)
     direction, (offset, angle), residual = stretches.line()
@@ -68,15 +70,15 @@ def fit_lines(contours: Contours, *, tolerance: PositiveFloat | None = None) -> 
 
 @node
 def fit_circles(contours: Contours, *, tolerance: PositiveFloat | None = None) -> Circles:
-    """The circle through each stretch that is clearly an arc of one, with standard errors.
+    """Fits a circle to each stretch that is clearly an arc, with standard errors.
 
     The arc starts at `start_angle` and runs through `arc_angle`, in degrees counter-clockwise as
     displayed. `rms` tells how round it is.
 
     Args:
-        contours: From `merge_stretches` or `mark_corners`.
-        tolerance: How far, beyond noise, points may lie from the circle: RMS, in pixels. Without
-            it the limit grows with the arc, to 7% of the radius for a whole circle.
+        contours: Curves divided into stretches, from `merge_stretches` or `mark_corners`.
+        tolerance: The RMS distance in pixels, beyond noise, that points may lie from the circle. By
+            default the limit grows with the arc, to 7% of the radius for a whole circle.
     """
     stretches = Stretches(contours)
     centre, radius, variances, residual = stretches.circle()
@@ -91,7 +93,7 @@ def fit_circles(contours: Contours, *, tolerance: PositiveFloat | None = None) -
 
 
 def _scatter(stretches: Stretches, rms: Array) -> Array:
-    """A short stretch can fit better than its noise by chance, so that counts too."""
+    """The RMS misfit, with a floor from the noise, as a short stretch can fit well by chance."""
     return np.asarray(np.hypot(rms, stretches.noise / 2))
 
 
@@ -106,7 +108,7 @@ def _is_arc(contours: Contours, stretches: Stretches, radius: Array, rms: Array)
 
 
 def _arc_ends(stretches: Stretches, centre: Array, radius: Array) -> dict[str, Array]:
-    """The arc is what the widest gap between its points leaves of the circle."""
+    """Each arc's start and angle: the circle minus the widest gap between its points."""
     angle = -np.angle(stretches.place - centre[stretches.group], True) % 360
     order = np.lexsort((angle, stretches.group))
     angle, group = angle[order], stretches.group[order]

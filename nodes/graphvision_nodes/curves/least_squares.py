@@ -28,7 +28,7 @@ class Circle(NamedTuple):
 
 
 class Groups:
-    """Weighted points, each of one group. `offset` counts them from their group's centroid."""
+    """Weighted points in groups. `offset` is each one's position from its group's centroid."""
 
     def __init__(self, place: Array, weight: Array, group: Array, count: int) -> None:
         self.place, self.weight, self.group, self.count = place, weight, group, count
@@ -40,7 +40,7 @@ class Groups:
         return sums_by(self.group, (self.weight * value for value in values), self.count)
 
     def mean(self, values: Array) -> Array:
-        """Unweighted."""
+        """The unweighted mean of each group."""
         return mean_by(self.group, values, self.count)
 
     def rms(self, values: Array) -> Array:
@@ -53,7 +53,7 @@ class Groups:
         return Line(direction, 1 / self.sums(1.0, turned.real**2).clip(1e-30), turned.imag)
 
     def circle(self, steps: int = 5) -> Circle:
-        """Kåsa's linear fit is biased on short arcs, so it only starts Gauss–Newton `steps`."""
+        """Refines Kåsa's linear fit, which is biased on short arcs, by `steps` of Gauss–Newton."""
         offset, ones = self.offset, np.ones(len(self.offset))
         (x, y, rest), _ = self._solve([2 * offset.real, 2 * offset.imag, ones], abs(offset) ** 2)
         centre, radius = x + 1j * y, np.sqrt(abs(rest + x * x + y * y))
@@ -81,7 +81,7 @@ class Stretches(Groups):
     Attributes:
         rows: Each point's row in the contours.
         first: Each stretch's first row.
-        length: Of each stretch.
+        length: Each stretch's length.
         noise: The RMS standard error of each stretch's points.
         pixel: The longer side of a pixel.
     """
@@ -97,7 +97,7 @@ class Stretches(Groups):
         lengths = abs(following - previous).clip(1e-3 * self.pixel) / 2
         error = contours["standard_error"][self.rows].clip(1e-6 * self.pixel)
         # Neighbours share pixels, so each `span` of curve counts as one measurement. Errors are
-        # themselves estimates: only those well above the stretch's own lower a point's weight.
+        # only estimates, so a point is down-weighted only if its error is well above the usual.
         variance = error**2 * contours["span"][self.rows]
         usual = np.exp(mean_by(group, np.log(variance), len(first)))[group]
         weight = lengths / np.maximum(usual, variance / 2)

@@ -1,4 +1,4 @@
-"""Points on edges or centre lines become curves."""
+"""Linking points on edges or centre lines into curves."""
 
 from typing import Annotated
 
@@ -27,15 +27,15 @@ def link_points(
     along the curve from its first point.
 
     Args:
-        points: With `x`, `y`, `normal_x`, `normal_y`, `standard_error` and `span` in pixels, as
-            from `locate_edges`. An optional column `polarity`, from 0 to 1, says how much the
-            sign of each normal means. Near 0, as on a centre line or between colours of equal
-            luminance, a normal may be reversed to agree with its curve.
-        image: Gives the size of a pixel.
+        points: A table with `x`, `y`, `normal_x`, `normal_y`, `standard_error` and `span` in
+            pixels, as from `locate_edges`. An optional column `polarity`, from 0 to 1, gives the
+            confidence in the sign of each normal. Near 0, as on a centre line or between colours of
+            equal luminance, a normal may be reversed to agree with its curve.
+        image: The image that the points were found in. It gives the pixel size and the unit.
         gap: The longest link, in pixels.
-        shortest: Curves of fewer points are dropped.
-        vaguest: Curves are also dropped if their position, averaged over all their points, has a
-            larger standard error than this many pixels. This removes curves made by noise.
+        shortest: Curves with fewer points than this are dropped.
+        vaguest: The largest standard error, in pixels, of a curve's mean position. Curves with a
+            larger one are dropped, which removes those made by noise.
     """
     columns = chained(points, gap)
     curve = columns.pop("curve")

@@ -1,4 +1,4 @@
-"""A table of what each curve measures."""
+"""Measurements of each curve, as a table."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from graphvision import Array, Table, node
 from graphvision_nodes.curves.contours import Contours
 
 _SUMMARISED = ("width", "brightness", "contrast", "blur", "probability")
-_SMOOTHING = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # a local parabola, which cuts no bend short
+_SMOOTHING = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # Savitzky–Golay weights, which keep bends
 
 
 def _medians(values: Array, curve: Array, first: Array, sizes: Array) -> Array:
@@ -22,7 +22,7 @@ def measure_curves(contours: Contours) -> Table:
     points have them. The curve is smoothed first, as the jitter of its points would lengthen it.
 
     Args:
-        contours: From `link_points`.
+        contours: Linked curves, from `link_points`.
     """
     curve, place = contours["curve"], contours["x"] + 1j * contours["y"]
     numbers, first, sizes = np.unique(curve, return_index=True, return_counts=True)

@@ -19,14 +19,14 @@ from graphvision_nodes.curves.least_squares import (
 _ROUGHNESS_FACTOR = 8
 _RING_ROUGHNESS_FACTOR = 18  # for arcs that go most of the way round
 _RING = 0.75  # of a circumference
-_SCRAPS_FACTOR = 4  # how much more closely arcs of several curves must fit, short of a ring
+_FRAGMENTS_FACTOR = 4  # how much better arcs from several curves must fit, unless they form a ring
 _MAX_LINE_GAP = 20  # pixels of burr or notch between two parts of a line
 _SAMPLES = 8  # points that stand for a stretch while circles are sought
 _GROWTH_ROUNDS = 3
 _PARALLEL = 0.85  # the least mean cosine between a stretch's normals and a circle's
 _STRAIGHTER = 6  # an arc's bulge is 3.4 times its RMS distance from its line
 _MAX_SIDES = 0.4  # the share of a rough circle's length that may be straight
-_MIN_SEED_ANGLE = 0.4  # radians; a shorter arc does not say where the rest of its circle is
+_MIN_SEED_ANGLE = 0.4  # radians; a shorter arc does not determine its circle
 
 
 class _Pieces(NamedTuple):
@@ -63,9 +63,9 @@ def merge_stretches(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Co
     Rough stretches are allowed to fit worse than clean ones.
 
     Args:
-        contours: From `mark_corners`.
-        tolerance: How far, beyond noise, clean stretches may lie from their joint fit: RMS, in
-            pixels.
+        contours: Curves divided into stretches, from `mark_corners`.
+        tolerance: The RMS distance in pixels, beyond noise, that clean stretches may lie from their
+            joint fit.
     """
     stretches = Stretches(contours)
     if not stretches.count:
@@ -78,9 +78,9 @@ def merge_stretches(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Co
         while groups := join(
             contours, stretches, _pieces(contours, stretches, roughness, tolerance)
         ):
-            leader = _leaders(groups, stretches.count)
+            representative = _representatives(groups, stretches.count)
             stretch = contours["stretch"].copy()
-            stretch[stretches.rows] = stretch[stretches.first[leader[stretches.group]]]
+            stretch[stretches.rows] = stretch[stretches.first[representative[stretches.group]]]
             contours = contours.with_stretches(stretch)
             stretches = Stretches(contours)
     return contours
@@ -89,7 +89,7 @@ def merge_stretches(contours: Contours, *, tolerance: PositiveFloat = 0.3) -> Co
 def _join_lines(contours: Contours, stretches: Stretches, pieces: _Pieces) -> list[Array]:
     """The pairs of consecutive stretches that lie on one line, the closest fit first."""
     straight = pieces.line_rms < np.maximum(pieces.allowed, _ROUGHNESS_FACTOR * pieces.roughness)
-    long = pieces.length > _MAX_LINE_GAP * stretches.pixel  # no part of a burr
+    long = pieces.length > _MAX_LINE_GAP * stretches.pixel  # too long to be part of a burr
     pairs = np.concatenate([_consecutive(contours, stretches, straight & k) for k in (True, long)])
     joint = _Joint(pieces, np.arange(pairs.size) // 2, pairs.ravel(), len(pairs))
     misfit = np.sqrt((joint.line().residual.reshape(-1, 2, _SAMPLES) ** 2).mean(2)).max(1)
@@ -119,9 +119,12 @@ def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> lis
     Each stretch, and each whole curve, seeds a circle. The circle gathers the stretches that lie
     along it and is fitted again, a few times over.
     """
-    everyone = np.arange(stretches.count)
+    all_stretches = np.arange(stretches.count)
     curve = np.unique(contours["curve"][stretches.first], return_inverse=True)[1]
-    seed, member = np.r_[everyone, stretches.count + curve], np.r_[everyone, everyone]
+    seed, member = (
+        np.r_[all_stretches, stretches.count + curve],
+        np.r_[all_stretches, all_stretches],
+    )
     for rounds_left in range(_GROWTH_ROUNDS, -1, -1):
         seeds, first, seed = np.unique(seed, return_index=True, return_inverse=True)
         joint = _Joint(pieces, seed, member, len(seeds))
@@ -130,7 +133,7 @@ def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> lis
         if rounds_left:
             rough = _RING_ROUGHNESS_FACTOR * joint.roughness
             rough = np.minimum(rough, 2 * radius / BULGE_PER_SCATTER)
-            if rounds_left == 1:  # shed what stands out from the rest
+            if rounds_left == 1:  # drop outlying pieces
                 rough = np.minimum(rough, 1.5 * rms)
             band = 2 * np.maximum(joint.allowed, rough)
             live = np.flatnonzero((joint.length > _MIN_SEED_ANGLE * radius) & (radius > 2 * band))
@@ -138,14 +141,17 @@ def _join_arcs(contours: Contours, stretches: Stretches, pieces: _Pieces) -> lis
 
     share = joint.length / (2 * np.pi * radius.clip(1e-30))
     factor = np.interp(share, [0.5, _RING], [_ROUGHNESS_FACTOR, _RING_ROUGHNESS_FACTOR])
-    # A polygon is no rough circle: its sides are much straighter than arcs would be.
+    # A polygon must not count as a rough circle. Its sides are much straighter than arcs.
     straight = bulge(radius[seed], pieces.length[member]) > _STRAIGHTER * pieces.line_rms[member]
     sides = np.bincount(seed, straight * pieces.length[member], len(seeds)) / joint.length
     good = rms < np.maximum(joint.allowed, factor * joint.roughness * (sides < _MAX_SIDES))
-    # In texture, a few scraps of different curves lie on some circle by chance.
-    scraps = (share < _RING) & (np.bincount(seed, curve[member] != curve[member[first]][seed]) > 0)
+    # In texture, a few fragments of different curves lie on some circle by chance.
+    fragments = (share < _RING) & (
+        np.bincount(seed, curve[member] != curve[member[first]][seed]) > 0
+    )
     good &= (
-        rms * np.where(scraps, _SCRAPS_FACTOR, 1) < bulge(radius, joint.length) / BULGE_PER_SCATTER
+        rms * np.where(fragments, _FRAGMENTS_FACTOR, 1)
+        < bulge(radius, joint.length) / BULGE_PER_SCATTER
     )
     members = np.split(member, np.flatnonzero(np.diff(seed)) + 1)
     chosen = np.flatnonzero(good & (np.bincount(seed, minlength=len(seeds)) > 1))
@@ -172,7 +178,7 @@ def _along_circles(
     flat = bulge(radius[circle], length) > BULGE_PER_SCATTER * pieces.line_rms[piece]
     kept = (misfit < band[circle]) & (abs(facing) > _PARALLEL) & ~flat
 
-    # A circle takes the nearest pieces until it is full. That keeps a thin ring's sides apart.
+    # Take the nearest pieces up to one circumference, to keep a thin ring's two sides apart.
     order = np.flatnonzero(kept)[np.lexsort((misfit[kept], circle[kept]))]
     circle, piece, length = circle[order], piece[order], length[order]
     before = length.cumsum() - length
@@ -199,10 +205,10 @@ def _pieces(
     )
 
 
-def _leaders(groups: list[Array], count: int) -> Array:
-    """The stretch that each one joins. A group that overlaps an earlier one is passed over."""
-    leader, taken = np.arange(count), np.zeros(count, bool)
+def _representatives(groups: list[Array], count: int) -> Array:
+    """The stretch that each one joins. A group that overlaps an earlier one is skipped."""
+    representative, taken = np.arange(count), np.zeros(count, bool)
     for members in groups:
         if not taken[members].any():
-            leader[members], taken[members] = members[0], True
-    return leader
+            representative[members], taken[members] = members[0], True
+    return representative

@@ -42,22 +42,23 @@ def locate_spots(
     scales: Scales,
     sigma: PositiveFloat,
 ) -> Table:
-    """A row for each spot, from a Gaussian on a sloping ground that is fitted to it.
+    """Fits a Gaussian on a sloping background to each spot, and gives a row for each.
 
-    A spot is fitted together with its nearest neighbour. A peak that two separate Gaussians
-    explain, and one does not, gives two rows. One that is over twice as wide as the largest of
-    `scales` gives none.
+    A spot is fitted together with its nearest neighbour. A peak gives two rows if two separate
+    Gaussians explain it and one does not. It gives none if it is over twice as wide as the largest
+    of `scales`.
 
-    The columns are `x`, `y` and the `standard_error` of each, and in a volume `z`; the Gaussian's
-    standard deviation
-    `sigma` and its full `width` at half height; its `brightness` above the `ground`, which is
-    negative for a dark spot; `probability`; and the `unit` of the lengths.
+    The columns are `x` and `y` (and `z` in a volume) with their `standard_error`; the Gaussian's
+    standard deviation `sigma` and its full `width` at half height; its `brightness` above the
+    background level `ground`, which is negative for a dark spot; `probability`; and the `unit` of
+    the lengths.
 
     Args:
-        image: As stored, which gives the brightness its unit. Colour is averaged to grey.
+        image: The original image, which gives the brightness its unit. Colour is averaged to grey.
         spots: The peaks to start from.
-        belief: Over the labels of `blob_model`. It says which spots are bright.
-        noise: From `estimate_noise`. It says how the noise grows with the light.
+        belief: A posterior over the labels of `blob_model`. It tells bright spots from dark ones.
+        noise: The noise from `estimate_noise`, which gives its growth with brightness. Without it
+            the noise is `sigma` at every level.
         scales: The standard deviations in pixels that a fit may start from.
         sigma: The noise's standard deviation, in the image's units.
     """

@@ -15,11 +15,12 @@ def mark_corners(contours: Contours, *, angle: PositiveFloat = 20.0) -> Contours
     """Divides each curve at its corners, and wherever a line or arc runs smoothly into another.
 
     It finds the most probable sequence of lines and arcs, given each point's standard error. The
-    column `stretch` numbers them. It is 0 at corners, burrs and other points that fit none.
+    column `stretch` numbers them. It is 0 at corners, burrs and other points that fit neither.
 
     Args:
-        contours: From `link_points`.
-        angle: The least turn, in degrees, that makes a corner. Points beside one are left out.
+        contours: Linked curves, from `link_points`.
+        angle: The smallest turn, in degrees, that counts as a corner. Points beside a corner are
+            left out of the stretches.
     """
     from graphvision_nodes.curves._partition import partition
 

@@ -24,7 +24,7 @@ _BATCH = 1024
 _WIDER = 1.35  # how much better a scale beyond those stated must match
 _WIDEST = 2.1  # times the largest stated scale
 _SPLIT_GAIN = 30.0  # the χ² that a second Gaussian must explain
-_SPLIT_ERROR = 0.02  # of their height, by which two true spots may misfit
+_SPLIT_ERROR = 0.02  # the misfit allowed to two true spots, as a share of their height
 
 
 class NoiseLevel(NamedTuple):
@@ -42,7 +42,7 @@ def window_radius(scale: float) -> int:
 
 
 def with_wider(scales: Sequence[float]) -> list[float]:
-    """In order, with one more for bright spots that are wider than any model."""
+    """The scales in order, and one more for bright spots that are wider than any model."""
     return [*sorted(scales), 1.6 * max(scales)]
 
 
@@ -53,7 +53,7 @@ def _ball(radius: int, steps: Array) -> Array:
 
 
 def matched_heights(windows: Array, points: Array, scale: float) -> tuple[Array, float]:
-    """The height of a centred Gaussian on a level ground in each window, and its standard error."""
+    """The height of a centred Gaussian on a flat background in each window, and its error."""
     shape = np.exp(-(points**2).sum(1) / (2 * scale**2))
     shape -= shape.mean()
     seen = np.isfinite(windows)
@@ -77,7 +77,7 @@ def _is_pair(one: "Gaussians", two: "Gaussians", variance: Array, radius: float)
     gain = (one.variance * one.freedom - two.variance * two.freedom) / variance
     allowed = variance + (_SPLIT_ERROR * abs(two.height).max(0)) ** 2
     excess = (two.variance / allowed - 1) * two.freedom
-    # Only within planes, since a microscope draws one spot out along z.
+    # Measured within planes only, since a microscope elongates a spot along z.
     apart = np.linalg.norm((two.place[0] - two.place[1])[-2:], axis=0) / two.scale.mean(0)
     shares = two.height / one.height
     narrower, wider = np.sort(two.scale, 0)
@@ -92,8 +92,10 @@ def _is_pair(one: "Gaussians", two: "Gaussians", variance: Array, radius: float)
 def _fit_group(
     windows: Array, points: Array, scale: float, start: Array, peaks: Array, noise: NoiseLevel
 ) -> Array:
-    """`_rows` for spots of one scale. `start` has each one's height, and then its nearest
-    neighbour's height, scale and offset."""
+    """Fits spots of one scale, and returns their `_rows`.
+
+    `start` has each one's height, and then its nearest neighbour's height, scale and offset.
+    """
     from graphvision_nodes.ops.gaussians import Gaussians, fit_gaussians
 
     radius, origin = window_radius(scale), np.zeros((1, points.shape[1], len(peaks)))
@@ -140,8 +142,8 @@ def fit_spots(
         samples: With any number of axes, and NaN where unobserved.
         peaks: (n, axes), the pixels to start from. One may give two spots.
         signs: 1 for a bright spot, and -1 for a dark one.
-        scales: Those that a fit may start from.
-        noise: Of the samples.
+        scales: The standard deviations that a fit may start from.
+        noise: The noise of the samples.
         steps: The length of a step along each axis, from 1 up, which makes the spots round.
     """
     from scipy.spatial import KDTree
@@ -165,7 +167,7 @@ def fit_spots(
     def choose(members: Array) -> Array:
         best, heights, scores = np.zeros((3, len(members)))
         for kind, scale in enumerate(scales):
-            # A wide template would take two close spots for one.
+            # A wide template would mistake two close spots for one.
             is_tried = (kind == 0) | (2.5 * scale < gap[members])
             tried = np.flatnonzero(is_tried & ((kind < stated) | (best == kind - 1)))
             height, error = matched_heights(windows(kind, members[tried]), balls[kind], scale)
@@ -195,13 +197,13 @@ def fit_spots(
     rows = np.hstack(parallel_map(fit, groups))
     rows = rows[:, np.argsort(rows[0], kind="stable")]
     peak = rows[0].astype(int)
-    # A lone fit that strays or changes sign has followed something else, such as an edge.
+    # A single fit that moves far or changes sign has locked on to something else, such as an edge.
     strays = np.linalg.norm(rows[5:], axis=0) > 1 + 0.3 * np.take(scales, kinds[peak])
     lost = (strays & (np.bincount(peak)[peak] == 1)) | (rows[3] * signs[peak] <= 0)
     guesses = np.array([np.ones(len(peak)), np.take(scales, kinds[peak]), heights[peak]])
     rows[1:4, lost] = guesses[:, lost]
     rows[5:] = peaks[peak].T + np.where(lost, 0, rows[5:])
-    # A dome that is far wider than any model is ground, and so is a slope that the frame cuts.
+    # A dome far wider than any model is background, and so is a slope that the frame cuts.
     is_ground = (rows[2] >= _WIDEST * scales[stated - 1]) | (lost & at_frame[peak])
     rows = rows[:, ~(is_ground | is_saddle[peak])]
     # Two peaks on one flat top, or on one wide spot, are one spot.

@@ -1,4 +1,4 @@
-"""Where exactly an edge runs: a blurred arc, fitted to the pixels around each edge pixel."""
+"""The exact position of an edge, from a blurred arc fitted around each edge pixel."""
 
 from typing import Annotated
 
@@ -18,8 +18,8 @@ from graphvision import (
 
 _BATCH = 2048  # windows fitted together; their samples stay in the cache
 _ROUNDS = 6
-# Level, contrast, offset, curvature, blur and angle: where they start, and how far they may stray.
-# These priors steady the fit of a faint edge and leave a clear one to the data.
+# The priors' means and spreads for level, contrast, offset, curvature, blur and angle. They
+# stabilise the fit of a faint edge, and hardly affect a clear one.
 _START = np.array([[0], [1], [0], [0], [0.7], [0]], np.float32)
 _SPREAD = np.array([[10], [10], [1], [0.2], [1], [0.5]], np.float32)
 _LUMINANCE = (0.3, 0.59, 0.11)
@@ -40,15 +40,17 @@ def locate_edges(
 
     The model is a step along a circular arc, blurred by the lens and averaged over each pixel.
     Noise is measured by what the model leaves unexplained, so errors widen at corners and in
-    texture. Lengths are in pixels, and `span` is the length of curve over which errors are alike.
-    Normals point to the brighter side, and `polarity` is 0 where the sides differ only in colour.
+    texture. Lengths are in pixels, and `span` is the length of curve over which errors are
+    correlated. Normals point to the brighter side, and `polarity` is 0 where the sides differ only
+    in colour.
 
     Args:
-        image: As stored, since a change of grey scale would move blurred edges.
-        edges: The pixels to start from.
-        orientation: The direction of the boundary at each.
-        probability: It is copied to the column of that name.
-        radius: Of the window. It is doubled where the edge is too blurred to fit in it.
+        image: The original image. A nonlinear change of grey scale would move blurred edges.
+        edges: The edge pixels to start from.
+        orientation: The direction of the boundary at each pixel.
+        probability: The probability of a boundary, which is copied to the column of that name.
+        radius: The radius of the window, in pixels. It is doubled where the edge is too blurred to
+            fit in it.
     """
     y, x = np.nonzero(edges.values)
     angle = np.pi / 2 - np.radians(orientation.values[y, x])

@@ -43,15 +43,16 @@ def weigh_cues(
     stage: str = "",
     table: CueTable | None = None,
 ) -> LabelRatios:
-    """Label ratios for a person's drawing a boundary within two pixels of each crest pixel.
+    """Label ratios for a hand-drawn boundary within two pixels of each crest pixel.
 
-    The log ratio is a weighted sum of the cues. Off the crests, the prior rules a boundary out.
+    The log ratio is a weighted sum of the cues. Off the crests, the prior of a boundary is 0.
 
     Args:
-        cues: Measured at `crests`.
-        crests: From `trace_crests`.
-        appearance: Says how noisy and how grey the picture is, which the weights depend on.
-        weights: Where to find the weights if there is no `table`; `photo`'s unless connected.
+        cues: Tables of cues, all measured at `crests`.
+        crests: The pixels that the cues were measured at, from `trace_crests`.
+        appearance: The image's `appearance`. The weights depend on how noisy and how grey it is.
+        weights: Weights from `photo_weights`, used if there is no `table`. The default is those of
+            the `photo` pipeline.
         stage: Which table of `weights` to use: linked, final or pooled.
         table: The weight of each cue, as `graphvision fit` sets it.
     """
@@ -79,12 +80,13 @@ def spread_ridge(
     *,
     table: CueTable | None = None,
 ) -> ProbabilityMap:
-    """The probability that a boundary passes through each pixel.
+    """Spreads a probability on crests into that of a boundary passing through each pixel.
 
     Args:
         ridge: At each crest, the probability that a boundary passes near it.
-        appearance: Says how noisy and how grey the picture is, which the weights depend on.
-        weights: Where to find the weights if there is no `table`; `photo`'s unless connected.
+        appearance: The image's `appearance`. The weights depend on how noisy and how grey it is.
+        weights: Weights from `photo_weights`, used if there is no `table`. The default is those of
+            the `photo` pipeline.
         table: The weights of the ridge at two distances, as `graphvision fit` sets them.
     """
     weight = cue_weight(table, weights, SPREAD, appearance.conditions)

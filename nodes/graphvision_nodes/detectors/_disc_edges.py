@@ -20,12 +20,12 @@ from graphvision_nodes.ops.simd import (
 
 
 class Model(NamedTuple):
-    """What turns a window's correlations into a posterior and a weight."""
+    """The constants that turn a window's correlations into a posterior and a weight."""
 
     precisions: Array  # (hypotheses,): turns a squared correlation into the scatter it explains
     odds: Array  # (hypotheses,): against no edge, before the data, with Occam's factor
     shrinkage: float  # how much of a fitted slope the slope's prior accepts
-    # Two more ways to hold no edge: a steep slope, and a curved surface such as a glow. Each has
+    # Two more hypotheses with no edge: a steep slope, and a curved surface such as a glow. Each has
     # its odds, and the shares of the scatter along slopes and along bends that it explains.
     steep: tuple[float, float, float]
     curved: tuple[float, float, float]
@@ -33,7 +33,7 @@ class Model(NamedTuple):
     template_error: float  # the fraction of an edge's energy that its template may miss
     misfit_power: float  # a window's weight falls as this power of its mean squared residual
     edge_bonus: float  # the extra weight of a window that holds an edge
-    say: Array  # (pixels,): the window's weight at each
+    vote_weights: Array  # (pixels,): the weight of the window's vote at each pixel
 
 
 def scratch_for(layout: Layout) -> tuple[Array, ...]:
@@ -44,7 +44,7 @@ def scratch_for(layout: Layout) -> tuple[Array, ...]:
 
 @inlined
 def _fill_gaps(cells: Array, tilts: Array) -> tuple[Vector, Vector]:
-    """Put each unobserved pixel on the plane through the others, where it says least of an edge.
+    """Fills each unobserved pixel from the plane through the others, which suggests no edge.
 
     Returns the number observed, and the new sum.
     """
@@ -83,7 +83,7 @@ def _fill_gaps(cells: Array, tilts: Array) -> tuple[Vector, Vector]:
 def _residuals(
     samples: Array, at: int, taps: Array, layout: Layout, shrinkage: float, cells: Array
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Write one channel's window less its mean and accepted slope.
+    """Writes one channel's window minus its mean and shrunk slope.
 
     Returns the number of pixels observed, the scatter left, and that along slopes and bends.
     """
@@ -122,7 +122,7 @@ def _residuals(
 def _explain(
     cells: Array, layout: Layout, precisions: Array, first_channel: bool, sums: Array, gains: Array
 ) -> Vector:
-    """Add the scatter that each hypothesis explains to `gains`; return the most."""
+    """Adds the scatter that each hypothesis explains to `gains`, and returns the largest."""
     simd.keep_loops_rolled()
     bins, reach = layout.starts.shape[1] - 1, layout.boxes[1]
     hypothesis, best = 0, splat(0.0)
@@ -191,8 +191,8 @@ def _crossings(
 
 @inlined
 def _vote(
-    crossings: Array, factors: tuple[Vector, ...], say: Array, bins: Array, votes: Array, at: int,
-    taps: Array,
+    crossings: Array, factors: tuple[Vector, ...], vote_weights: Array, bins: Array, votes: Array,
+    at: int, taps: Array,
 ) -> None:  # fmt: skip
     simd.keep_loops_rolled()
     plane = votes.shape[2] * votes.shape[3]
@@ -201,8 +201,8 @@ def _vote(
         for pair in range(places.size >> 1):
             even += load(crossings, places[2 * pair] * LANES)
             odd += load(crossings, places[2 * pair + 1] * LANES)
-        to, crossed = at + taps[cell], (even + odd) * load_splat(say, cell)
-        store(votes, to, load(votes, to) + factors[0] * load_splat(say, cell))
+        to, crossed = at + taps[cell], (even + odd) * load_splat(vote_weights, cell)
+        store(votes, to, load(votes, to) + factors[0] * load_splat(vote_weights, cell))
         store(votes, to + plane, load(votes, to + plane) + crossed * factors[1])
         store(votes, to + 2 * plane, load(votes, to + 2 * plane) + crossed * factors[2])
         store(votes, to + 3 * plane, load(votes, to + 3 * plane) + crossed * factors[3])
@@ -233,11 +233,11 @@ def scan(
                 best = _explain(cells, layout, model.precisions, channel == 0, sums, gains)
             steep = tilted * model.steep[1] + bent * model.steep[2]
             curved = tilted * model.curved[1] + bent * model.curved[2]
-            best, freedom = (
+            best, degrees_of_freedom = (
                 maximum(best, maximum(steep, curved)),
                 maximum(count - 3.0, 1.0) * channels,
             )
-            residual = (scatter - best) / freedom
+            residual = (scatter - best) / degrees_of_freedom
             # Where no hypothesis fits, what is left over counts as noise.
             rate = (0.5 * simd.LOG2_E) / (maximum(residual, 1.0) + (model.noise - 1))
             edges, cos, sin = _crossings(gains, best, rate, layout, model.odds, crossings)
@@ -245,7 +245,7 @@ def scan(
             total += simd.rough_exp2((steep - best) * rate) * model.steep[0]
             total += simd.rough_exp2((curved - best) * rate) * model.curved[0]
 
-            misfit = residual / (1.0 + best * model.template_error / freedom)
+            misfit = residual / (1.0 + best * model.template_error / degrees_of_freedom)
             log_weight = maximum(simd.log(maximum(misfit, 1.0)) * -model.misfit_power, -40.0)
             observed = count * (1 / taps.size)
             weight = simd.exp(log_weight) * (1.0 + edges / total * model.edge_bonus)
@@ -253,4 +253,12 @@ def scan(
             weight = where(simd.lane_numbers() < columns - column, weight, 0.0)
             scale, edges = weight / total, maximum(edges, 1e-37)
             factors = weight, scale, scale * (cos / edges), scale * (sin / edges)
-            _vote(crossings, factors, model.say, layout.bins, votes, 4 * start + column, vote_taps)
+            _vote(
+                crossings,
+                factors,
+                model.vote_weights,
+                layout.bins,
+                votes,
+                4 * start + column,
+                vote_taps,
+            )

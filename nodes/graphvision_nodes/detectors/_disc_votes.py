@@ -16,14 +16,14 @@ from graphvision_nodes.ops.compiling import kernel
 from graphvision_nodes.ops.planes import as_planes
 from graphvision_nodes.ops.simd import LANES, maximum
 
-VOTES = 4  # planes: the windows' weight, and times it P(boundary), its cos 2θ and its sin 2θ
+VOTES = 4  # planes: the windows' weight, and its products with P(boundary), cos 2θ and sin 2θ
 
 
 def _grid(start: int, length: int, whole: int, stride: int, idle: int) -> tuple[int, int]:
     """The first window along one axis of a tile, and how many there are.
 
-    The grid is centred on the image, so that mirroring the image mirrors the result. Windows
-    within `idle` pixels of a neighbouring tile speak only for the halo, and are left out.
+    The grid is centred on the image, so that mirroring the image mirrors the result. Windows within
+    `idle` pixels of a neighbouring tile vote only in the halo, and are left out.
     """
     begin, end = idle * (start > 0), length - idle * (start + length < whole)
     first = begin + ((whole - 1) * (stride + 1) // 2 - start - begin) % stride
@@ -31,7 +31,7 @@ def _grid(start: int, length: int, whole: int, stride: int, idle: int) -> tuple[
 
 
 def gather_votes(channels: Array, tile: Region, stride: int, layout: Layout, model: Model) -> Array:
-    """What the windows of one grid say, as (VOTES, H, W)."""
+    """The votes of one grid of windows, as (VOTES, H, W)."""
     count, height, width = channels.shape
     margin = int(layout.dx.max())
     pitch = math.ceil(width / stride) + LANES + 2 * margin // stride + 2

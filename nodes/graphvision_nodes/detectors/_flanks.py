@@ -24,7 +24,7 @@ def discounted(
 
 @inlined
 def _rise(grey: Array, at: int, across: int, along: int) -> Vector:
-    """Over two pixels, summed along three; its noise is √6."""
+    """The difference across two pixels, summed along three. Its noise is √6."""
     rise = load(grey, at + across) - load(grey, at - across)
     rise += load(grey, at + across - along) - load(grey, at - across - along)
     return rise + load(grey, at + across + along) - load(grey, at - across + along)
@@ -32,7 +32,7 @@ def _rise(grey: Array, at: int, across: int, along: int) -> Vector:
 
 @inlined
 def _steeper_nearby(grey: Array, at: int, across: int, along: int, margin: float) -> Vector:
-    """How many times steeper, in the same sense, the picture is two pixels away; at least 1."""
+    """How many times steeper the image is two pixels away, with the same sign; at least 1."""
     here = _rise(grey, at, across, along)
     sense = where(here < 0.0, -1.0, 1.0)
     before = sense * _rise(grey, at - 2 * across, across, along)

@@ -114,7 +114,7 @@ def _scan(
             _correlate(filters.whitening, window, residual)
             for i in range(pixels, size):
                 store(residual, i * LANES, splat(0.0))
-            # Taking the common fit away first keeps float32 exact under any offset.
+            # Subtracting the common fit first keeps float32 accurate under any offset.
             for row in range(0, common * size, size):
                 t = splat(0.0)
                 for i in range(size):

@@ -20,7 +20,7 @@ from graphvision_nodes.ops.simd import (
 
 RADIUS = 5
 _ALONG, _ACROSS = 3.0, 1.5  # the window's Gaussian weights, in samples
-_BETWEEN_FLOOR = 10.0  # in units of the floor within
+_BETWEEN_FLOOR = 10.0  # relative to the floor on the variance within a half
 # A lens leaks some of a step into both halves. Without that, a drawn step gets two crests.
 _LEAK = 0.1
 
@@ -49,8 +49,8 @@ def add_log_variances(moments: Array, floor: float, mix: Array, result: Array) -
 
     Args:
         moments: (components + 1, H, W): a vector's local means, then its mean squared length.
-        floor: A variance too small to matter.
-        mix: (sums, 3): the weights of between, the calmer half and the busier half.
+        floor: A variance below which differences are ignored.
+        mix: (sums, 3): the weights of the variance between, the lower within and the higher within.
         result: (sums, orientations, H, W).
     """
     planes, height, width = moments.shape

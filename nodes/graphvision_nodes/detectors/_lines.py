@@ -17,9 +17,9 @@ _SHRINKAGE = _HEIGHTS**2 / (1 + _HEIGHTS**2)
 _LOG_WITHOUT = -math.log(1 + _HEIGHTS**2) / 2
 _OFF_CENTRE = 2  # pixels to each side at which "none" allows for a line
 _BEST_SHARE = 1.5 / ORIENTATIONS  # the mean ratio over the orientations, relative to the best
-_SLACK = 2.8  # standard errors by which noise alone lowers the least difference
+_SLACK = 2.8  # standard errors by which noise alone lowers the smallest difference
 _MODEL_ERROR = 0.2  # the share of the differences' range that a height may be out by
-_SHORT_COST = 5.0  # standard errors that are taken off a height from the middle third alone
+_SHORT_COST = 5.0  # the penalty, in standard errors, on a height from the middle third alone
 _BEND = 3.0  # the factor by which a bend may lower the outer thirds
 
 
@@ -32,7 +32,7 @@ def likelihoods(
     bright: float,
     dark: float,
 ) -> tuple[Array, Array]:
-    """The log scale and the relative likelihoods, against those of the ground alone.
+    """The log scale and the relative likelihoods, against those of the background alone.
 
     `core` is what to take off the height of a bright line and a dark one. It may be empty.
     """
@@ -75,19 +75,19 @@ def _average(padded: Array, taps: tuple[int, ...], margin: int, means: Array) ->
 
 
 @inlined
-def _third(means: Array, at: int, flank: int) -> tuple[Vector, Vector]:
-    """The centre less each flank."""
+def _flank_differences(means: Array, at: int, flank: int) -> tuple[Vector, Vector]:
+    """The centre minus each flank."""
     centre = load(means, at)
     return centre - load(means, at + flank), centre - load(means, at - flank)
 
 
 @inlined
-def _least(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
+def _min4(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
     return simd.minimum(simd.minimum(a, b), simd.minimum(c, d))
 
 
 @inlined
-def _most(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
+def _max4(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
     return simd.maximum(simd.maximum(a, b), simd.maximum(c, d))
 
 
@@ -101,27 +101,30 @@ def _heights(
     for y in range(height):
         for x in range(0, width, LANES):
             at = (y + margin) * means.shape[1] + x + margin
-            (a, b), (c, d) = _third(means, at + along, flank), _third(means, at - along, flank)
-            (e, f), precision = _third(means, at, flank), simd.splat(1 / error)
+            (a, b), (c, d) = (
+                _flank_differences(means, at + along, flank),
+                _flank_differences(means, at - along, flank),
+            )
+            (e, f), precision = _flank_differences(means, at, flank), simd.splat(1 / error)
             if not simd.all_of(simd.is_number(a + b + c + d)):  # the frame or a mask cuts it off
                 ahead, behind = simd.is_number(a + b), simd.is_number(c + d)
                 a, b = where(ahead, a, c), where(ahead, b, d)
                 c, d = where(behind, c, a), where(behind, d, b)
                 precision *= where(ahead & behind, 1.0, 0.7)
             mean = (a + b + c + d + e + f) * (1 / 6)
-            least = simd.minimum(_least(a, b, c, d), simd.minimum(e, f))
-            most = simd.maximum(_most(a, b, c, d), simd.maximum(e, f))
-            doubt = _MODEL_ERROR * (most - least) - _SLACK * error
+            least = simd.minimum(_min4(a, b, c, d), simd.minimum(e, f))
+            most = simd.maximum(_max4(a, b, c, d), simd.maximum(e, f))
+            allowance = _MODEL_ERROR * (most - least) - _SLACK * error
             short = e, f, _BEND / 2 * (a + b), _BEND / 2 * (c + d)
             cost = _MODEL_ERROR * simd.absolute(e - f) + _SHORT_COST * error
-            above = simd.maximum(simd.minimum(least - doubt, mean), _least(*short) - cost)
-            below = 0.0 - simd.minimum(simd.maximum(most + doubt, mean), _most(*short) + cost)
+            above = simd.maximum(simd.minimum(least - allowance, mean), _min4(*short) - cost)
+            below = 0.0 - simd.minimum(simd.maximum(most + allowance, mean), _max4(*short) + cost)
             if core.size:
                 above -= simd.load_first(core, y * width + x, width - x)
                 below -= simd.load_first(core, (height + y) * width + x, width - x)
             if bright * dark > 0 and bright != dark:
-                # The gap between two lines of the usual kind is level with the ground beyond them.
-                a, b = _third(means, at, beyond)
+                # The gap between two lines of the common polarity is level with the background.
+                a, b = _flank_differences(means, at, beyond)
                 if bright < dark:
                     above = simd.minimum(a + error, simd.minimum(b + error, above))
                 else:
@@ -150,7 +153,7 @@ def _normalise(best: Array, odds: float, relative: Array, log_scale: Array) -> N
                 across(best, at, is_level, -2), across(best, at, is_level, -1),
                 across(best, at, is_level, 1), across(best, at, is_level, 2),
             )  # fmt: skip
-            top = simd.maximum(_most(*beside), own)
+            top = simd.maximum(_max4(*beside), own)
             none = simd.exp(0.0 - top)
             for nats in beside:
                 none += odds * _BEST_SHARE * simd.exp(nats - top)

@@ -13,7 +13,7 @@ from graphvision_nodes.ops.planes import bordered, contiguous
 from graphvision_nodes.ops.simd import LANES, Vector, load
 
 _BEFORE, _AFTER = 2, 3  # the samples that cubic interpolation may read beyond the frame
-_NEIGHBOURS = 48  # that stand for a disc
+_NEIGHBOURS = 48  # the number of samples of a disc-shaped neighbourhood
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -48,10 +48,10 @@ def _cubic_weights(shifts: Array, at: int, count: int, weights: Array, to: int) 
 
 
 @inlined
-def _gather_alike(
+def _gather_coherent(
     frame: Array, stride: int, start: int, right: Vector, down: Vector, samples: Array
 ) -> None:
-    """Each lane's 4×4 samples, where the lanes differ by at most the flags `right` and `down`."""
+    """Loads each lane's 4×4 samples, where lanes are offset by at most one pixel (the flags)."""
     for row in range(4):
         at = start + row * stride
         before = simd.where(down, load(frame, at + stride), load(frame, at))
@@ -83,7 +83,7 @@ def _warp(
                 and 0 <= y + down < image_height - 2
             ):
                 start = origin + down * stride + right
-                _gather_alike(frame, stride, start, over_x > 0.5, over_y > 0.5, samples)
+                _gather_coherent(frame, stride, start, over_x > 0.5, over_y > 0.5, samples)
             else:
                 for lane in range(count):
                     u, v = dx[line, x + lane], dy[line, x + lane]
@@ -128,8 +128,8 @@ def _costs(seen: Array, expected: Array, precision: Array, freedom: float, unsee
 
 
 def _with_neighbours(planes: Sequence[Array], radius: int) -> tuple[Array, int, Array]:
-    """The planes in a margin; the index of their first pixel; offsets that cover a disc evenly."""
-    # The first planes are dx and dy, and no pixel moves as the margin does.
+    """The padded planes, the index of their first pixel, and offsets that cover a disc evenly."""
+    # The first planes are dx and dy. Their margin is a displacement that no pixel matches.
     padded = np.stack([bordered(p, radius, 1e9 * (i < 2)) for i, p in enumerate(planes)])
     turns = np.arange(_NEIGHBOURS // 2 + 1)
     spiral = np.rint(radius * np.sqrt(turns / turns[-1]) * np.exp(1j * _GOLDEN_ANGLE / 2 * turns))
@@ -138,15 +138,15 @@ def _with_neighbours(planes: Sequence[Array], radius: int) -> tuple[Array, int, 
 
 
 @inlined
-def _alike(gap_x: Vector, gap_y: Vector, sharpness: float) -> Vector:
+def _tukey_weight(gap_x: Vector, gap_y: Vector, sharpness: float) -> Vector:
     """Tukey's weight of a difference between two displacements."""
     weight = simd.maximum(1.0 - (gap_x * gap_x + gap_y * gap_y) * sharpness, 0.0)
     return weight * weight
 
 
 @inlined
-def _resemblance(planes: Array, at: int, other: int) -> Vector:
-    """From 0 to 1, by the difference in the third plane."""
+def _similarity(planes: Array, at: int, other: int) -> Vector:
+    """The similarity of two pixels from 0 to 1, by their difference in the third plane."""
     gap = load(planes, 2 * planes[0].size + other) - load(planes, 2 * planes[0].size + at)
     return 1.0 / (1.0 + gap * gap)
 
@@ -154,14 +154,14 @@ def _resemblance(planes: Array, at: int, other: int) -> Vector:
 def votes(
     flow: Flow, appearance: Array, dx: Array, dy: Array, radius: int, tolerance: float
 ) -> Array:
-    """For each of some displacement fields, the share of a pixel's neighbours that move so.
+    """For each displacement field, the share of a pixel's neighbours that have that displacement.
 
     Args:
-        flow: How the neighbours move.
+        flow: The neighbours' displacements.
         appearance: A neighbour that differs by 1 in this counts half.
-        dx: (fields, H, W).
-        dy: The same, downwards.
-        radius: Of the neighbourhood.
+        dx: (fields, H, W), the displacements to the right.
+        dy: The displacements downwards.
+        radius: The radius of the neighbourhood.
         tolerance: The difference in displacement at which a neighbour ceases to count.
     """
     result, weights = (
@@ -183,7 +183,7 @@ def _vote(
         for x in range(0, width, LANES):
             at, total = origin + y * planes.shape[2] + x, simd.splat(0.0)
             for index, offset in enumerate(offsets):
-                weight = _resemblance(planes, at, at + offset)
+                weight = _similarity(planes, at, at + offset)
                 simd.store(weights, index * LANES, weight)
                 total += weight
             for field in range(fields):
@@ -191,7 +191,7 @@ def _vote(
                 u, v = simd.load_first(dx, to, width - x), simd.load_first(dy, to, width - x)
                 for index, offset in enumerate(offsets):
                     gaps = load(planes, at + offset) - u, load(planes, size + at + offset) - v
-                    share += load(weights, index * LANES) * _alike(*gaps, sharpness)
+                    share += load(weights, index * LANES) * _tukey_weight(*gaps, sharpness)
                 simd.store_first(result, to, share / total, width - x)
 
 
@@ -224,7 +224,9 @@ def _pool(
             for offset in offsets:
                 other = at + offset
                 u, v = load(planes, other), load(planes, size + other)
-                weight = _alike(u - own_x, v - own_y, sharpness) * _resemblance(planes, at, other)
+                weight = _tukey_weight(u - own_x, v - own_y, sharpness) * _similarity(
+                    planes, at, other
+                )
                 xx += weight * (load(planes, 3 * size + other) + stiffness)
                 xy += weight * load(planes, 4 * size + other)
                 yy += weight * (load(planes, 5 * size + other) + stiffness)

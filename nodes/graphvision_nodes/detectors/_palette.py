@@ -1,4 +1,4 @@
-"""A few typical vectors of an image, and which of them each pixel is nearest."""
+"""Vector quantisation: a small palette for an image, and each pixel's nearest entry."""
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 """The likelihood generator's kernel for windows with unobserved pixels.
 
-Each window has its own pixels, so each lane does for itself what `filter_bank.separate` does once
-for all complete windows. Indices into scratch arrays count vectors.
+Each window lacks different pixels, so each lane repeats the work that `filter_bank.separate` does
+once for all complete windows. Indices into scratch arrays count vectors.
 """
 
 import math
@@ -31,7 +31,7 @@ from graphvision_nodes.ops.simd import (
 def partial_windows(
     samples: Array, seen: Array, taps: Array, corners: Array, bases: Bases
 ) -> tuple[Array, Array]:
-    """Log scales (1, windows) and relative likelihoods, for windows by their first pixel."""
+    """Log scales (1, windows) and relative likelihoods, for windows given by their first pixel."""
     depth = bases.common + int(np.diff(bases.starts).max())
     log_scale = np.empty((1, len(corners)), np.float32)
     relative = np.empty((len(bases.label_starts) - 1, len(corners)), np.float32)

@@ -12,9 +12,10 @@ from graphvision_nodes.ops.simd import LANES, Vector, load, where
 _HEIGHTS = 6.0  # the spread of spots' heights, in standard errors of a height
 _FLAT, _ROUGH = 3.7, 8.7  # a ring's range in standard errors, from noise alone to clear structure
 _SLACK = 1.5  # standard errors by which noise alone lifts the highest level on a ring
-_MODEL_ERROR = 0.2  # of the ring's unevenness, as its samples miss the very top of a line
-_DISTRUST = 0.3  # of the ring's range, by which a kind of spot with no trust must stand out more
-_STRAIGHT = 1.5  # up to this `corner`, a wider ring would meet more spots than corners
+_MODEL_ERROR = 0.2  # a share of the ring's unevenness, as its samples miss the very top of a line
+_DISTRUST = 0.3  # the extra margin for a polarity of weight 0, as a share of the ring's range
+# Up to this `corner` the wide ring is skipped: it would hit more spots than corners.
+_STRAIGHT = 1.5
 _KNEE = 20.0  # nats beyond which evidence grows only slowly, so that float32 holds it
 _SHRINKAGE = _HEIGHTS**2 / (1 + _HEIGHTS**2)
 _LOG_WITHOUT = math.log(2 / math.sqrt(1 + _HEIGHTS**2))
@@ -24,7 +25,7 @@ def ratios(
     smooth: Array, weight: Array, offsets: Array, noise: float, spread: float,
     corner: float, trust: tuple[float, float],
 ) -> Array:  # fmt: skip
-    """See `spot_ratios`. `noise` is that of `smooth`, and `spread` a height's relative to it."""
+    """See `spot_ratios`. `noise` is that of `smooth`; `spread` is a height's, relative to it."""
     reach = 2 * abs(offsets).max(0)
     shape = np.add(smooth.shape, 2 * reach)
     shape[-1] += LANES
@@ -40,7 +41,7 @@ def ratios(
 
 @inlined
 def _bayes_factor(z: Vector) -> Vector:
-    """Of a height with a half-normal prior, whose estimate is `z` standard errors."""
+    """The Bayes factor of a height with a half-normal prior, estimated at `z` standard errors."""
     z = simd.minimum(simd.maximum(z, 0.0), 1e4)
     nats = _SHRINKAGE / 2 * z * z + _LOG_WITHOUT
     if simd.any_of(nats > _KNEE):
@@ -75,15 +76,15 @@ def _ratios(
             for offset in offsets[: len(offsets) * (corner > _STRAIGHT) : 2]:
                 pair = 0.5 * (load(smooth, at + 2 * offset) + load(smooth, at - 2 * offset))
                 lowest, highest = simd.minimum(pair, lowest), simd.maximum(pair, highest)
-            # An edge or a line brings the mean of two opposite samples to the centre. A corner
-            # brings more, by how much those means differ, but no more than the ring holds.
+            # An edge or a line predicts the mean of two opposite samples at the centre. A corner
+            # can exceed that by the spread of those means, but not the ring's extremes.
             mean, bend, span = total / count, corner * (highest - lowest), high - low
-            doubt = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
-            # The frame or a mask leaves a ring lopsided, and then only its extremes are safe.
+            allowance = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
+            # Where the frame or a mask cuts the ring, only its extremes are safe bounds.
             is_cut = paired < len(offsets)
-            bend, doubt = where(is_cut, span, bend), where(is_cut, doubt + noise, doubt)
-            rise = simd.maximum(simd.minimum(high, high_pair + bend) + doubt - mean, 0.0)
-            fall = simd.maximum(mean - simd.maximum(low, low_pair - bend) + doubt, 0.0)
+            bend, allowance = where(is_cut, span, bend), where(is_cut, allowance + noise, allowance)
+            rise = simd.maximum(simd.minimum(high, high_pair + bend) + allowance - mean, 0.0)
+            fall = simd.maximum(mean - simd.maximum(low, low_pair - bend) + allowance, 0.0)
             structure = (span * (1 / noise) - _FLAT) * (1 / (_ROUGH - _FLAT))
             structure = simd.minimum(simd.maximum(structure, where(is_cut, 1.0, 0.0)), 1.0)
             height = load(smooth, at) - mean

@@ -25,7 +25,7 @@ from graphvision_nodes.ops.simd import (
 from graphvision_nodes.ops.thinning import along_normal
 
 _OFFSETS = 2  # how many voxels off the centre a surface is still considered
-# The log prior of shading grows with the gradient, since a faint one is as well called a surface.
+# The log prior of shading grows with the gradient, since faint shading may as well be a surface.
 _SHADING_GAIN, _SHADING_LIMIT = 0.15, 6.0
 _LEAST = 2.0**-60
 
@@ -63,7 +63,7 @@ def _gaussian(sigma: float, step: float) -> Array:
 
 @lru_cache(256)
 def _variances(weights: tuple[float, ...], length: int) -> Array:
-    """Of unit noise along an axis, once smoothed and once also differenced: (2, length).
+    """The variance of unit noise along an axis, smoothed and also differenced: (2, length).
 
     They differ near the frame, where the mirror image repeats samples.
     """
@@ -90,7 +90,7 @@ def surface_evidence(
     grey: Array, window: Window, contrast: float, roughness: float,
     strictness: float, slope: float, curvature: float, odds: float,
 ) -> tuple[Array, Array]:  # fmt: skip
-    """The log density of each window, but for its level's prior, and the labels' ratios."""
+    """The log density of each window, without its level's prior, and the labels' ratios."""
     observed = None if np.isfinite(grey.sum()) else ~np.isnan(grey)
     samples = grey if observed is None else np.where(observed, grey, np.float32(0))
     blurred, seen = correlated(samples, window.fine), np.ones(0, np.float32)
@@ -198,7 +198,7 @@ def _compare_with_neighbours(
                 b = along_normal(gains, centre, is_z, is_y, -1, left)
                 c = along_normal(gains, centre, is_z, is_y, 1, left)
                 d = along_normal(gains, centre, is_z, is_y, 2, left)
-                # Shading explains as much as a surface does, but for the gradient's peak.
+                # Shading explains all that a surface does, except the gradient's peak.
                 flanks = sqrt(maximum(a + cost, 0.0)) + sqrt(maximum(d + cost, 0.0))
                 peak = sqrt(maximum(here + cost, 0.0)) - 0.5 * flanks
                 peak = maximum(peak, 0.0)

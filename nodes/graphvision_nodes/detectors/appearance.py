@@ -1,4 +1,4 @@
-"""What a picture looks like around each pixel, in colour and texture, at several scales."""
+"""The colour and texture around each pixel of an image, at several scales."""
 
 import math
 from collections.abc import Mapping
@@ -29,8 +29,9 @@ class Channel(NamedTuple):
     """A vector at each pixel.
 
     Attributes:
-        moments: By pyramid level: its local means, and then its mean squared length.
-        floor: A variance too small to matter.
+        moments: For each pyramid level, the vector's local means, followed by its mean squared
+            length.
+        floor: A variance below which differences are ignored.
     """
 
     moments: Mapping[int, Array]
@@ -39,7 +40,7 @@ class Channel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Appearance(Tensor):
-    """A picture's colour and texture, in units of its own spread. As an array, its lightness.
+    """An image's colour and texture, in units of its own spread. As an array, its lightness.
 
     Attributes:
         palettes: (2, H/2, W/2): each pixel's entry in a palette of colour with texture, and in
@@ -99,10 +100,10 @@ def _standardised(planes: Array) -> Array:
 
 @node(memory=180)
 def appearance(image: Image) -> Appearance:
-    """Describe the colour and texture around each pixel of a picture, at four scales.
+    """Describes the colour and texture around each pixel of an image, at four scales.
 
     Args:
-        image: Grey or colour, at any gain and offset.
+        image: A grey or colour image, at any gain and offset.
     """
     from graphvision_nodes.detectors import _palette
 
@@ -141,7 +142,7 @@ def appearance(image: Image) -> Appearance:
     channels, palettes = zip(
         *parallel_map(lambda part: part(), [fine_texture, colour_and_coarse_texture]), strict=True
     )
-    # A tint, as in a sepia print, follows the lightness and is no second witness.
+    # A tinted image, such as a sepia print, counts as grey: its colour follows its lightness.
     variances = np.linalg.eigvalsh(np.cov(small.reshape(3, -1)[:, ::5], ddof=0))
     grey = math.exp(-variances[:2].sum() / 3e-4)
     conditions = 1.0, 1.5 * noise / (noise + 0.5), grey

@@ -35,7 +35,7 @@ _PRIORS = (":spread", ":mean", ":weight")
 
 
 def _stamp(path: Path) -> tuple[int, int]:
-    """Changes when the file does."""
+    """A key that changes when the file does."""
     status = path.stat()
     return status.st_mtime_ns, status.st_size
 
@@ -129,17 +129,18 @@ def basis_model(
     """Likelihoods for any labels, each described by basis functions in a file (§3.2, §3.4).
 
     Args:
-        image: Colour is averaged to grey.
-        prior: Of the file's labels.
+        image: The image. Colour is averaged to grey.
+        prior: A prior over the labels in the file.
         bases: An .npz file with an array for each label, (functions, side, side), or several
             alternatives, (hypotheses, functions, side, side). Coefficients are uniform over
             `levels`, or Gaussian by "LABEL:spread" and "LABEL:mean". "LABEL:weight" says how
             likely each alternative is.
         sigma: The noise's standard deviation, in the image's units.
         blur: The standard deviation of a Gaussian blur of the functions, in pixels. Beyond the
-            window, they are taken to go on as at its rim.
-        correlation: Between the noise of adjacent pixels. It falls by this factor at each step.
-        levels: The range of a sample; the image's unless stated.
+            window, they are extended with their border values.
+        correlation: The correlation between the noise of adjacent pixels. It falls by this factor
+            at each further step.
+        levels: The range of a sample. The default is the image's range.
     """
     levels = level_range(image, levels, sigma)
     model = _model(_read(bases, _stamp(bases)), prior.labels, sigma, blur, correlation, levels)

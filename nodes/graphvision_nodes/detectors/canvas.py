@@ -63,7 +63,7 @@ class Canvas:
 
     @cached_property
     def _response(self) -> Array:
-        """Of each row or column of pixels to each of subpixels: a box, blurred by a Gaussian."""
+        """Each pixel row's (or column's) response to the subpixels: a box blurred by a Gaussian."""
         apart = np.arange(self.window)[:, None] - self.window // 2 - self.x
         erf, width = np.vectorize(math.erf), math.sqrt(2) * max(self.blur, 1e-6)
         weights: Array = erf((apart + 0.5) / width) - erf((apart - 0.5) / width)
@@ -71,7 +71,7 @@ class Canvas:
         return weights
 
     def record(self, *functions: Array | float) -> Array:
-        """Functions on the subpixels as (functions, window, window)."""
+        """Samples functions of the subpixels as the camera would: (functions, window, window)."""
         fine = np.stack(np.broadcast_arrays(self.x + self.y, *functions)[1:])
         recorded: Array = self._response @ fine @ self._response.T
         return recorded
@@ -85,7 +85,7 @@ class Canvas:
 
         Args:
             beyond: How far outside the window a line still shows.
-            near: Lines this near to the centre have the label, if they miss the central pixel.
+            near: Lines this near to the centre have the label, even if they miss the central pixel.
         """
         near = max(near, half_width(angle))
         steps = math.ceil(near / max(0.5, self.blur / 2) - 1e-9)

@@ -1,8 +1,8 @@
 """Whether the two sides of a line are samples of one distribution, or of two.
 
 For Gaussian sides, the log of the likelihood ratio is a sum of log variances: between the sides,
-and within each. Neighbouring pixels are far from independent, so each term has a fitted weight
-where the number of pixels would stand.
+and within each. Neighbouring pixels are far from independent, so each term has a fitted weight in
+place of the number of pixels.
 """
 
 import math
@@ -46,10 +46,11 @@ def contrast_likelihood(
     """Label ratios for a boundary whose sides differ in the mean or variance of some channels.
 
     Args:
-        appearance: The picture's colour and texture.
-        weights: Where to find the weights if there is no `table`; `photo`'s unless connected.
-        channels: Of colour: lightness, chroma and palette. Of texture: energy, grain (oriented
-            energy), medium_grain, coarse_energy and coarse_grain.
+        appearance: The image's colour and texture, from `appearance`.
+        weights: Weights from `photo_weights`, used if there is no `table`. The default is those of
+            the `photo` pipeline.
+        channels: The channels to compare. Colour has lightness, chroma and palette. Texture has
+            energy, grain (oriented energy), medium_grain, coarse_energy and coarse_grain.
         table: The weight of each log variance, as `graphvision fit` sets it.
     """
     from graphvision_nodes.detectors._half_windows import add_log_variances

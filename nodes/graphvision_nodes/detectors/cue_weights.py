@@ -69,7 +69,7 @@ def _read_json(path: Path) -> _JsonFile:
 
 
 def from_json(path: Path) -> WeightsFile:
-    """A JSON file as weights for `photo`. The network, which it predates, is given no say."""
+    """Converts a JSON file to weights for `photo`. It predates the network, which gets weight 0."""
     saved, nodes = _read_json(path), dict(shipped_weights("photo").nodes)
     silent: CueTable = dict.fromkeys(nodes["pooled"].values["table"], (0, 0, 0))
     stages = {**saved.stages, "pooled": silent | {"witness1/log_odds": (1, 0, 0)}}
@@ -85,8 +85,8 @@ def photo_weights(*, file: Path | None = None) -> PhotoWeights:
     """The cue weights of the `photo` pipeline, to use its nodes in a pipeline of your own.
 
     Args:
-        file: What `graphvision fit photo` wrote, or a JSON file from version 0.1. Without it, the
-            weights fitted on BSDS500.
+        file: The weights that `graphvision fit photo` wrote, or a JSON file from version 0.1. The
+            default is the shipped weights, fitted on BSDS500.
     """
     if file and not zipfile.is_zipfile(file):
         return PhotoWeights(_read_json(file).stages)

@@ -1,4 +1,4 @@
-"""Edges in overlapping round windows, each of which speaks for all its pixels."""
+"""Edges in overlapping round windows, each of which votes for all its pixels."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -67,7 +67,9 @@ def _model(
     scatter = moments.scatter - shrinkage * moments.along_slope
     box_areas = np.array([box * (box + 1) for box in disc.boxes])
     odds = constant("edge_odds") * boundary_odds * disc.step / disc.angles
-    say = np.exp(-constant("falloff") * (layout.dx**2 + layout.dy**2) / (disc.radius + 0.5) ** 2)
+    vote_weights = np.exp(
+        -constant("falloff") * (layout.dx**2 + layout.dy**2) / (disc.radius + 0.5) ** 2
+    )
     return Model(
         precisions=_flat(1 / (scatter + 1 / step) / box_areas**2),
         odds=_flat(
@@ -80,7 +82,7 @@ def _model(
         template_error=constant("template_error"),
         misfit_power=constant("misfit_power"),
         edge_bonus=constant("edge_bonus"),
-        say=_flat(say * (disc.stride**2 / say.sum())),
+        vote_weights=_flat(vote_weights * (disc.stride**2 / vote_weights.sum())),
     )
 
 
@@ -143,21 +145,23 @@ def disc_edges(
     """Likelihood of a boundary, from all the round windows of one size that cover a pixel.
 
     Each window, on a grid, has an exact posterior over "no edge" and blurred straight edges at
-    every angle and offset, on a shaded surface. A pixel averages the windows that cover it, each by
-    how well its best hypothesis fits, so windows that avoid a junction speak for the pixels near
-    it. These votes give the ratios between labels. The density is that of a 5×5 `step_edge`, times
-    the windows' mean weight, so that in `combine` the size that fits best decides. Channels are
-    independent evidence. An unobserved pixel is put on the plane through the rest of its window,
-    whose weight it lowers.
+    every angle and offset, on a shaded surface. A pixel averages the windows that cover it,
+    weighted by how well each one's best hypothesis fits, so pixels near a junction rely on the
+    windows that avoid it. These votes give the ratios between labels. The density is that of a 5×5
+    `step_edge`, times the windows' mean weight, so that in `combine` the size that fits best
+    dominates. Channels are independent evidence. An unobserved pixel is filled from the plane
+    through the rest of its window, and lowers that window's weight.
 
     Args:
-        image: With noise of variance 1, as from `standardise`.
-        prior: With four orientations; their posterior's mean gives the angle in between.
-        radius: Of the windows, in pixels.
+        image: An image with noise of variance 1, as from `standardise`.
+        prior: A boundary prior with four orientations. The posterior's mean gives the angles in
+            between.
+        radius: The radius of the windows, in pixels.
         contrast: The spread of the scene's levels, in units of the noise.
-        slope: The typical shading per pixel.
-        roughness: The part of the noise that averaging does not reduce.
-        coefficients: What `graphvision fit` fits, by name.
+        slope: The typical shading per pixel, in units of the noise, from `estimate_noise`.
+        roughness: The part of the noise that averaging does not reduce, from `estimate_noise`.
+        coefficients: The model's constants by name, as `graphvision fit` gives them. The shipped
+            ones are the default.
     """
     return _disc_edges(
         image,

@@ -39,7 +39,7 @@ class Disc:
 
 
 class Layout(NamedTuple):
-    """Pixels are in the order in which windows must add to them for every tile to round alike."""
+    """A window's tables. The order of the pixels makes sums round alike in every tile."""
 
     dy: Array
     dx: Array
@@ -54,7 +54,7 @@ class Layout(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Of each unit step, (angles, bins, 2): its scatter, and the part that a slope explains."""
+    """Each unit step's scatter, and the part that a slope explains: (angles, bins, 2)."""
 
     scatter: Array
     along_slope: Array
@@ -85,7 +85,7 @@ def tables(disc: Disc) -> tuple[Layout, Moments]:
     templates = np.stack([profile(offsets, box) for box in disc.boxes], 2)
     along_slope = np.square(np.einsum("akbn,tn->akbt", templates, tilts)).sum(3)
 
-    # Within its bin, each of a pixel and an edge is uniform.
+    # A pixel and an edge are each uniformly distributed within their bins.
     jitter = np.subtract.outer(*[(np.arange(16) + 0.5) / 16] * 2).ravel()
     width = _MEASURABLE * (abs(np.sin(angle)) + abs(np.cos(angle)))
     crossing = (abs(np.arange(3)[:, None] + jitter) * step < width[..., None] / 2).mean(2)

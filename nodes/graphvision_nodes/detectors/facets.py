@@ -83,17 +83,19 @@ def facet_edge(
     "none" is one polynomial, or an edge that misses the central pixel.
 
     Args:
-        image: Colour is averaged to grey.
-        prior: Its oriented labels give the orientations.
+        image: The image. Colour is averaged to grey.
+        prior: A boundary prior. Its oriented labels give the orientations.
         sigma: The noise's standard deviation, in the image's units.
-        window: The side of the square window.
-        degree: Of the polynomials: 0 for flat regions, 1 for planes, up to 3.
-        slope: The standard deviation of a region's shading, in the image's units a pixel.
-        scale: The distance in pixels at which terms of degree 2 and 3 match the slope's.
+        window: The side of the square window, in pixels.
+        degree: The degree of the polynomials: 0 for flat regions, 1 for planes, up to 3.
+        slope: The standard deviation of a region's shading, in the image's units per pixel.
+        scale: The distance in pixels at which terms of degree 2 and 3 grow as large as the slope's.
         blur: The standard deviation of the lens's Gaussian blur, in pixels.
-        correlation: Between the noise of adjacent pixels. It falls by this factor at each step.
-        levels: The range over which each region's grey is uniform; the image's unless stated.
-        template_error: As for `step_edge`.
+        correlation: The correlation between the noise of adjacent pixels. It falls by this factor
+            at each further step.
+        levels: The width of the uniform prior on each region's grey level. The default is the
+            image's range.
+        template_error: The share of a step's energy that its template may miss, as for `step_edge`.
     """
     shares, canvas = tuple(usual_prior(prior).probabilities), Canvas(window, blur)
     levels = level_range(image, levels, sigma)

@@ -20,7 +20,7 @@ _SHADING = 1 / 3  # the spread of a cylinder's shading, as a share of the grey r
 
 
 def _directions(orientations: int) -> Iterator[tuple[str, float]]:
-    """Angles to draw at, each with the nearest label's: an odd number of them to a label."""
+    """The angles to draw at, each with the name of the nearest label. A label has an odd number."""
     each_side = math.ceil((_FEWEST_ANGLES / orientations - 1) / 2)
     for i, turn in itertools.product(range(orientations), range(-each_side, each_side + 1)):
         yield f"{180 * i / orientations:g}", 180 * (i + turn / (2 * each_side + 1)) / orientations
@@ -45,7 +45,8 @@ def lines(canvas: Canvas, orientations: int, widths: tuple[float, ...]) -> Itera
             offset, labels = abs(distance.mean()), [(label, 1.0)]
             half = max(width / 2, 1)  # a thinner line can still fill two rows alike
             if label == NONE and offset + half > canvas.window * half_width(angle) - 0.49:
-                # With its far side out of sight it is a step, and must not vote against one.
+                # With its far side outside the window a line looks like a step, so it takes that
+                # label.
                 labels = shares(f"{BOUNDARY}/{name}", half_width(angle) - abs(offset - half))
             for seen_as, share in labels:
                 yield Hypothesis(seen_as, canvas.record(1, bar), weight=weight * share)
@@ -96,7 +97,7 @@ def apexes(canvas: Canvas, orientations: int, name: str) -> Iterator[Hypothesis]
     for arms in itertools.combinations(directions, count):
         sectors = list(itertools.pairwise([*arms, arms[0] + 360]))
         sectors.sort(key=lambda sector: sector[1] - sector[0])
-        first, second = sectors.pop()  # the widest is the constant's
+        first, second = sectors.pop()  # the constant function stands for the widest sector
         # A straight pair of arms is no corner, and three in one half-plane are rare.
         if (second - first > 180 + 1e-6) != (count == 2):
             continue
@@ -112,10 +113,11 @@ def specialised(
     canvas: Canvas, orientations: int, probability: float, sigma: float, levels: float,
     template_error: float,
 ) -> WindowModel:  # fmt: skip
-    """A model weighed so that, beside a plain detector, its own labels have about `probability`.
+    """A model weighted so that, beside a plain detector, its own labels have about `probability`.
 
-    It also holds the flat window and straight steps at fine angles, each with as much weight as
-    the features. Otherwise a step between the plain detector's orientations would pass for one.
+    It also holds the flat window and straight steps at fine angles, each with as much weight as the
+    features. Otherwise a step between the plain detector's orientations would be mistaken for a
+    feature.
     """
     drawn = within_limit(draw(canvas, orientations, shape))
     labels = feature_labels(orientations, *own)

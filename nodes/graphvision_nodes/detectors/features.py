@@ -46,16 +46,18 @@ def corner_model(
     through "boundary/ANGLE".
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         sigma: The noise's standard deviation, in the image's units.
-        window: The same as that of the detector that it is combined with.
+        window: The side of the window. Use that of the edge detector that this is combined with.
         kind: A corner has two arms, and a junction three, as a T or a Y.
-        probability: That a pixel touches an apex.
-        orientations: As in the plain detector's prior. The arms take twice as many directions.
+        probability: The prior probability that a pixel touches an apex.
+        orientations: The number of orientations in the edge detector's prior. The arms take twice
+            as many directions.
         blur: The standard deviation of the lens's blur, in pixels.
-        levels: The range over which each region's grey is uniform;
-            the image's unless stated.
-        template_error: As for `step_edge`.
+        levels: The width of the uniform prior on each region's grey level. The default is the
+            image's range.
+        template_error: The share of a feature's energy that its template may miss, as for
+            `step_edge`.
     """
     levels = level_range(image, levels, sigma)
     canvas = Canvas(window, blur)
@@ -79,19 +81,20 @@ def thin_line(
     template_error: TemplateError = TEMPLATE_ERROR,
     tile: Tile = None,
 ) -> Likelihood:
-    """Likelihood of a light or dark line on a flat ground: "line/ANGLE" along its middle.
+    """Likelihood of a light or dark line on a flat background: "line/ANGLE" along its middle.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         sigma: The noise's standard deviation, in the image's units.
-        window: The same as that of the detector that it is combined with.
-        widths: In pixels, equally likely; 1 and 2 unless stated.
-        probability: That a line passes through a pixel.
-        orientations: As in the plain detector's prior.
+        window: The side of the window. Use that of the edge detector that this is combined with.
+        widths: The lines' possible widths in pixels, all equally likely. The default is 1 and 2.
+        probability: The prior probability that a line passes through a pixel.
+        orientations: The number of orientations in the edge detector's prior.
         blur: The standard deviation of the lens's blur, in pixels.
-        levels: The range over which the greys of line and ground are uniform;
-            the image's unless stated.
-        template_error: As for `step_edge`.
+        levels: The width of the uniform prior on the grey levels of line and background. The
+            default is the image's range.
+        template_error: The share of a feature's energy that its template may miss, as for
+            `step_edge`.
     """
     levels = level_range(image, levels, sigma)
     canvas, shape = Canvas(window, blur), tuple(widths or (1, 2))
@@ -119,16 +122,17 @@ def shadow_edge(
     Softness is all that marks a shadow here, so an edge that is out of focus counts as one.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         sigma: The noise's standard deviation, in the image's units.
-        window: The same as that of the detector that it is combined with.
-        penumbras: Standard deviations in pixels of the edge's profile, lens included; 1.5 and 3
-            unless stated. The label reaches that far to each side.
-        probability: That a pixel lies in a penumbra.
-        orientations: As in the plain detector's prior.
-        levels: The range over which the lit and the shaded grey are uniform;
-            the image's unless stated.
-        template_error: As for `step_edge`.
+        window: The side of the window. Use that of the edge detector that this is combined with.
+        penumbras: The possible standard deviations of the edge's profile in pixels, including lens
+            blur. The default is 1.5 and 3. The label reaches that far to each side.
+        probability: The prior probability that a pixel lies in a penumbra.
+        orientations: The number of orientations in the edge detector's prior.
+        levels: The width of the uniform prior on the lit and the shaded grey level. The default is
+            the image's range.
+        template_error: The share of a feature's energy that its template may miss, as for
+            `step_edge`.
     """
     levels = level_range(image, levels, sigma)
     canvas, shape = Canvas(window, 0), tuple(penumbras or (1.5, 3))
@@ -152,22 +156,24 @@ def occlusion_edge(
     template_error: TemplateError = TEMPLATE_ERROR,
     tile: Tile = None,
 ) -> Likelihood:
-    """Likelihood of a rounded object's rim before a flat ground: the side of a cylinder (§3.4).
+    """Likelihood of a rounded object's rim, modelled as a cylinder on a flat background (§3.4).
 
     The labels "boundary/ANGLE/left" and "boundary/ANGLE/right" say on which side the object lies,
     looking along the angle. The light may come from any direction.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         sigma: The noise's standard deviation, in the image's units.
-        window: The same as that of the detector that it is combined with.
-        radii: The objects' radii of curvature in pixels, equally likely; 10 unless stated.
-        probability: That a rim passes through a pixel.
-        orientations: As in the plain detector's prior.
+        window: The side of the window. Use that of the edge detector that this is combined with.
+        radii: The objects' possible radii of curvature in pixels, all equally likely. The default
+            is 10.
+        probability: The prior probability that a rim passes through a pixel.
+        orientations: The number of orientations in the edge detector's prior.
         blur: The standard deviation of the lens's blur, in pixels.
-        levels: The range over which the greys of object and ground are uniform;
-            the image's unless stated.
-        template_error: As for `step_edge`.
+        levels: The width of the uniform prior on the grey levels of object and background. The
+            default is the image's range.
+        template_error: The share of a feature's energy that its template may miss, as for
+            `step_edge`.
     """
     levels = level_range(image, levels, sigma)
     canvas, shape = Canvas(window, blur), (tuple(radii or (10,)), levels)

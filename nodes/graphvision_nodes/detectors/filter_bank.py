@@ -40,7 +40,7 @@ class Bases(NamedTuple):
 
 
 class Filters(NamedTuple):
-    """What is the same for every window that is observed throughout."""
+    """The filters and constants that all fully observed windows share."""
 
     whitening: Array  # grouped rows that decorrelate a window; empty for white noise
     common: Array  # (common, pixels + common), orthonormal
@@ -59,7 +59,7 @@ def _grouped(rows: Array) -> Array:
 
 
 def _orthonormalise(rows: Array, done: int, least: Array) -> float:
-    """Change all rows after the first `done`. Returns the sum of their log √(least / d)."""
+    """Gram–Schmidt, in place, on the rows after the first `done`. Returns Σ log √(least / d)."""
     total = 0.0
     for i, floor in enumerate(least, done):
         for earlier in rows[:i]:

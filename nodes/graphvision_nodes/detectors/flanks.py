@@ -19,15 +19,16 @@ _COEFFICIENTS = Coefficients("disc-edges", "single")
 def discount_flanks(
     evidence: Likelihood, image: Image, *, coefficients: Stated = None
 ) -> Likelihood:
-    """Make a boundary less likely where the picture rises more steeply two pixels across it.
+    """Makes a boundary less likely where the image has a steeper rise two pixels across it.
 
-    Optics surround a bright object with a glow. A window that only grazes the glow takes it for a
-    faint edge at its rim, which would double the object's outline.
+    Optics surround a bright object with a glow. A window that only grazes the glow mistakes it for
+    a faint edge, which would double the object's outline.
 
     Args:
-        evidence: With oriented labels.
-        image: With noise of variance 1. Its first channel is used.
-        coefficients: What `graphvision fit` fits, by name.
+        evidence: A model with oriented boundary labels.
+        image: An image with noise of variance 1. Only its first channel is used.
+        coefficients: The discount's constants by name, as `graphvision fit` gives them. The shipped
+            ones are the default.
     """
     from graphvision_nodes.detectors._flanks import discounted
 

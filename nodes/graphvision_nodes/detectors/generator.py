@@ -12,7 +12,7 @@ from graphvision import Array, Image, InputError, Likelihood, Prior, Region
 from graphvision_nodes.detectors.filter_bank import Bases, Filters, separate
 
 LARGEST_WINDOW = 127
-LARGEST_CORRELATED = 15  # a window with a missing pixel costs its side to the sixth power
+LARGEST_CORRELATED = 15  # a window with a missing pixel takes time in proportion to side⁶
 MOST_VALUES = 10_000_000  # in all the bases of a model
 _SMALLEST_BY_FFT = 33
 
@@ -46,7 +46,7 @@ class Hypothesis:
     """One way for a window to look: a weighted sum of basis functions, plus noise.
 
     Attributes:
-        label: The central pixel's label when this holds.
+        label: The central pixel's label under this hypothesis.
         basis: (functions, window, window), as the camera sees them.
         spread: The standard deviation of each coefficient's Gaussian prior. Where it is infinite,
             the coefficient is uniform over the model's `levels`.
@@ -82,7 +82,7 @@ class Hypothesis:
 
 
 def within_limit(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
-    """All of them, but drawing stops as soon as there are too many."""
+    """The hypotheses as a list. Raises as soon as their bases exceed `MOST_VALUES`."""
     kept, values = [], 0
     for each in hypotheses:
         if (values := values + np.size(each.basis)) > MOST_VALUES:
@@ -101,14 +101,14 @@ class WindowModel:
     form. Functions that begin every hypothesis, such as a constant, are fitted once for all.
 
     Args:
-        prior: Of the labels.
+        prior: The prior over the labels.
         hypotheses: At least one for each label, all with the same odd window.
         sigma: The standard deviation of the Gaussian noise.
         correlation: The noise's correlation matrix over the window's pixels, in row order.
         levels: The range of a sample, and of a coefficient that has a uniform prior.
         weight: The model's prior probability, relative to those it is combined with.
-        template_error: The share of the energy that a hypothesis explains which it may also miss.
-            Up to that much of a misfit counts as noise. With 0 the bases are exact.
+        template_error: The share of a hypothesis's explained energy that its basis may miss. Up to
+            that much of a misfit counts as noise. With 0 the bases are exact.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""A bright or dark line of any direction, on a ground that may be shaded or hold steps."""
+"""A bright or dark line of any direction, on a background that may be shaded or hold steps."""
 
 import math
 from dataclasses import replace
@@ -15,17 +15,17 @@ ORIENTATIONS = 12
 _LABELS = (NONE, *(f"{LINE}/{180 * i / ORIENTATIONS:g}" for i in range(ORIENTATIONS)))
 _TAPS = 5  # smoothed samples along each third of the window
 _CORE = 1.2  # the scale at which a wide line must not dip in its middle
-_THIN = 1.6  # the scale above which a model yields to a thinner one that also sees a line
+_THIN = 1.6  # above this scale, a model is down-weighted against thinner ones
 
 
 class Window(NamedTuple):
-    """For each orientation, where the model looks. Offsets are (dy, dx).
+    """The offsets (dy, dx) at which the model samples the image, for each orientation.
 
     Attributes:
         taps: (orientations, taps, 2), the samples that are averaged along one third.
         along: (orientations, 2), from the middle third to the next.
         across: (orientations, 2), to a flank.
-        beyond: (orientations, 2), to the ground beyond a neighbouring line.
+        beyond: (orientations, 2), to the background beyond a neighbouring line.
         errors: (orientations,), the standard error of a line's height in noise of 1.
     """
 
@@ -76,7 +76,7 @@ def _beyond(scale: float) -> float:
 
 
 def _clutter(scale: float, contrast: float) -> float:
-    """How far the ground's own shapes mimic a line, in units of the noise at that scale."""
+    """How strongly shapes in the background mimic a line, in units of the noise at that scale."""
     return float(0.85 * scale**1.5 * min(contrast / 20, 1.5))
 
 
@@ -113,22 +113,22 @@ def line_model(
     """Likelihood that a line's centre runs through a pixel, as "line/ANGLE" in steps of 15°.
 
     A matched filter gives the level along three stretches of the line, and likewise on each flank.
-    The line's height is the mean of the six differences, unless they disagree by more than noise;
-    then it is the least. So a step, which has one flank level with it, is no line, and nor is a
-    spot or a corner. A clear line is judged by the middle stretch, which follows tight bends.
-    "none" includes a line through a neighbouring pixel, which keeps the result thin.
+    The line's height is the mean of the six differences or, if they disagree by more than noise,
+    the smallest. That rejects steps, spots and corners, which have a difference near 0. A strong
+    line is scored by the middle stretch alone, which follows tight bends. "none" includes a line
+    through a neighbouring pixel, which keeps the result thin.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         ground: A model of scenes without lines, such as `step_edge`. It gives the density, which
             lets `combine` weigh several scales and other models of the image.
         scale: The standard deviation of the line's profile, in pixels: 0.42 of its width.
         sigma: The noise's standard deviation at this scale, as from `noise_at_scale`.
         contrast: The spread of the scene's levels, in units of the noise. The greater it is, the
-            more a wide line must stand out from the ground's own shapes.
-        probability: That a line's centre runs through a pixel.
-        bright: How far to trust bright lines, from 0 to 1, as from `estimate_polarity`.
-        dark: The same for dark ones.
+            more a wide line must stand out from shapes in the background.
+        probability: The prior probability that a line's centre runs through a pixel.
+        bright: The weight of bright lines, from 0 to 1, as from `estimate_polarity`.
+        dark: The weight of dark lines, from 0 to 1.
     """
     from graphvision_nodes.detectors._lines import likelihoods
     from graphvision_nodes.ops.gaps import observed_gaussian

@@ -1,8 +1,9 @@
 """Motion between two frames as a labelling problem (§7.2): the labels are displacements.
 
-Every displacement as a label would take memory in proportion to the square of the largest. So a
-search from coarse to fine gives each pixel a first estimate, and a pixel's labels are the estimates
-of some pixels around it. At the rim of a moving object these hold the motions of both sides.
+One label for every displacement would take memory in proportion to the square of the largest
+motion. So a search from coarse to fine gives each pixel a first estimate, and a pixel's labels are
+the estimates of some pixels around it. At the rim of a moving object these hold the motions of both
+sides.
 """
 
 import math
@@ -27,8 +28,9 @@ from graphvision import (
 from graphvision_nodes.ops.displacements import Displacements, Flow
 
 BLUR = 0.8  # of both frames, which makes interpolation accurate and suppresses noise
-PIXELS_PER_SAMPLE = 2 * math.pi * BLUR**2  # so many blurred pixels count as one independent one
-_FREEDOM = 8.0  # of the Student's t that a difference follows
+# The number of blurred pixels that count as one independent sample.
+PIXELS_PER_SAMPLE = 2 * math.pi * BLUR**2
+_FREEDOM = 8.0  # the degrees of freedom of the Student's t that a difference follows
 _UNSEEN = 0.7  # the cost of a pixel that leaves the frame or is unobserved, in nats
 _LEVELS = 8.0  # the range of a difference between unrelated pixels, in standard deviations
 _LOG_PEAK = (
@@ -68,7 +70,7 @@ class FramePair(Raster):
         return self.flow
 
     def costs(self, part: Region, dx: Array, dy: Array) -> Array:
-        """How badly each of some displacement fields matches, for a pair cropped to `part`."""
+        """The matching cost in nats of each displacement field, for a pair cropped to `part`."""
         from graphvision_nodes.detectors._motion import costs, warped
 
         seen = warped(self.second, part, dx, dy)
@@ -119,15 +121,16 @@ def motion_labels(
 ) -> MotionLabels:
     """Each pixel's possible displacements, how well the frames match under each, and their prior.
 
-    The label `like(9,0)` means that a pixel moves as the pixel nine to its right was first
-    estimated to. A label's prior grows with the share of the pixels around that look like this one
-    and move in that way. So motion changes where the picture does, also at pixels that are hidden.
+    The label `like(9,0)` gives a pixel the first estimate of the pixel nine to its right. A label's
+    prior grows with the share of nearby pixels that look like this one and move in that way. So
+    motion boundaries follow the image's edges, even at pixels that become occluded.
 
     Args:
-        pair: From `coarse_to_fine`.
-        distances: In pixels. Each adds eight labels.
-        radius: Of the neighbourhood that gives the prior.
-        conformity: The power of that share. A lower one keeps smaller objects, and more noise.
+        pair: The two frames and a first estimate of their motion, from `coarse_to_fine`.
+        distances: The distances in pixels at which neighbours' estimates are taken. Each adds eight
+            labels.
+        radius: The radius in pixels of the neighbourhood that gives the prior.
+        conformity: The exponent on that share. A lower one keeps smaller objects, and more noise.
     """
     from graphvision_nodes.detectors._motion import votes
 
@@ -151,8 +154,8 @@ def window_match(
     fits badly, and `combine` leaves the decision to a smaller one.
 
     Args:
-        matches: From `motion_labels`.
-        window: The side in pixels.
+        matches: The cost of each displacement at each pixel, from `motion_labels`.
+        window: The side of the square window, in pixels.
     """
     from graphvision_nodes.ops.filters import smoothed
 

@@ -10,11 +10,12 @@ from graphvision_nodes.detectors.network import predict, pyramid
 from graphvision_nodes.ops.inference import softmax
 
 RADII = 2.0 ** np.arange(7)  # the sizes that the model tells apart, in the pixels that it sees
-LEVEL = 2  # it sees the image halved this often
+LEVEL = 2  # the model sees the image halved this many times
 STRIDE = 8
 
 _LARGEST_KNOWN, _PREFERRED = 34.0, 20.0  # radii, in pixels
-_LARGE, _LARGE_SHARE = 16, 0.2  # so much area on objects this large calls for further looks
+# With this share of the area on objects this large, try coarser levels too.
+_LARGE, _LARGE_SHARE = 16, 0.2
 _CLEAR_SHARE, _CONFIRMED_SHARE = 0.85, 0.35
 _SMALLEST_SIDE = 64  # a smaller picture cannot hold objects that need reducing
 _MOST_HALVINGS = 5
@@ -47,7 +48,7 @@ def _median_radius(areas: Array, level: int) -> float:
 
 
 def _is_clear(areas: Array) -> bool:
-    """Whether three neighbouring sizes hold nearly all. The largest is open-ended, and left out."""
+    """Whether three adjacent sizes hold nearly all the area. The last is open-ended: left out."""
     return bool(np.convolve(areas[:-1], np.ones(3)).max() > _CLEAR_SHARE * areas.sum())
 
 
@@ -57,10 +58,10 @@ def _estimated_radius(image: Image, model: bytes) -> float:
         for level in range(LEVEL + 1, _MOST_HALVINGS + 1):
             if min(image.extent) >> level >= _SMALLEST_SIDE >> LEVEL:
                 areas = _areas(image, model, level)
-                # From afar a colony looks like one object, but little of it did at the first look.
+                # At a coarse level a colony looks like one object, so the first level must agree.
                 if _CONFIRMED_SHARE * areas.sum() < large:
                     seen[level] = areas
-    # Reducing an image loses its small objects, so that needs a clear view of large ones.
+    # Halving loses small objects, so it needs an unambiguous estimate of large ones.
     if clear := [level for level, areas in seen.items() if _is_clear(areas)]:
         level = max(clear, key=lambda level: seen[level].sum())
         return _median_radius(seen[level], level)
@@ -79,9 +80,9 @@ def object_size(image: Image, *, model: bytes, radius: PositiveFloat | None = No
     it finds none. Objects of a radius up to 34 pixels need no halving.
 
     Args:
-        image: From `normalise`.
+        image: An image from `normalise`.
         model: The network, which `graphvision fit` trains.
-        radius: States the radius, so that it is not estimated. `graphvision fit` sets it if the
+        radius: A known radius, to use in place of the estimate. `graphvision fit` sets it if the
             objects are of about one size in all the examples.
     """
     if radius is None and min(image.extent) >= _SMALLEST_SIDE:

@@ -1,4 +1,4 @@
-"""What all generative detectors assume of the range of a sample and of their own templates."""
+"""The range of a sample and the template error, which all generative detectors share."""
 
 from typing import Annotated, TypeAlias
 
@@ -14,5 +14,5 @@ _LEAST_RANGE = 8  # in units of the noise; eq. 7 holds only away from the ends o
 
 
 def level_range(image: Image, levels: float | None, sigma: float) -> float:
-    """The range over which a region's grey is uniform: as stated, or else the image's."""
+    """The width of the uniform prior on a grey level: `levels`, or else the image's range."""
     return levels or max(image.sample_range(), _LEAST_RANGE * sigma)

@@ -23,7 +23,7 @@ from graphvision_nodes.detectors.network import Pixels, network
 from graphvision_nodes.detectors.object_size import object_size
 
 LABELS = ("none", "object/rim", "object/interior")
-_ELONGATION = 2.0  # a microscope draws objects out along z, so a z step counts this much less
+_ELONGATION = 2.0  # a microscope elongates objects along z, so a z step is divided by this
 _FEWEST_PLANES = 8  # a shallower stack is seen only from above
 _SIZED_PLANES = 5
 
@@ -62,7 +62,7 @@ def network_values(model: Path | bytes | None, stride: int, prior: list[float] |
 
 
 def halvings_in(image: Image, radius: float | None) -> int:
-    """As `object_size` finds them in a few planes."""
+    """The halvings that `object_size` finds in a few evenly spaced planes."""
     chosen = np.linspace(0, image.extent[0], _SIZED_PLANES + 2)[1:-1].astype(int)
     planes = Image(np.concatenate(list(image.floats()[:, np.unique(chosen)].swapaxes(0, 1)), 1))
     model = shipped_weights("regions").nodes["size"].values["model"]
@@ -101,17 +101,19 @@ def network_in_sections(
     """Evidence for objects and their interiors in a volume, from a network for planes.
 
     The network sees every section from above and from both sides, and the three views'
-    probabilities are averaged. The side views part objects that lie on top of each other.
+    probabilities are averaged. The side views separate objects that lie on top of each other.
 
     Args:
-        image: From `normalise`.
-        model: As for `network`, with the labels none, object/rim and object/interior. Without it,
-            the network of `regions`, which `graphvision fit` trains further on labelled stacks.
-        stride: What the network needs its input's sides to be multiples of.
-        prior: How common each label was in training.
-        radius: Of a typical object, in pixels; estimated unless stated.
+        image: A volume from `normalise`.
+        model: An ONNX network as for `network`, with the labels none, object/rim and
+            object/interior. The default is the network of `regions`, which `graphvision fit` trains
+            further on labelled stacks.
+        stride: The sides of the network's input must be multiples of this. Used only with `model`.
+        prior: The frequency of each label in training. Used only with `model`.
+        radius: The radius of a typical object, in pixels. By default it is estimated.
         thickness: The standard deviation, in voxels, of the blur across each section.
-        smoothing: That, in pixels, of a round Gaussian on the averaged probabilities.
+        smoothing: The standard deviation, in pixels, of an isotropic Gaussian on the averaged
+            probabilities.
         side_weight: The weight of each side view, where the view from above weighs 1.
     """
     from graphvision_nodes.ops.filters import gaussian

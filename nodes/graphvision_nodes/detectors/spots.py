@@ -1,4 +1,4 @@
-"""A round blob on a ground that may be shaded, or crossed by an edge, a corner or a line."""
+"""A round blob on a background that may be shaded, or crossed by an edge, a corner or a line."""
 
 import math
 from collections.abc import Sequence
@@ -20,8 +20,11 @@ _PRIOR = Prior((NONE, BRIGHT, DARK), np.array([1 - 2e-4, 1e-4, 1e-4]))
 
 @lru_cache(32)
 def _ring(scales: tuple[float, ...]) -> tuple[Array, float]:
-    """One of each pair of opposite offsets on the ring, (pairs, axes); and the standard deviation
-    of the centre less the ring's mean, where each smoothed sample's is 1."""
+    """The ring's offsets, and the standard deviation of the centre minus the ring's mean.
+
+    The offsets are (pairs, axes), with one of each opposite pair. The standard deviation is
+    relative to that of one smoothed sample.
+    """
     radii = np.maximum(_RING * np.array(scales), 1)
     reach = np.rint(radii).astype(int)
     offsets = np.indices(2 * reach + 1).reshape(len(scales), -1).T - reach
@@ -79,20 +82,20 @@ def blob_model(
 ) -> Likelihood:
     """Likelihood that a bright or a dark Gaussian blob is centred on a pixel.
 
-    A matched filter gives the level at the centre, and a ring around it predicts the level that
-    the ground would have there. On a shaded ground that is the ring's mean. Where the ring departs
-    from that by more than noise, it is the highest level that an edge, a corner or a line through
-    the ring could bring to the centre. So those are no spots, and a spot beside them is found.
+    A matched filter gives the level at the centre, and a ring around it predicts the background's
+    level there. On a smoothly shaded background that is the ring's mean. Where the ring varies by
+    more than noise, it is the highest level that an edge, a corner or a line through the ring could
+    bring to the centre. So those features are rejected, and a spot beside them is still found.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         ground: A model of scenes without spots, such as `step_edge`. Its density is that of
             "none", which lets `combine` weigh several scales and other models of the image.
-        scale: The blob's standard deviation, in pixels. In a volume it is half as much again along
-            z, but no more planes than pixels.
+        scale: The blob's standard deviation, in pixels. In a volume it is 1.5 times as large along
+            z, but spans no more planes than it does pixels.
         sigma: The noise's standard deviation at this scale, as from `noise_at_scale`.
-        bright: How far to trust bright spots, from 0 to 1, as from `estimate_polarity`.
-        dark: The same for dark ones.
+        bright: The weight of bright spots, from 0 to 1, as from `estimate_polarity`.
+        dark: The weight of dark spots, from 0 to 1.
     """
     scales = (scale / spot_steps(image)).clip(0.5).tolist()
     relative = spot_ratios(image.grey(), scales, sigma, (bright, dark))

@@ -19,7 +19,7 @@ from graphvision_nodes.labels import BOUNDARY, NONE, SURFACE_LABELS, prior_odds
 
 
 def blurs(radius: float) -> tuple[float, float]:
-    """The widths of a fine and a coarse Gaussian, which in turn make the window."""
+    """The widths of a fine and a coarse Gaussian, whose convolution is the window."""
     return radius / 2, radius * math.sqrt(0.75)
 
 
@@ -58,15 +58,15 @@ def surface_step(
     labels name the axis that is nearest to the surface's normal.
 
     The density is a weighted likelihood, whose `support` is the sum of the weights. What a step
-    leaves unexplained counts as more noise, so in `combine` the largest window that fits decides.
+    leaves unexplained counts as more noise, so in `combine` the largest window that fits dominates.
 
     Args:
-        image: In unit noise, as from `standardise`.
-        prior: Over none and boundary.
+        image: A volume with noise of variance 1, as from `standardise`.
+        prior: A boundary prior with `orientations: 0`.
         radius: The standard deviation of the window, in steps of the finest axis.
         contrast: The spread of the scene's levels, in units of the noise.
         slope: The usual shading per pixel in units of the noise, as from `estimate_shading`.
-        roughness: The part of the noise that averaging does not reduce.
+        roughness: The part of the noise that averaging does not reduce, from `estimate_noise`.
         strictness: The cost of what a step leaves unexplained, which is measured at half the
             window's scale and in units of the noise there.
         curvature: The share of a step's variance that counts as unexplained, since surfaces bend.

@@ -16,11 +16,12 @@ _STEEPNESS = 0.85  # tanh(0.85 z / b) follows a step under a Gaussian blur of b
 
 @node(halo=1)
 def sobel_edges(image: Image, *, threshold: NonNegativeFloat = 220.0) -> Mask:
-    """Where the magnitude of Sobel's gradient passes a threshold, with no thinning (§3.5.4).
+    """Marks the pixels where Sobel's gradient magnitude passes a threshold, unthinned (§3.5.4).
 
     Args:
-        image: Colour is averaged to grey.
-        threshold: In the image's units; a sharp step of height h has a magnitude of 4h.
+        image: The image. Colour is averaged to grey.
+        threshold: The magnitude to exceed, in the image's units. A sharp step of height h has a
+            magnitude of 4h.
     """
     grey = np.pad(image.grey(), 1, "edge")
     down, across = grey[2:] - grey[:-2], grey[:, 2:] - grey[:, :-2]
@@ -45,10 +46,11 @@ def canny_edges(
     """Canny's detector, as scikit-image computes it.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         smoothing: The Gaussian's standard deviation in pixels.
-        low: The Sobel magnitude of the smoothed image down to which an edge is followed.
-        high: The magnitude that starts an edge.
+        low: The lower hysteresis threshold, on the Sobel magnitude of the smoothed image. An edge
+            is followed down to it.
+        high: The upper hysteresis threshold. An edge must reach it somewhere.
     """
     from skimage import feature
 
@@ -60,7 +62,7 @@ def canny_edges(
 
 @cache
 def _surfaces(blur: float) -> tuple[Array, Array, Array]:
-    """For each direction, surfaces that vary only along it, less their means.
+    """For each direction, surfaces that vary only along it, with their means removed.
 
     They are orthonormal polynomials of degrees 1 to 3, (angles, 3, pixels), and unit tanh steps,
     (angles, offsets, pixels). The third array holds the norms that the steps had.
@@ -90,7 +92,7 @@ def nalwa_edges(
     `threshold` and `offset` are those of §3.5.4.
 
     Args:
-        image: Colour is averaged to grey.
+        image: The image. Colour is averaged to grey.
         sigma: The noise's standard deviation, in the image's units.
         threshold: The least coefficient of the tanh, which is half the step, in units of `sigma`.
         offset: How far from the window's centre the step may lie, in pixels.

@@ -137,7 +137,7 @@ def _refuse_unused(context: typer.Context, options: Iterable[str], why: str) -> 
 def _score_cases(
     cases: Sequence[_Case], contenders: Sequence[Contender], tolerance: int, options: RunOptions
 ) -> dict[_Case, dict[str, Score]]:
-    """An image that one pipeline fails on counts for none, so that their scores compare."""
+    """Scores each case. If one pipeline fails on an image, it is left out for all of them."""
     scored = {}
     for case in _progress(cases):
         try:
@@ -149,7 +149,7 @@ def _score_cases(
 
 
 def _charts(scored: Mapping[_Case, Mapping[str, Score]]) -> tuple[bytes, bytes | None]:
-    """Several cameras are compared by bars, each for all the noise levels together."""
+    """The charts of scores and of reliability. Several cameras get bars, pooled over noise."""
     by_noise = {
         level: pool(scores for case, scores in scored.items() if case.noise == level)
         for level in dict.fromkeys(case.noise for case in scored)

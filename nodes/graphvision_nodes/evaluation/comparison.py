@@ -82,7 +82,7 @@ class Contender:
     def score(
         self, example: Labelled, tolerance: int = 1, options: RunOptions | None = None
     ) -> dict[str, Score]:
-        """By name, followed by the point of any sweep, as in "canny[high=20]"."""
+        """Scores by name, which includes the point of any sweep, as in "canny[high=20]"."""
         results, truth = self._pipeline.run(options, **{self._input: example.image}), example.truth
         scores = {}
         for point in (

@@ -87,7 +87,7 @@ def _combined_noise(measured: Measurements) -> bytes:
 
 
 def _combined_windows(measured: Measurements) -> bytes:
-    """Figs. 79 to 82, whose captions the scan has lost."""
+    """Redraws Figs. 79 to 82, whose captions are missing from the scan."""
     return _six_panels(measured, [*_SIZES, "windows combined, σ=12"], [None] * 6)
 
 

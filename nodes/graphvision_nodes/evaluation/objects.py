@@ -19,7 +19,7 @@ class ObjectCounts(Tally):
         wanted: True objects.
         splits: True objects that hold most of two or more found ones.
         merges: Found objects that hold most of two or more true ones.
-        miscounted: The difference between `found` and `wanted` in each image, without its sign.
+        miscounted: The absolute difference between `found` and `wanted`, summed over the images.
         images: How many images were scored.
     """
 
@@ -45,7 +45,7 @@ class ObjectCounts(Tally):
 
     @property
     def count_error(self) -> float:
-        """As a share of the true count. Errors in different images do not cancel."""
+        """The miscount as a share of the true count. Errors in different images do not cancel."""
         return ratio(self.miscounted, self.wanted)
 
 

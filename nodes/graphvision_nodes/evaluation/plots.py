@@ -53,7 +53,7 @@ def _grid(count: int, width: float = 3.6, height: float = 2.9) -> tuple["Figure"
 
 
 def _png(figure: "Figure") -> bytes:
-    """With a palette, which a chart's few colours fit at a third of the size."""
+    """Saves with a palette, which suits a chart's few colours and takes a third of the size."""
     from PIL import Image
 
     full, small = io.BytesIO(), io.BytesIO()
@@ -64,7 +64,7 @@ def _png(figure: "Figure") -> bytes:
 
 
 def _draw(figure: "Figure", all_axes: Sequence["Axes"], panels: Sequence[Panel]) -> None:
-    """A name has one look in every panel, and one entry in the legend."""
+    """Draws the panels. A name has one style in all of them, and one entry in the legend."""
     names = list(dict.fromkeys(name for panel in panels for name in panel.curves))
     markers, lines = dict(zip(names, itertools.cycle(_MARKERS))), {}
     for axes, panel in zip(all_axes, panels, strict=True):
@@ -90,7 +90,7 @@ def line_charts(panels: Sequence[Panel]) -> bytes:
 
 
 def bar_charts(panels: Mapping[str, Mapping[str, float]]) -> bytes:
-    """By title, a bar for each name."""
+    """A chart for each title, with a bar for each name."""
     names = [_plain(name) for name in next(iter(panels.values()))]
     width = 3.2 + 0.03 * max(map(len, names))
     figure, all_axes = _grid(len(panels), width, 0.8 + 0.3 * len(names))
@@ -121,7 +121,7 @@ def picture_grid(rows: Sequence[Mapping[str, Array]]) -> bytes:
 
 
 def reliability_diagrams(groups: Mapping[str, Mapping[str, Reliability]]) -> bytes:
-    """By title, a curve for each name. True probabilities lie on the diagonal."""
+    """A diagram for each title, with a curve for each name. The diagonal is ideal."""
     figure, all_axes = _grid(len(groups), 4, 3.8)
     for axes in all_axes:
         axes.plot([0, 1], [0, 1], ":", color="0.4")

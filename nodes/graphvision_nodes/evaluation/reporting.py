@@ -42,7 +42,7 @@ def score_rows(scores: Mapping[str, Score], **columns: str) -> list[Row]:
 
 
 def object_rows(scores: Mapping[str, Score], **columns: str) -> list[Row]:
-    """For the pipelines that give objects, where the truth shows objects too."""
+    """Rows of object scores, for pipelines that give objects where the truth has them too."""
     return [
         {"pipeline": name, **columns, **score.object_measures()}
         for name, score in scores.items()
@@ -85,7 +85,7 @@ def reliability_chart(totals: ByNoise) -> bytes | None:
 
 
 def prepare(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Make the folder for results, and refuse now what would be refused after the work."""
+    """Makes the folder for results, and fails before the work if any of them exists."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -95,7 +95,7 @@ def prepare(folder: Path, names: Iterable[str], overwrite: bool) -> None:
 
 
 def write_files(folder: Path, files: Mapping[str, Table | bytes | None]) -> None:
-    """A name without content loses its earlier file, which would pass for this run's."""
+    """Writes each file. None deletes an earlier file, so it is not mistaken for this run's."""
     for name, content in files.items():
         try:
             if content is None:

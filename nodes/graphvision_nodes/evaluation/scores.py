@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from graphvision import Array, InputError
 
 BINS = 10
-_THINNING_PASSES = 16  # what is wider than twice this is no line, and counts by its area
+_THINNING_PASSES = 16  # anything wider than twice this is not thinned fully, and counts by its area
 _VERTICAL, _HORIZONTAL = 0, 2  # 1 and 3 are the diagonals of Fig. 16
 
 
@@ -28,7 +28,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Counts(Tally):
-    """How a decision compares with the truth. A rate of nothing out of nothing is NaN.
+    """How a decision compares with the truth. A rate of 0/0 is NaN.
 
     The first four count pixels under the rule of §3.5.1, and the others count thinned pixels.
     """
@@ -92,7 +92,7 @@ class Reliability:
 
     @property
     def calibration_error(self) -> float:
-        """The mean gap along `curve`. Bins count equally, or the easy zeros would hide it."""
+        """The mean gap along `curve`. Bins count equally, or the many zeros would dominate."""
         stated, observed = self.curve()
         return ratio(float(abs(stated - observed).sum()), len(stated))
 
@@ -144,7 +144,7 @@ class Truth:
     def _orientations(self) -> Array:
         return np.stack([_orientations(mask) for mask in self.boundaries])
 
-    def _fitting(self, result: ArrayLike) -> Array:
+    def _checked(self, result: ArrayLike) -> Array:
         values = np.asarray(result)
         if values.shape != self.shape:
             raise InputError(f"the result has shape {values.shape} and the truth {self.shape}")
@@ -164,7 +164,7 @@ class Truth:
         report next to it across the boundary: left or right of a vertical one, above or below a
         horizontal one, and any of those for a diagonal one. A volume is counted plane by plane.
         """
-        found = self._fitting(edges).astype(bool)
+        found = self._checked(edges).astype(bool)
         if found.ndim > 2:
             truths = (Truth(self.boundaries[:, z], self.scored[z]) for z in range(len(found)))
             return sum(map(Truth.errors, truths, found), Counts())
@@ -184,7 +184,7 @@ class Truth:
         Any labeller confirms a report, and each labeller's boundaries are to be recalled. A
         volume's surfaces are not thinned, and the tolerance holds between its planes too.
         """
-        found = _thin(self._fitting(edges).astype(bool))
+        found = _thin(self._checked(edges).astype(bool))
         return Counts(
             confirmed=self._count(found & _near(self._thinned.max(0), tolerance)),
             reported=self._count(found),
@@ -194,7 +194,7 @@ class Truth:
 
     def reliability(self, probability: ArrayLike) -> Reliability:
         """How often a boundary passes through the pixels that are given each probability."""
-        stated = self._fitting(probability)[self.scored]
+        stated = self._checked(probability)[self.scored]
         if not ((stated >= 0) & (stated <= 1)).all():
             raise InputError("probabilities lie from 0 to 1, and these do not")
         bins = np.minimum((stated * BINS).astype(np.intp), BINS - 1)

@@ -33,7 +33,7 @@ def _generator(sigmas: Sequence[int], windows: Sequence[int]) -> Pipeline:
 
 
 def _operators(noise: int) -> dict[str, Pipeline]:
-    """Those that are tuned are told the image's noise level."""
+    """The operators to compare. Those called "tuned" are given the image's noise level."""
     return {
         **{f"{w}×{w}, σ=12": _generator([12], [w]) for w in WINDOWS},
         **{f"{w}×{w}, tuned": _generator([noise], [w]) for w in WINDOWS},

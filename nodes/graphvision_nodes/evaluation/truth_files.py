@@ -90,7 +90,7 @@ def region_boundaries(labels: Array, known: Array | None = None) -> Array:
 
 
 def _guess_kind(labels: Array, marked: Array, path: Path) -> TruthKind:
-    """Regions are compact or have many labels. Lines are long, thin and of one colour."""
+    """Guesses what a file shows. Regions are compact or many-valued; lines are long and thin."""
     from scipy import ndimage
 
     if not marked.any() or marked.all():
@@ -122,7 +122,7 @@ def _objects(labels: Array, blank: Array, is_colour: bool, is_partial: bool) -> 
     outside = np.bincount(frame).argmax()
     surrounds = not is_partial and np.mean(frame == outside) > 0.9
     if (is_mask and surrounds) or (not blank.any() and (is_mask or surrounds)):
-        blank = labels == outside  # drawn on white, say
+        blank = labels == outside  # for example, objects drawn on white
     objects = np.where(blank, 0, labels)
     # A mask does not tell its objects apart, and colours are used more than once.
     numbered = label(objects, connectivity=1) if is_mask or is_colour else objects

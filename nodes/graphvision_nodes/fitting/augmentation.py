@@ -38,7 +38,7 @@ def plain_crop(sample: Sample, side: int, rng: np.random.Generator) -> Sample:
 
 
 def _warped_crop(sample: Sample, side: int, rng: np.random.Generator) -> Sample:
-    """Turned, and stretched along each axis."""
+    """A crop that is rotated, and stretched along each axis."""
     scales = np.exp(rng.uniform(-0.35, 0.3) + rng.uniform(-0.12, 0.12, 2))
     turn = rng.uniform(0, 2 * np.pi)
     matrix = scales[:, None] * [[math.cos(turn), math.sin(turn)], [-math.sin(turn), math.cos(turn)]]
@@ -58,7 +58,7 @@ def turned_crop(sample: Sample, side: int, rng: np.random.Generator, warp: bool 
 
 
 def _relit(image: Array, rng: np.random.Generator, inversion: float) -> Array:
-    """With another gain, tone curve, colour, shading, focus and noise."""
+    """The image with a random gain, tone curve, colour, shading, focus and noise."""
     from scipy import ndimage
 
     if len(image) == 3:

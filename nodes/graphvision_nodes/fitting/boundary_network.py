@@ -62,7 +62,7 @@ def _logit_channels() -> Channels:
 
 
 class _Builder:
-    """Notes the channels that each convolution joins, for `symmetrise`."""
+    """Builds the graph, and records each convolution's channels for `symmetrise`."""
 
     def __init__(self, seed: int) -> None:
         self.graph = GraphBuilder(_GRADIENT.count, seed)
@@ -124,7 +124,7 @@ def _build(labels: int, seed: int) -> Untrained:
 
 
 def _crop(sample: Sample, side: int, rng: np.random.Generator) -> Sample:
-    """With the noise misjudged a little. Most crops keep the grid of a JPEG's blocks."""
+    """A crop with a slight gain, as from a misjudged noise level. Most keep JPEG's block grid."""
     starts = [rng.integers(max(length - side, 0) + 1) for length in sample.image.shape[1:]]
     grid = 8 if rng.random() < 0.6 else 1
     window = (slice(None), *(slice(at - at % grid, at - at % grid + side) for at in starts))

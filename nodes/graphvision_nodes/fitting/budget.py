@@ -10,7 +10,7 @@ class Budget:
     """A limit in seconds and, optionally, in steps. Whichever runs out first ends the work.
 
     Attributes:
-        report: Told the share that is spent, and the latest note.
+        report: Called with the share of the budget that is spent, and the latest note.
     """
 
     seconds: float
@@ -30,7 +30,7 @@ class Budget:
         self.steps_done += 1
         by_time = (time.monotonic() - self._start) / max(self.seconds, 1e-9)
         by_steps = self.steps_done / self.steps if self.steps else 0.0
-        # While steps are ahead of the clock, or within a tenth of it, a run repeats exactly.
+        # Unless the clock is over a tenth ahead, only steps count, so that a run repeats exactly.
         if self.steps:
             by_time = (by_time - 0.1) / 0.9
         self.progress = min(max(by_time, by_steps), 1.0)

@@ -44,7 +44,7 @@ def _progress() -> Iterator["Progress"]:
 
 
 def _check_output(out: Path, overwrite: bool) -> None:
-    """Before the work, so that none of it is lost."""
+    """Checks that the file can be written before fitting starts, so that no work is lost."""
     if out.is_dir():
         raise InputError(f"{out} is a folder; name a file, such as {out / 'weights.npz'}")
     if out.suffix != ".npz":
@@ -80,7 +80,9 @@ def fit(
         list[str] | None,
         typer.Option(metavar="KIND", help="Drawn scenes, such as objects, boundaries or parts."),
     ] = None,
-    count: Annotated[int, typer.Option(min=1, max=10**7, help="Of each kind of scene.")] = 2000,
+    count: Annotated[
+        int, typer.Option(min=1, max=10**7, help="How many scenes of each kind.")
+    ] = 2000,
     minutes: Annotated[float, typer.Option(min=0, help="The time limit.")] = 8.0,
     steps: Annotated[
         int | None,

@@ -20,11 +20,11 @@ from graphvision_nodes.labels import family
 from graphvision_nodes.ops.logistic import Observations, feature_means, logistic_regression
 
 TOLERANCE = 2.3  # pixels between a crest and a drawn boundary that it stands for
-_PIXELS = 25_000_000  # of the examples that are used
+_PIXELS = 25_000_000  # the most pixels of examples that are used
 _SAMPLES = 500_000  # in one regression, over all pictures
 _SAMPLING = 0.8  # the share of the time for taking samples; the regression needs the rest
 _BLANK = 256, 256
-_PLACING = 0.4  # the share, in the contrast table, of weights that place a boundary
+_LOCALISING_SHARE = 0.4  # the share of the localising weights in the contrast table
 # Each image is also seen in one of these states: noise as a share of its range, and whether grey.
 _DEGRADED = ((0.12, False), (0.0, True), (0.25, False), (0.06, False), (0.1, True), (0.2, False))
 
@@ -73,14 +73,14 @@ def _pictures(job: Job, examples: Sequence[Example], blanks: bool) -> Iterator[_
         states = _DEGRADED if every_state else [_DEGRADED[index % len(_DEGRADED)]]
         for image in [example.image, *(_degraded(example.image, *s, rng) for s in states)]:
             yield _Picture(example, job.arguments(replace(example, image=image)), quota, rng)
-        if blanks and index % 3 == 0:  # photographs never show that a picture may hold nothing
+        if blanks and index % 3 == 0:  # photographs never show an image with no boundaries
             noise = Image(rng.standard_normal((3 if index % 2 else 1, *_BLANK), np.float32))
             blank = Example("noise", noise, boundaries=np.zeros(_BLANK, bool))
             yield _Picture(blank, job.arguments(blank), quota // 6 + 1, rng)
 
 
 def _coefficients(table: CueTable | None, names: Sequence[str]) -> Array | None:
-    """A table as a regression's coefficients, if it is one of these cues."""
+    """A table as regression coefficients, or None if it lacks some of these cues."""
     if table is None or not {*names, PRIOR} <= table.keys():
         return None
     constants = [table[PRIOR], *(row for cue, row in table.items() if cue.endswith("/offset"))]
@@ -88,7 +88,7 @@ def _coefficients(table: CueTable | None, names: Sequence[str]) -> Array | None:
 
 
 def _as_table(coefficients: Array, names: Sequence[str], means: Array) -> dict[str, Array]:
-    """Each family of cues gets an offset, with which its average values say nothing."""
+    """The coefficients as a table. Each family of cues gets an offset that centres it."""
     table = {PRIOR: coefficients @ [*means, 1]}
     for name, row, mean in zip(names, coefficients.T[:-1], means, strict=True):
         offset = f"{family(name)}/offset"
@@ -127,7 +127,7 @@ def _near_crests(picture: _Picture, crests: Crests, cues: Mapping[str, Array]) -
 
 
 def _on_drawn_pixels(picture: _Picture) -> _Samples:
-    """Drawn pixels at their own orientation, against any pixel at any orientation."""
+    """Samples drawn pixels at their own orientation, and random pixels at random ones."""
     example = picture.example
     degrees = line_directions(example.outlines().astype(np.float32))
     drawn = picture.some(example.each_outline() & example.known)[::4] % degrees.size
@@ -140,7 +140,7 @@ def _on_drawn_pixels(picture: _Picture) -> _Samples:
 
 
 def fit_contrast(job: Job) -> Iterator[dict[str, Any]]:
-    """Blend weights that place a boundary with weights that judge the crests which those give.
+    """Blends weights that localise a boundary with weights that classify the resulting crests.
 
     All channels are fitted together, so that nodes for different channels can be pooled.
     """
@@ -151,16 +151,21 @@ def fit_contrast(job: Job) -> Iterator[dict[str, Any]]:
             yield dict(values)
             return
     examples = job.some(_PIXELS)
-    placing = _regress(job, _pictures(job, examples, False), _on_drawn_pixels, _SAMPLING / 2)
+    localising = _regress(job, _pictures(job, examples, False), _on_drawn_pixels, _SAMPLING / 2)
 
     def on_crests(picture: _Picture) -> _Samples:
         look, channels = picture.arguments["appearance"], list(get_args(ChannelName))
-        sketch = contrast_likelihood(look, channels=channels, **_stored(placing))
+        sketch = contrast_likelihood(look, channels=channels, **_stored(localising))
         crests = trace_crests(sketch, look)
         return _near_crests(picture, crests, log_variances(look, crests.y, crests.x, crests.turn))
 
-    judging = _regress(job, _pictures(job, examples, False), on_crests, _SAMPLING)
-    yield _stored({cue: _PLACING * placing[cue] + (1 - _PLACING) * judging[cue] for cue in placing})
+    classifying = _regress(job, _pictures(job, examples, False), on_crests, _SAMPLING)
+    yield _stored(
+        {
+            cue: _LOCALISING_SHARE * localising[cue] + (1 - _LOCALISING_SHARE) * classifying[cue]
+            for cue in localising
+        }
+    )
 
 
 def fit_weighing(job: Job) -> Iterator[dict[str, Any]]:

@@ -11,9 +11,10 @@ from graphvision_nodes.fitting.examples import Example
 from graphvision_nodes.fitting.job import Job
 from graphvision_nodes.scenes.moving import moving_scene
 
-_START = [0, 0, 0, -1, 0, -1, 0, -1, 1, 0, 0, 0, 0, 0]  # texture decides one factor, rims the other
+# Texture drives the first factor, and motion boundaries the second.
+_START = [0, 0, 0, -1, 0, -1, 0, -1, 1, 0, 0, 0, 0, 0]
 _PIXELS = 6_000_000
-_STEP = 4  # neighbouring pixels say nearly the same
+_STEP = 4  # neighbouring pixels are nearly redundant
 
 
 def moving_example(seed: int) -> Example:

@@ -30,7 +30,7 @@ SCENES = {
 }
 _KEPT = 4096  # how many of a lazy sequence's items stay in memory
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 32
-_FEWEST_WHOLE = 5  # of fewer images than this, a strip of each is held out instead
+_FEWEST_WHOLE = 5  # with fewer images than this, a strip of each is held out
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Example:
     Attributes:
         regions: The number of the object at each pixel, with 0 for the background.
         boundaries: The share of the labellers who mark a boundary at each pixel.
-        direction: Of each boundary in degrees, where it is known.
+        direction: The direction of each boundary in degrees, where it is known.
         labelled: False where nothing is known.
         inputs: The pipeline's further inputs by name, such as a template.
         drawings: Each labeller's boundaries, (labellers, H, W), where there are several.
@@ -223,7 +223,7 @@ def _picked(source: Sequence[Example], order: Array, index: int) -> Example:
 def hold_out(
     sources: Sequence[Sequence[Example]], seed: int
 ) -> tuple[Sequence[Example], Sequence[Example]]:
-    """Shuffled examples to train on, in which the sources take turns, and others to check on."""
+    """Shuffled training examples, which alternate between the sources, and held-out ones."""
     rng = np.random.default_rng(seed)
     training, held_out = zip(*(_divided(source, rng) for source in sources), strict=True)
 

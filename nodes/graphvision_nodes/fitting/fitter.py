@@ -31,7 +31,7 @@ class FitResult:
     Attributes:
         before: Each measure on the held-out examples, such as "F of regions". Empty if the
             pipeline could not run before it was fitted.
-        after: The same with `weights`.
+        after: The same measures with the fitted `weights`.
         fitted: The nodes whose values changed. Empty if none gave better held-out scores.
         interrupted: Whether Ctrl-C ended the fit early.
     """
@@ -82,7 +82,7 @@ def _for_outputs(pipeline: Fittable, names: Sequence[str]) -> Fittable:
 
 
 def truth_kind_for(pipeline: Fittable) -> TruthKind:
-    """A pipeline that finds regions is taught regions, however thin they are."""
+    """A pipeline that finds regions reads its labels as regions, however thin they are."""
     return TruthKind.REGIONS if "regions" in pipeline.graph.outputs else TruthKind.AUTO
 
 
@@ -114,16 +114,16 @@ def fit(
 
     Args:
         pipeline: A shipped name, a YAML file or a loaded pipeline.
-        sources: Labelled folders, or sequences of examples. Each source is used equally often.
         minutes: The time limit for all nodes together.
         steps: A limit on each node's training steps or trials. A fit that ends by this limit
             and not by the clock repeats exactly.
-        seed: For holding out, augmenting and new networks.
+        seed: The random seed for holding out, augmenting and initialising networks.
         only: The nodes to fit; all that can be, unless stated.
         outputs: The outputs to fit for and to score; all, unless stated.
-        about: Words on the data, such as its credit, to keep in the weights file.
-        options: For running the pipeline.
-        progress: Told the node, the share of its work that is done, and a note.
+        about: A note on the data, such as its credit, to keep in the weights file.
+        options: The options for running the pipeline.
+        progress: Called with the node, the share of its work that is done, and a note.
+        sources: Labelled folders, or sequences of examples. Each source is used equally often.
     """
     deadline = time.monotonic() + 60 * minutes
     start = pipeline if isinstance(pipeline, Fittable) else Fittable.load(pipeline)
@@ -143,7 +143,7 @@ def fit(
     training, held_out = hold_out(read, seed)
     began = time.monotonic()
     before = _held_out_scores(start, held_out)
-    deadline -= time.monotonic() - began  # the last scoring takes as long
+    deadline -= time.monotonic() - began  # reserve as long for the final scoring
     current, interrupted = start, True
     with suppress(KeyboardInterrupt):
         for index, node in enumerate(nodes):

@@ -28,7 +28,7 @@ class Layer(NamedTuple):
 
 
 class Untrained(NamedTuple):
-    """A network's ONNX bytes, its reach in pixels, and what its input's sides are multiples of."""
+    """A network's ONNX bytes, its reach in pixels, and the stride its input must divide by."""
 
     model: bytes
     reach: int
@@ -102,7 +102,7 @@ class GraphBuilder:
         return Layer(name, x.channels, x.stride // 2, x.before + x.stride // 2, x.after)
 
     def unfold(self, x: Layer) -> Layer:
-        """Take each four channels of the last layer as 2×2 pixels. The reader shuffles them."""
+        """Treats each four channels of the last layer as 2×2 pixels, which the caller shuffles."""
         return x._replace(before=x.before + x.stride // 2)
 
     def finish(self, logits: Layer) -> Untrained:

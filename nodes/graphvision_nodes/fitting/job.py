@@ -26,8 +26,8 @@ class Job:
     """The fitting of one node. The nodes before it have been fitted already.
 
     A fitter is a generator. It yields the values of the node's parameters each time that it has
-    better ones, and the last count, also when the user interrupts it. A fitter that works in
-    steps calls `budget.step()` after each, and stops when `budget.is_spent`.
+    better ones, and the last ones are kept, even when the user interrupts it. A fitter that works
+    in steps calls `budget.step()` after each, and stops when `budget.is_spent`.
 
     Attributes:
         node: The node's name in the pipeline.
@@ -49,7 +49,7 @@ class Job:
 
     @property
     def labels(self) -> Labels:
-        """Those of the node's result."""
+        """The labels of the node's result."""
         if labels := self.pipeline.labels(self.node):
             return labels
         raise InputError(f"the labels of {self.node} are not known before the run")

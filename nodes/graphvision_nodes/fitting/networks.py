@@ -53,7 +53,7 @@ def train_on(
     samples: Sequence[Sample],
     held_out: Sequence[Sample],
 ) -> Iterator[dict[str, Any]]:
-    """Ever better `values` of a network whose architecture has this name."""
+    """Trains a network of the named architecture, and yields its `values` at each improvement."""
     labels = job.labels
     if isinstance(values["model"], Path):
         job.budget.note("an ONNX file is used as it is")
@@ -65,7 +65,7 @@ def train_on(
         recipe = Recipe(crop=partial(varied_crop, turn=False))
     if values["model"] is None:
         values |= recipe.build(len(labels), job.seed)._asdict()
-    else:  # gentler steps keep more of what it knows
+    else:  # a lower rate keeps more of the earlier training
         recipe = replace(recipe, learning_rate=recipe.learning_rate / 2)
     counts: Any = sum(
         (each.target * (each.weight[0] > 0)).reshape(len(labels), -1).sum(1, float)

@@ -12,11 +12,11 @@ from graphvision_nodes.ops.logistic import Observations, logistic_regression
 from graphvision_nodes.regions.acceptance import region_cues
 
 _PIXELS = 60_000_000
-_PRIOR_REGIONS = 3.0  # how strongly the starting coefficients hold, in regions' worth of evidence
+_PRIOR_REGIONS = 3.0  # the strength of the prior on the starting coefficients, in regions
 
 
 class Outcomes(NamedTuple):
-    """By label: whether a region lies on objects, is one whole object, and is labelled at all."""
+    """For each label: whether its region lies on objects, is one whole object, is labelled."""
 
     is_real: Array
     is_whole: Array
@@ -32,7 +32,7 @@ def outcomes(found: Array, example: Example) -> Outcomes:
     pairs, shared = np.unique(pairs, return_counts=True)
     one, other = np.divmod(pairs, len(true_area))
     is_whole = np.bincount(one, 3 * shared > area[one] + true_area[other], count) > 0
-    # A sliver of a neighbour is no object, so the region must also hold a fair part of one.
+    # A sliver of a neighbour is not an object, so the region must hold a quarter of one.
     fair = np.bincount(one, 4 * shared > true_area[other], count) > 0
     is_real = fair & (2 * np.bincount(one, shared, count) > area)
     return Outcomes(is_real, is_whole, 2 * area > np.bincount(found.ravel()))

@@ -8,7 +8,7 @@ from graphvision_nodes.fitting.augmentation import Sample, turned_crop
 from graphvision_nodes.fitting.training import Recipe
 from graphvision_nodes.ops.filters import gaussian
 
-_STRAY = 0.7  # people's lines stray by more pixels than this, so the blur only calms the gradient
+_TARGET_BLUR = 0.7  # less than the error of hand-drawn lines, so it only steadies the gradient
 _MOST_NOISE = 1.5  # in units of the picture's own deviation
 
 
@@ -25,7 +25,7 @@ def photograph_crop(sample: Sample, side: int, rng: np.random.Generator) -> Samp
         noisy = image + noise * rng.standard_normal(image.shape, np.float32)
         image = noisy.clip(thinned.min() - 0.2, thinned.max() + 0.2) / math.hypot(1, 0.9 * noise)
     gain = math.exp(rng.uniform(-0.25, 0.25)) * (-1 if rng.random() < 0.25 else 1)
-    return Sample(gain * image + rng.normal(0, 0.2), gaussian(target, _STRAY, 2), weight)
+    return Sample(gain * image + rng.normal(0, 0.2), gaussian(target, _TARGET_BLUR, 2), weight)
 
 
 PHOTOGRAPHS = Recipe(crop=photograph_crop, side=128, batch=12)

@@ -8,7 +8,7 @@ from graphvision import Array, Image, InputError, Table
 from graphvision_nodes.fitting.examples import Example
 from graphvision_nodes.scenes.parts import LooseParts, loose_parts
 
-_LEAST_PROBABILITY = 1e-3  # no error costs more than this probability does
+_LEAST_PROBABILITY = 1e-3  # probabilities are clipped here, which caps the loss
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -35,7 +35,7 @@ class Measure(NamedTuple):
         return f"{self.kind} of {self.output}"
 
     def loss(self, score: float) -> float:
-        """Lower is better."""
+        """The score as a loss, for which lower is better."""
         return 1 - score if self.kind == "F" else score
 
     def sums(self, value: Any, example: Example) -> Array:
@@ -78,7 +78,7 @@ def _edge_counts(edges: Array, example: Example) -> Array:
 
 
 def measures(pipeline: Fittable, outputs: Iterable[str]) -> list[Measure]:
-    """What can be scored among these outputs, with log losses first because they are smooth."""
+    """The measures that these outputs allow, with log losses first because they are smooth."""
     found = []
     for output in outputs:
         ref, name = pipeline.graph.outputs[output], output.partition("[")[0]

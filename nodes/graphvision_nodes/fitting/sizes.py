@@ -23,7 +23,7 @@ _PIXELS = 20_000_000
 
 
 def _radii(example: Example) -> Array:
-    """By label, the radius of a disc of the same area."""
+    """For each label, the radius of a disc of the same area."""
     return np.sqrt(np.bincount(example.objects().ravel()) / np.pi)
 
 
@@ -42,7 +42,7 @@ def _sample(job: Job, example: Example) -> Sample:
 
 
 def _crop(sample: Sample, side: int, rng: np.random.Generator) -> Sample:
-    """As the model sees the image, or as it would see one taken at a higher magnification."""
+    """A crop at the model's own scale, or as if taken at a higher magnification."""
     level = int(rng.choice([-1, 0, 1, LEVEL], p=[0.08, 0.32, 0.25, 0.35]))
     source = int(side * 2.0**level)
     crop = varied_crop(sample, source, rng, inversion=0.15, warp=False)
@@ -62,7 +62,7 @@ _RECIPE = Recipe(
 
 
 def fit_size(job: Job) -> Iterator[dict[str, Any]]:
-    """State the radius if all examples share one, and otherwise train the network."""
+    """Sets the radius if all examples share one, and otherwise trains the network."""
     model = job.values["model"] or _RECIPE.build(len(_LABELS), job.seed).model
     examples = [each for each in job.some(_PIXELS) if each.objects().any()]
     radii = [_typical_radius(each) for each in examples]

@@ -1,7 +1,7 @@
-"""Networks whose result turns and mirrors with the image, and ignores the sign of its contrast.
+"""Networks that are equivariant to rotation and reflection, and ignore contrast's sign.
 
-These changes form a group of 16. A layer's channels come in orbits that the group permutes, and
-the weights are held to the average over the group (Cohen and Welling, 2016).
+These transformations form a group of order 16. A layer's channels come in orbits that the group
+permutes, and the weights are held to the average over the group (Cohen and Welling, 2016).
 """
 
 import itertools
@@ -50,7 +50,7 @@ def _generated(changes: Iterable[Change]) -> frozenset[Change]:
 
 
 def orbit(*unchanged_by: Change) -> Channels:
-    """The channels that hold every turned copy of a feature which these changes leave as it is."""
+    """The channels for all transformed copies of a feature that these changes leave as it is."""
     fixed = _generated(unchanged_by)
     copies = sorted({frozenset(then(h, g) for h in fixed) for g in _generated(GENERATORS)}, key=min)
     moved = ([frozenset(then(h, g) for h in copy) for copy in copies] for g in GENERATORS)

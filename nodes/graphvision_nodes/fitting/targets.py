@@ -16,7 +16,7 @@ TARGETS = {
     BOUNDARY: "graphvision_nodes.fitting.targets:boundary_target",
     LINE: "graphvision_nodes.fitting.targets:boundary_target",
 }
-_PLATEAU = 0.7  # the share of an object's greatest depth from which a pixel is all interior
+_PLATEAU = 0.7  # pixels deeper than this share of an object's greatest depth are all interior
 _OUTLINE_DEPTH = 0.75
 
 

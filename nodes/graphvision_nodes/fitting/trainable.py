@@ -29,7 +29,7 @@ def _attributes(node: Any) -> dict[str, Any]:
 
 
 class _Convolution(nn.Module):
-    """With optional batch normalisation, which `folded` merges back into the weights."""
+    """A convolution with optional batch normalisation, which `folded` merges into its weights."""
 
     def __init__(self, weight: Tensor, bias: Tensor, node: Any, normalised: bool) -> None:
         super().__init__()
@@ -113,7 +113,7 @@ class Trainable(nn.Module):
         return functional.pixel_shuffle(logits, 2) if logits.shape[2] < image.shape[2] else logits
 
     def weights(self, folded: bool = False) -> dict[str, Tensor]:
-        """By their names in the graph: views to change in place, or copies as they are stored."""
+        """The weights by their names in the graph: views to change in place, or folded copies."""
         found = {}
         for name, layer in self._convolutions.items():
             views = layer.matrix.data.view(layer.shape), layer.bias.data

@@ -56,7 +56,7 @@ def log_loss(logits: Tensor, target: Tensor, weight: Tensor, labels: Labels) -> 
     for name in dict.fromkeys(names):
         members = [index for index, each in enumerate(names) if each == name]
         coarse = coarse - target[:, members].sum(1) * logs[:, members].logsumexp(1)
-    # Less the target's own entropy, so that a perfect answer has no loss.
+    # Subtract the target's own entropy, so that a perfect answer has no loss.
     whole = (torch.xlogy(target, target) - target * logs).sum(1)
     loss = weight[:, 0] * coarse + weight[:, 1] * (whole - coarse)
     return loss.flatten(1).mean(1)
@@ -167,7 +167,7 @@ def train(
         if (due := int(budget.progress * _CHECKS)) > checked:
             checked, loss = due, trainer.held_out_loss(checks)
             budget.note(f"held-out loss {loss:.4f}")
-            # Late weights have settled, so they need not win by more than the check's own noise.
+            # The final weights have converged, so they are kept if within the check's own noise.
             if loss < best * (1.03 if due == _CHECKS else 1):
                 best = loss
                 yield trainer.model()

@@ -59,7 +59,7 @@ class _Trials:
         return self.measure[0].loss(scores(pipeline, self.measure, cases)[0])
 
     def attempt(self, point: Array) -> float:
-        """The training loss; infinite for values that the node refuses."""
+        """The training loss, or infinity for values that the node rejects."""
         try:
             return self.loss(point, self.training)
         except GraphvisionError:

@@ -1,4 +1,4 @@
-"""Kernels that lay an outline on edgels. Lengths are in reduced pixels."""
+"""Kernels that align an outline with edgels. Lengths are in reduced pixels."""
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def _sign(value: float) -> float:
 
 @inlined
 def _updated_polarity(polarity: float, sign: float, belief: float) -> float:
-    """The expected polarity of the next edgel, from -1 to 1: that of the last few."""
+    """A running estimate of the next edgel's polarity, from -1 to 1."""
     return polarity + 0.25 * belief * (0.9 * sign - polarity)
 
 
@@ -69,7 +69,7 @@ def align(
 ) -> None:
     """Move poses by one Gauss-Newton step for each width of the Geman-McClure loss.
 
-    The unknowns are x, y, log scale and angle; `stiffness` holds each of them back.
+    The unknowns are x, y, log scale and angle; `stiffness` damps the step in each.
     """
     index, edgel_positions, edgel_normals, _, beliefs = scene
     system = np.empty((4, 5))

@@ -21,7 +21,7 @@ Terms: TypeAlias = tuple[Array, Array, Array]
 
 @inlined
 def _log_odds(site: int, terms: Terms, owned: Lists, claimed: Lists, state: Lists) -> float:
-    """Of one site, given all the others."""
+    """The conditional log odds of one site, given all the others."""
     log_priors, gains, owners = terms
     present, claimants = state
     total: float = log_priors[site]
@@ -47,7 +47,7 @@ def _flip(site: int, claimed: Lists, state: Lists) -> None:
 def sample(
     terms: Terms, owned: Lists, claimed: Lists, rivals: Lists, order: Array, sweeps: int, seed: int
 ) -> Array:
-    """Each site's mean conditional probability, after a further tenth of the sweeps to settle."""
+    """Each site's mean conditional probability, after a burn-in of a tenth of `sweeps`."""
     np.random.seed(seed)
     present = np.zeros(len(order), np.int32)
     state = present, np.zeros(len(terms[1]), np.int32)
@@ -60,14 +60,14 @@ def sample(
                 marginals[site] += probability
             if (np.random.random() < probability) != present[site]:
                 _flip(site, claimed, state)
-            # Two readings of the same edges are seldom both present or both absent, so single
-            # flips would never get from one to the other. Offer a swap.
+            # Two rival explanations of the same edges are seldom both present or both absent, so
+            # single flips would never get from one to the other. Propose a swap.
             first, count = rivals[0][site], rivals[0][site + 1] - rivals[0][site]
             rival = rivals[1][first + int(np.random.random() * count)] if count else site
             if present[rival] != present[site]:
                 _flip(site, claimed, state)
                 lead = odds - _log_odds(rival, terms, owned, claimed, state)
-                # Barker's rule: with Metropolis's, equals would swap at every turn, in step.
+                # Barker's rule. With Metropolis's, equal rivals would swap at every turn.
                 chance = 1 / (1 + np.exp(-lead if present[site] else lead))
                 taken = np.random.random() < chance
                 _flip(rival if taken else site, claimed, state)

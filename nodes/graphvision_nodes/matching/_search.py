@@ -9,7 +9,7 @@ from graphvision_nodes.ops.compiling import kernel
 
 @kernel
 def spread(positions: Array, bins: Array, normals: Array, beliefs: Array, planes: Array) -> None:
-    """Let each edgel vote in the cells and directions around it; the strongest vote stands.
+    """Adds each edgel's votes to the cells and directions around it, keeping the strongest.
 
     There is a plane for each direction of a half turn, and the vote's sign gives the polarity.
     """
@@ -39,8 +39,8 @@ def spread(positions: Array, bins: Array, normals: Array, beliefs: Array, planes
 def tally(planes: Array, offsets: Array, flip: int, votes: Array) -> None:
     """Sum the flattened planes at each angle's offsets, eight at a time.
 
-    Four neighbours on the outline vote as one, so that mixed polarities cancel. Their sum counts
-    by its size if `flip` is -1, and only when positive if it is 0.
+    The votes of four neighbours on the outline are summed first, so that mixed polarities cancel.
+    That sum counts by its absolute value if `flip` is -1, and only when positive if it is 0.
     """
     mask = np.int8(flip)
     for angle in range(len(offsets)):

@@ -8,11 +8,11 @@ from graphvision import Array
 from graphvision_nodes.matching.edgels import smoothed
 from graphvision_nodes.ops.borders import grown
 
-BLUR = 0.7  # samples; it keeps the strokes of small print
+BLUR = 0.7  # in samples; small enough to keep the strokes of small print
 
 _MOST_SAMPLES = 25_000
-_MARGIN = 0.35  # of the radius; it shows whether a difference goes on beyond the object
-_FAINT = 0.2  # of the template's range; less than this is no edge
+_MARGIN = 0.35  # a share of the radius; shows whether a difference extends beyond the object
+_FAINT = 0.2  # a share of the template's range; a smaller step is not an edge
 _LEAST_CONTRAST = 0.35  # of the range
 _FLAT_AREA = 20  # samples
 _ONE_EDGE = 0.09  # the density of edges, in length per area, next to a single straight one
@@ -22,15 +22,15 @@ class Appearance(NamedTuple):
     """Planes on a grid of `step` pixels, whose first sample is at `origin` in the template.
 
     Attributes:
-        terms: What an image of the object is a weighted sum of: 1, the blurred grey (NaN where
-            unknown), its Laplacian, which allows for other blur, the ground around it, and two
-            ramps for shading.
+        terms: The basis that an image of the object is fitted with: 1, the blurred grey (NaN where
+            unknown), its Laplacian, which allows for a different blur, the background around the
+            object, and two ramps for shading.
         slope: The grey's greatest slope next to each sample.
         contrast: The height of the edges near each sample, or the whole range where none is.
         mark: The side of the smallest difference that counts. It is small among fine detail, such
             as print, and larger on a plain face.
-        body: The object, with its holes.
-        holes: Where the ground shows through it.
+        body: A mask of the object, including its holes.
+        holes: A mask of where the background shows through it.
         tones: The greys of its flat parts.
     """
 
@@ -47,7 +47,7 @@ class Appearance(NamedTuple):
 
     @classmethod
     def of(cls, grey: Array, points: Array, radius: float, reduction: int) -> Self:
-        """From a picture with unit noise, and its edges' points counted from its centre."""
+        """Builds it from a picture with unit noise, and edge points relative to its centre."""
         from scipy import ndimage
 
         from graphvision_nodes.ops.filters import gaussian, gradient
@@ -113,7 +113,7 @@ def _tones(greys: Array, slopes: Array) -> Array:
 
 
 def ground_of(plane: Array) -> tuple[float, bool]:
-    """The grey along the border of what is observed, and whether it is a plain ground."""
+    """The grey along the border of the observed area, and whether that background is plain."""
     unknown = np.pad(np.isnan(plane), 1, constant_values=True)
     border = plane[(grown(unknown, 1) & ~unknown)[1:-1, 1:-1]]
     ground = float(np.median(border))

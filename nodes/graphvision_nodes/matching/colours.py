@@ -9,7 +9,7 @@ from graphvision import Array, Image
 
 MEAN = (1 / 3, 1 / 3, 1 / 3)
 
-_VISIBLE = 0.2  # of a step between colours, that its step in grey has to reach
+_VISIBLE = 0.2  # the share of a colour step that its grey step must reach
 _COLOURED = 0.12  # chroma, as a share of the template's contrast
 _SAME_HUE = np.cos(np.radians(22))
 _FADED = 0.2  # of the expected chroma
@@ -67,14 +67,14 @@ def colours_at(image: Image, points: Array) -> Array:
 
 
 def count_recoloured(found: Array, wanted: Array, own: Array, seen: Array) -> float:
-    """How many marks' worth of the edges that are seen have another hue beside them.
+    """The number of marks' worth of visible edge that has the wrong hue beside it.
 
-    A cover would hide the edge too, so it cannot be the cause.
+    Occlusion cannot cause that, since an occluder would hide the edge too.
 
     Args:
         found: The image's colours on both sides of each edge point, (2, points, 3).
-        wanted: The template's.
-        own: Which of those are the object's, and not the ground's.
+        wanted: The template's colours, likewise.
+        own: Which of those belong to the object and not to the background.
         seen: Which points are seen.
     """
     used = seen & ~np.isnan(found + wanted).any((0, 2))
@@ -87,7 +87,7 @@ def count_recoloured(found: Array, wanted: Array, own: Array, seen: Array) -> fl
     size, expected = np.linalg.norm(chroma, axis=-1)
     same = (chroma.prod(0).sum(-1) > _SAME_HUE * size * expected) & (size > _FADED * expected)
     coloured = own[:, used] & (expected > _COLOURED)
-    # Noise and the rim of a cover spoil a few samples, but seldom most of a run of them.
+    # Noise and an occluder's rim spoil a few samples, but seldom most of a run.
     run = np.ones(_POINTS_IN_A_MARK - 1)
     wrong = [np.convolve(side, run) > 0.7 * len(run) for side in coloured & ~same]
     return max(float(np.sum(wrong) - 0.05 * coloured.sum()), 0) / _POINTS_IN_A_MARK

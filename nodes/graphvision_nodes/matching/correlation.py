@@ -8,7 +8,7 @@ from graphvision import Array
 
 Method: TypeAlias = Literal["cheapest", "hough", "fft"]
 
-_VOTES_PER_FFT_STEP = 0.3  # how many votes take as long as the FFT does per pixel and doubling
+_VOTES_PER_FFT_STEP = 0.3  # the FFT's time per pixel and per log₂(size), in votes
 
 
 def correlate(plane: Array, offsets: Array, method: Method = "cheapest") -> Array:

@@ -1,4 +1,4 @@
-"""Edgels: oriented edge elements placed below a pixel, which outlines are matched against."""
+"""Edgels: oriented edge elements at sub-pixel positions, which outlines are matched against."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -30,7 +30,7 @@ class Edgels(Tensor):
         strengths: The slope in standard deviations of its noise.
         beliefs: The probability that the edgel is more than noise.
         extent: The height and width of the image.
-        image: What they were found in, with one channel of unit noise.
+        image: The image that they were found in, as one channel with unit noise.
         colour: The same picture as stored, if it is in colour.
     """
 
@@ -47,7 +47,7 @@ class Edgels(Tensor):
 
     @classmethod
     def of(cls, image: Image, reduction: int, colour: Image | None = None) -> Self:
-        """From an image with unit noise."""
+        """Finds the edgels of an image with unit noise."""
         from graphvision_nodes.ops.filters import gradient
         from graphvision_nodes.ops.thinning import non_maximum_suppression
 
@@ -87,7 +87,7 @@ class Edgels(Tensor):
 
     @property
     def arrays(self) -> tuple[Array, ...]:
-        """The form that kernels take."""
+        """The arrays in the order that kernels take them."""
         return self.index, self.positions, self.normals, self.strengths, self.beliefs
 
     def to_image(self, points: Array) -> Array:
@@ -123,7 +123,7 @@ def block_means(plane: Array, size: int) -> Array:
 
 
 def smoothed(grey: Array, reduction: int, blur: float = _BLUR) -> Array:
-    """Reduced and blurred. Scattered unobserved pixels are bridged, and larger gaps stay NaN."""
+    """Reduces and blurs. Scattered unobserved pixels are filled, and larger gaps stay NaN."""
     from graphvision_nodes.ops.filters import gaussian
 
     def smooth(plane: Array) -> Array:

@@ -18,9 +18,9 @@ class ErrorRates(Tensor):
     """Two rates, each one value or a grid shaped as the template. `numpy.asarray` stacks them.
 
     Attributes:
-        miss: β, that the object is present and its feature is not reported.
-        stray: α, that the object is absent and its feature is reported.
-        correlation: How many neighbouring pixels err as one.
+        miss: β, the probability that a feature is not reported when the object is present.
+        stray: α, the probability that a feature is reported when the object is absent.
+        correlation: The number of neighbouring pixels whose errors count as one.
     """
 
     miss: Array
@@ -54,7 +54,7 @@ class ErrorRates(Tensor):
         return baseline / self.correlation
 
     def ratio(self, edge_ratio: Array) -> Array:
-        """The likelihood ratio for the object from that for its edge, given single rates."""
+        """Converts an edge's likelihood ratio to the object's. The rates must be scalars."""
         miss, stray = float(self.miss), float(self.stray)
         return ((1 - miss) * edge_ratio + miss) / (stray * edge_ratio + 1 - stray)
 
@@ -74,11 +74,12 @@ def error_rates(
     `scene_rates`. Edge likelihoods allow for the detector's own errors, and need only the last two.
 
     Args:
-        false_negative: That the detector misses a feature.
-        false_positive: That it reports one where there is none.
-        occlusion: That another object hides the feature.
-        extraneous: That another object shows it.
-        correlation: How many neighbouring pixels err as one (§4.1.1). Evidence is divided by it.
+        false_negative: The probability that the detector misses a feature.
+        false_positive: The probability that the detector reports a feature where there is none.
+        occlusion: The probability that another object hides the feature.
+        extraneous: The probability that another object shows the feature.
+        correlation: The number of neighbouring pixels whose errors count as one (§4.1.1).
+            Log-likelihoods are divided by it.
     """
     try:
         miss, stray = np.add(false_negative, occlusion), np.add(false_positive, extraneous)
@@ -102,8 +103,8 @@ def scene_rates(
     extraneous edge is any boundary of `sparse_scene`.
 
     Args:
-        area: The pixels that a typical object touches.
-        perimeter: Those of them that something else touches too.
+        area: The number of pixels that a typical object touches.
+        perimeter: The number of those pixels that lie on its boundary.
         density: The expected number of objects per pixel.
     """
     extraneous = sparse_scene(area=area, perimeter=perimeter, density=density)
@@ -121,7 +122,7 @@ def detector_rates(detected: Mask, truth: Mask) -> DetectorRates:
 
     Args:
         detected: The detector's decisions.
-        truth: Where the image has the feature.
+        truth: The pixels that truly have the feature.
     """
     features, others = split_by_truth(detected.values, truth)
     return DetectorRates(

@@ -19,12 +19,12 @@ class Sites(NamedTuple):
     """The poses at which one kind of object may be.
 
     Attributes:
-        points: The template's, counted from its centre.
-        places: Where the centre lands.
+        points: The template's points, relative to its centre.
+        places: The position of that centre at each site.
         gains: (sites, points), each point's log-likelihood ratio when no neighbour explains it.
         log_priors: The prior log-odds of each site.
         visible: The share of the template that is seen at each site.
-        sameness: The probability that what is there is the object itself, and no look-alike.
+        sameness: The probability that each site holds the object itself and not a look-alike.
         errors: (sites, 4), the standard errors of x, y, angle and scale.
     """
 
@@ -69,13 +69,14 @@ def object_field(
     """The probability of each possible object, given that objects share edges and hide each other.
 
     An object that is present explains the points of those behind it that fall on or inside its
-    outline, so that they count neither for nor against them. Smaller objects lie in front, and of
-    two of a size the one with more evidence.
+    outline, so that they count neither for nor against them. Smaller objects lie in front, and
+    between two of similar size, the one with more evidence does.
 
     Args:
-        matches: The column `template` numbers their kinds of object from 0.
-        sweeps: Of Gibbs sampling, which visits the objects in turn.
-        seed: Of the sampler.
+        matches: Possible objects, from `weigh_poses` or `list_matches`. The result's column
+            `template` numbers their kinds from 0.
+        sweeps: The number of sweeps of Gibbs sampling, each of which visits every object.
+        seed: The random seed for the sampler.
     """
     kinds = [kind for some in matches for kind in some.kinds]
     places, turns, visible, sameness, errors = (

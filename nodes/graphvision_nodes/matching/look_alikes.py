@@ -1,4 +1,4 @@
-"""The probability that what has an object's edges is that object, and no look-alike."""
+"""The probability that a match of edges is the object itself and not a look-alike."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Sightings(NamedTuple):
 
 
 def sameness(edgels: Edgels, outline: Outline, poses: Sightings, max_difference: float) -> Array:
-    """For each pose, from the differences of grey and colour that no cover explains."""
+    """That probability for each pose, from the differences that occlusion does not explain."""
     from graphvision_nodes.matching._edgels import resample
 
     centres, turns, seen, observed, squared_gaps = poses

@@ -39,14 +39,15 @@ def _strokes(shape: Array) -> list[Array]:
 
 @node
 def pool_objects(objects: Objects, *, within: PositiveFloat = 2.5) -> Objects:
-    """One row for rival placements of an object, with the probability that it is at any of them.
+    """Merges nearby placements of an object into one row, and sums their probabilities.
 
-    An object whose place is uncertain spreads its probability over several rows, and none of them
-    may pass alone. The likeliest takes those of its kind around it.
+    An object whose position is uncertain spreads its probability over several rows, each of which
+    may be too unlikely to report. The likeliest row absorbs those of the same template around it.
 
     Args:
-        objects: From `object_field`.
-        within: The distance in pixels; it should be less than two objects ever lie apart.
+        objects: Candidate objects, from `object_field`.
+        within: The merging distance in pixels. It should be less than the smallest distance between
+            two real objects.
     """
     from scipy.spatial import KDTree
 
@@ -66,7 +67,7 @@ def pool_objects(objects: Objects, *, within: PositiveFloat = 2.5) -> Objects:
 def _explain_acceptance(
     objects: Objects, miss_cost: float, least_visible: float, pixel: Region
 ) -> Explanation:
-    """Tells of the likeliest candidate whose outline reaches the pixel."""
+    """Describes the likeliest candidate whose outline reaches the pixel."""
     x, y = objects["x"] / objects.pixel_size[1], objects["y"] / objects.pixel_size[0]
     radii = np.array([abs(shape).max() for shape in objects.shapes])[objects["template"]]
     near = objects.take(np.hypot(x - pixel.left, y - pixel.top) <= radii * objects["scale"])
@@ -87,14 +88,15 @@ def accept_objects(
     miss_cost: PositiveFloat = 1,
     least_visible: Annotated[float, Field(ge=0, le=1)] = 0,
 ) -> Objects:
-    """The rows that it costs least to report (eq. 21), the likeliest and most visible first.
+    """Keeps the objects that it would cost more to miss than to report (eq. 21).
 
-    The column `number` counts them from 1, and pictures show it.
+    The likeliest and most visible come first. The column `number` counts them from 1, and pictures
+    show it.
 
     Args:
-        objects: From `object_field`.
+        objects: Candidate objects, from `object_field` or `pool_objects`.
         miss_cost: The cost of a missed object, where a false one costs 1.
-        least_visible: Leaves out rows that show a smaller share of the template.
+        least_visible: Drops objects of which less than this share of the outline is visible.
     """
     probability, visible = objects["probability"], objects["visible"]
     accepted = (probability * miss_cost > 1 - probability) & (visible >= least_visible)

@@ -1,4 +1,4 @@
-"""Outlines: templates that can be turned, scaled and placed below a pixel."""
+"""Outlines: templates that can be rotated, scaled and placed with sub-pixel accuracy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Footprint(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """The edges of one kind of object, in the template's pixels and counted from its centre.
+    """The edges of one kind of object, in the template's pixels and relative to its centre.
 
     Attributes:
         points: In order along each edge.
@@ -57,7 +57,7 @@ class Outline(NamedTuple):
         symmetry: How many angles of a full turn look the same, or ROUND.
         extent: The template's height and width.
         look: The grey levels of a template that is a picture.
-        colours: Those on both sides of each point, (2, points, 3), if the picture has colour.
+        colours: The colours on both sides of each point, (2, points, 3), if the picture has any.
     """
 
     points: Array
@@ -81,7 +81,7 @@ class Outline(NamedTuple):
         reduction: int,
         extent: tuple[int, ...],
     ) -> Self:
-        """From the points and normals of each edge, about a reduced pixel apart."""
+        """Builds it from the points and normals of each edge, about a reduced pixel apart."""
         from scipy import ndimage
 
         jumps = _JUMP * (1 - 1 / len(edges))
@@ -115,7 +115,7 @@ class Outline(NamedTuple):
         return np.asarray(self.points + np.outer([ASIDE, -ASIDE], self.reduction * self.normals))
 
     def arms(self, reduction: int) -> Array:
-        """The points as seen from the pivot, in reduced pixels."""
+        """The points relative to the pivot, in reduced pixels."""
         arms: Array = (self.points - self.pivot) / reduction
         return arms
 
@@ -137,7 +137,7 @@ class Outlines(Tensor):
         return np.column_stack([kinds, points.real, points.imag])
 
     def shown_as(self) -> Mask:
-        """Side by side."""
+        """Draws the outlines side by side."""
         panels = []
         for outline in self.kinds:
             points = densified(outline.points)[0]
@@ -161,10 +161,10 @@ def side_by_side(pictures: Sequence[Array], fill: float) -> Array:
 
 @node
 def join_outlines(outlines: Sequence[Outlines]) -> Outlines:
-    """Several kinds of object to look for at once, numbered from 0 in the order given.
+    """Joins several kinds of object into one search, numbered from 0 in the order given.
 
     Args:
-        outlines: Traced or geometric ones.
+        outlines: Outlines from `trace_outlines`, `polygon_outline` or `circle_outline`.
     """
     mix = next((some.mix for some in outlines if some.mix != MEAN), MEAN)
     return Outlines(tuple(kind for some in outlines for kind in some.kinds), mix)
@@ -211,7 +211,7 @@ def _symmetry(arms: Array, normals: Array) -> int:
 
     orders = np.arange(_HIGHEST_SYMMETRY, 1, -1)
     for order in orders[fit(np.exp(2j * np.pi / orders), len(arms) // 4 + 1)]:
-        # A small turn moves any smooth outline little, so its multiples have to fit as well.
+        # A small rotation fits any smooth outline, so its multiples must fit too.
         turns = np.exp(2j * np.pi / order * np.unique([1, order // 3 or 1, order // 2]))
         if fit(turns, len(arms) // 16 + 1).all() and fit(turns, 1).all():
             return ROUND if fit(np.exp(1j * np.array([0.1, 1, 2.3])), 1).all() else int(order)

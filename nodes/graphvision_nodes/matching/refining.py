@@ -1,4 +1,4 @@
-"""Refining poses below a pixel."""
+"""Refining poses to sub-pixel accuracy."""
 
 from dataclasses import replace
 
@@ -9,8 +9,8 @@ from graphvision_nodes.matching.outlines import ROUND
 from graphvision_nodes.matching.search import Candidates, Poses
 
 _WIDTHS = np.array([2.5, 1.5, 1, 0.7, 0.5, 0.4, 0.3])  # of the robust loss, in reduced pixels
-_ALIGNED_POINTS = 80  # at least; more add time and little accuracy
-_CORRELATION_LENGTH = 4.3  # reduced pixels of edge over which the edgels' blur makes errors alike
+_ALIGNED_POINTS = 80  # a lower bound; more add time and little accuracy
+_CORRELATION_LENGTH = 4.3  # reduced pixels of edge over which blur correlates the edgels' errors
 _BATCH = 64  # poses
 _LOCKED = 1e15
 _OVERSHOOT = 2.0  # reduced pixels by which a pose may leave the range searched
@@ -22,10 +22,10 @@ def batches(count: int) -> list[slice]:
 
 @node
 def refine_poses(poses: Poses) -> Poses:
-    """Move each pose until the outline lies on the edgels, ignoring those parts that meet none.
+    """Adjusts each pose until the outline lies on the edgels, ignoring parts that meet none.
 
     Args:
-        poses: From `propose_poses`.
+        poses: Coarse poses, from `propose_poses`.
     """
     return replace(poses, kinds=tuple(_refine(kind, poses) for kind in poses.kinds))
 

@@ -18,14 +18,14 @@ from graphvision_nodes.ops.displacements import Flow
 
 _COARSEST = 24  # the least side of a level of the pyramid
 _BLOCK, _MARGIN = 256, 16
-_SLIP = 0.4  # pixels by which even the right displacement may be off
+_POSITION_ERROR = 0.4  # pixels by which even the right displacement may be off
 _LEAST_VARIANCE = 1e-3  # of a difference at full size, for frames that are equal
 _SEARCH_RADII = (0, 1, 3)  # at full size, at half size, and above
-_NEIGHBOUR = 7  # the distance of those whose displacement a pixel tries
+_NEIGHBOUR = 7  # the distance to the neighbours whose displacements a pixel tries
 _WINDOW = 3.5  # the standard deviation of the window in which it tries them
 _SAMPLES = 4 * math.pi * _WINDOW**2 / PIXELS_PER_SAMPLE
-_MOST_VARIANCE = 25.0  # of a displacement where there is no texture
-_JUMP = 3.0  # the nats that a whole step costs, besides one for each pixel of its length
+_MOST_VARIANCE = 25.0  # the variance of a displacement where there is no texture
+_JUMP = 3.0  # the cost in nats of a whole-pixel jump, plus 1 for each pixel of its length
 _POOL_RADIUS, _POOL_TOLERANCE, _POOL_STIFFNESS = 10, 2.0, 0.05
 
 
@@ -48,7 +48,7 @@ def _pyramid(image: Image) -> list[Array]:
     return levels
 
 
-def _drift(first: Array, second: Array) -> Array:
+def _global_shift(first: Array, second: Array) -> Array:
     """The whole-pixel (dx, dy) of best normalised correlation, up to a third of each side."""
     size = [2 * side for side in first.shape]
 
@@ -69,8 +69,8 @@ def _drift(first: Array, second: Array) -> Array:
     return np.array([dx.flat[best], dy.flat[best]], np.float32)
 
 
-def _exposed(first: Array, seen: Array) -> tuple[Array, float]:
-    """`first` under the smooth gain and offset that match it to `seen`; the variance left."""
+def _match_exposure(first: Array, seen: Array) -> tuple[Array, float]:
+    """`first` with a smooth gain and offset fitted to `seen`, and the residual variance."""
     from graphvision_nodes.ops.filters import doubled, gaussian, halved
 
     a, b = first[::2, ::2], seen[::2, ::2]
@@ -89,7 +89,7 @@ def _exposed(first: Array, seen: Array) -> tuple[Array, float]:
         gain, offset = doubled(np.stack([gain, mean_b - gain * mean_a]), a.shape)
         squares = np.where(known, b - gain * a - offset, 0) ** 2
         local = gaussian(np.stack([squares, known]), 1.5, 2)[:, ::2, ::2][:, known[::2, ::2]]
-        # Most windows match, and the better of those show the noise.
+        # Most windows match, so a low quantile of their misfit measures the noise.
         variance = float(np.quantile(local[0] / local[1], 0.3)) / 0.75 if local.size else 0.0
         weight = known / (1 + squares / np.float32(4 * variance + 1e-9))
     gain, offset = doubled(np.stack([gain, offset + centre_b]), first.shape)
@@ -102,10 +102,10 @@ def _pair(first: Array, second: Array, flow: Array, level: int) -> FramePair:
     from graphvision_nodes.ops.filters import gaussian, gradient
 
     second = framed(second)
-    expected, noise = _exposed(first, warped(second, Region.whole(first.shape), *flow)[0])
+    expected, noise = _match_exposure(first, warped(second, Region.whole(first.shape), *flow)[0])
     slope_y, slope_x = gradient(expected)
     variance = gaussian(_zero_for_nan(slope_x * slope_x + slope_y * slope_y), 1.0)
-    variance *= _SLIP**2 / 2
+    variance *= _POSITION_ERROR**2 / 2
     variance += max(noise, _LEAST_VARIANCE / 4**level)
     appearance = _zero_for_nan(_blurred(expected, 2.0))
     sparse = appearance[::4, ::4]
@@ -165,11 +165,11 @@ def _refined(pair: FramePair, part: Region, flow: Array) -> Array:
 
 
 def _variance(pair: FramePair, part: Region, flow: Array) -> Array:
-    """Of a displacement in its least certain direction, by the texture that both frames share."""
+    """Each displacement's variance in its least certain direction, from shared texture."""
     from graphvision_nodes.detectors._motion import warped
     from graphvision_nodes.ops.filters import gaussian, gradient
 
-    # Each frame's noise is its own, so it drops out of the products.
+    # The two frames' noise is independent, so it drops out of the products.
     (first_y, first_x), (second_y, second_x) = (
         _zero_for_nan(gradient(gaussian(frame, 1.0)))
         for frame in (pair.expected, warped(pair.second, part, *flow)[0])
@@ -219,7 +219,7 @@ def coarse_to_fine(image: Image, next: Image) -> FramePair:
     pixel keeps what the coarser level gave it.
 
     Args:
-        image: The first frame, in units of its noise.
+        image: The first frame, in units of its noise, as from `standardise`.
         next: The second frame. Its gain and offset may differ, and vary slowly over the picture.
     """
     from graphvision_nodes.ops.filters import doubled
@@ -227,7 +227,9 @@ def coarse_to_fine(image: Image, next: Image) -> FramePair:
     if image.extent != next.extent:
         raise InputError(f"the frames differ in size: {image.extent} and {next.extent}")
     firsts, seconds = parallel_map(_pyramid, [image, next])
-    flow = _drift(firsts[-1], seconds[-1])[:, None, None] * np.ones(firsts[-1].shape, np.float32)
+    flow = _global_shift(firsts[-1], seconds[-1])[:, None, None] * np.ones(
+        firsts[-1].shape, np.float32
+    )
     while True:
         level = len(firsts) - 1
         pair = _pair(firsts.pop(), seconds.pop(), flow, level)

@@ -26,18 +26,18 @@ class Edges(NamedTuple):
 
 
 class Residual(NamedTuple):
-    """How the image compares with the template at one pose. Greys are the image's."""
+    """How the image compares with the template at one pose, in the image's grey levels."""
 
     image: Array
     differs: Array
-    clutter: Array  # where the ground around the object differs, even faintly
+    clutter: Array  # where the background around the object differs, even faintly
     threshold: float  # the least difference that counts, away from edges
     tones: Array  # the template's greys
-    ground: float  # infinite where the template has no plain ground
+    ground: float  # infinite where the template has no plain background
 
 
 def residuals(images: Array, look: Appearance, edges: Edges) -> list[Residual]:
-    """`images` are (poses, H, W), on the appearance's grid."""
+    """The comparison at each pose. `images` are (poses, H, W), on the appearance's grid."""
     factors, gain = _fit(images, look, edges)
     full_range = float(look.contrast.max())
     factors = factors.astype(np.float32)
@@ -46,7 +46,7 @@ def residuals(images: Array, look: Appearance, edges: Edges) -> list[Residual]:
     flat = look.slope < 0.03 * full_range
 
     def noise(where: Array) -> Array:
-        """Texture counts too. A quartile is used, because a cover hardly moves it."""
+        """A limit from the noise and texture. It uses a quartile, which resists occlusion."""
         samples = np.flatnonzero(flat & where)
         if not len(samples):
             return np.full((len(images), 1, 1), 1e-6, np.float32)
@@ -87,7 +87,7 @@ def _fit(images: Array, look: Appearance, edges: Edges) -> tuple[Array, Array]:
     steps = abs(np.diff(found, axis=1)).sum(1), abs(np.diff(terms[1], axis=0)).sum(0)
     gain = (used * steps[0]).sum(1) / (used @ steps[1] + 1e-9)
 
-    # The ground has a grey of its own only if edges inside the object settle the object's contrast.
+    # The background's grey is fitted separately only if inner edges fix the object's contrast.
     inner = terms[3, len(_ACROSS) // 2] < 0.02
     own_ground = used[:, inner].sum(1) > 0.3 * inner.sum()
     full_range = float(look.contrast.max())

@@ -58,13 +58,14 @@ class Poses(Tensor):
 
 @node(memory=80)
 def detect_edgels(image: Image, outlines: Outlines, colour: Image | None = None) -> Edgels:
-    """The edgels of an image, at the resolution that the outlines need.
+    """Finds the edgels (oriented edge points) of an image, at the outlines' resolution.
 
     Args:
-        image: In grey with unit noise, as from `standard_grey`.
-        outlines: What will be looked for.
-        colour: The same image as stored. With it, a template's colours have to match, and edges
-            between colours of equal brightness are found where the template has them.
+        image: A grey image with unit noise, as from `standard_grey`.
+        outlines: The outlines that will be searched for. They set the resolution.
+        colour: The original image. If it is connected and in colour, a template's colours have to
+            match, and edges between colours of equal brightness are found where the template has
+            them.
     """
     if colour is not None and colour.extent != image.extent:
         raise InputError(f"`colour` has shape {colour.extent}, and `image` {image.extent}")
@@ -89,12 +90,12 @@ def propose_poses(
     scales: tuple[Scale, Scale] = (1, 1),
     polarity: Polarity = "either",
 ) -> Poses:
-    """Poses at which a third or more of an outline meets parallel edges, to within a few pixels.
+    """Finds coarse poses at which a third or more of an outline meets parallel edges.
 
     Args:
-        edgels: Of the image to search.
-        outlines: What to look for.
-        angles: The range to search, in degrees counter-clockwise as displayed.
+        edgels: The image's edgels, from `detect_edgels`.
+        outlines: The outlines to search for.
+        angles: The range of rotations to search, in degrees counter-clockwise as displayed.
         scales: The range of sizes, relative to the template's.
         polarity: How an object's contrast relates to the template's. With "either" it may also
             change along the outline.
@@ -168,7 +169,7 @@ def _search(
 
 
 def _voters(points: int) -> Array:
-    """About every third point, in eights."""
+    """The indices of about every third point. Their number is a multiple of eight."""
     count = np.clip(points // 24 * 8, _FEWEST_VOTERS, _MOST_VOTERS)
     voters: Array = np.arange(count) * points // count
     return voters
@@ -188,7 +189,7 @@ def _spread(edgels: Edgels, cell: float, corner: complex, planes: Array) -> None
 
 
 def _tile_peaks(votes: Array, perfect: int) -> Array:
-    """Angle, row and column of the best maxima in each tile, the first and last rows aside."""
+    """Angle, row and column of the best maxima in each tile, except in the outer rows."""
     from graphvision_nodes.matching._search import are_peaks
 
     high = votes > int(_LEAST_SHARE * perfect)

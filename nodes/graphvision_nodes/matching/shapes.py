@@ -1,4 +1,4 @@
-"""Outlines from geometry. A shape counts as bright on a dark ground."""
+"""Outlines from geometry. A shape counts as bright on a dark background."""
 
 from typing import Annotated, TypeAlias
 
@@ -21,7 +21,8 @@ def polygon_outline(
     """The outline of a polygon.
 
     Args:
-        corners: As (x, y) with y down. A pose says where the point (0, 0) lands.
+        corners: The corners as (x, y) in pixels, with y down. A pose gives the position of the
+            point (0, 0).
     """
     return _closed(np.array([complex(x, y) for x, y in corners]))
 
@@ -31,7 +32,7 @@ def circle_outline(*, radius: Annotated[float, Field(ge=1, le=_LARGEST)]) -> Out
     """The outline of a circle.
 
     Args:
-        radius: In pixels.
+        radius: The radius in pixels.
     """
     return _closed(radius * np.exp(2j * np.pi * np.arange(360) / 360))
 
@@ -41,8 +42,8 @@ def line_outline(*, length: Annotated[int, Field(ge=2, le=1000)], angle: float =
     """A straight edge, for `draw_template`.
 
     Args:
-        length: In pixels.
-        angle: Degrees from the horizontal, counter-clockwise as displayed.
+        length: The length in pixels.
+        angle: The direction in degrees from the horizontal, counter-clockwise as displayed.
     """
     heading = np.round(np.exp(-1j * np.radians(angle)), 12)
     points = (np.arange(length) - (length - 1) / 2) * heading

@@ -72,10 +72,10 @@ class Template(Tensor):
 def array_template(
     *, rows: list[list[Annotated[int, Field(ge=0, le=1000)]]], labels: list[str] | None = None
 ) -> Template:
-    """A template written out: binary (Fig. 50), or with a label at each feature (Fig. 56).
+    """A template given as an array: binary (Fig. 50), or with a label at each feature (Fig. 56).
 
     Args:
-        rows: Of label numbers, with 0 for no feature.
+        rows: The template's rows of label numbers, with 0 for no feature.
         labels: The detector's name for each number from 0, such as `[none, boundary/0]`.
     """
     if len({len(row) for row in rows}) != 1:
@@ -92,11 +92,11 @@ def draw_template(
     scale: Scale = 1,
     orientations: Annotated[int, Field(ge=0, le=64)] = 0,
 ) -> Template:
-    """The pixels that an outline from a picture, polygon, line or circle passes through.
+    """Rasterises an outline into a template: the pixels that it passes through.
 
     Args:
-        outlines: Holding one outline.
-        angle: Degrees to turn it by, counter-clockwise as displayed.
+        outlines: A single outline, from a picture, polygon, line or circle.
+        angle: The rotation in degrees, counter-clockwise as displayed.
         scale: The factor on its size.
         orientations: How many oriented labels the detector has (§4.4). With 0 any boundary counts.
     """

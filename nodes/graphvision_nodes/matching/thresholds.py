@@ -34,8 +34,8 @@ def matcher_threshold(
 
     Args:
         template: The features that the object shows.
-        rates: From `error_rates`.
-        prior: From `object_prior`.
+        rates: The error rates at the template's pixels, from `error_rates`.
+        prior: The prior that the object is at a pixel, from `object_prior`.
         miss_cost: The cost of a miss, where a false alarm costs 1.
     """
     present = _present(prior)
@@ -54,16 +54,16 @@ def detector_threshold(
     extraneous: Chance = 0,
     miss_cost: PositiveFloat = 1,
 ) -> DetectorThreshold:
-    """The level to cut a detector's output at, so that the matcher's errors cost least (eq. 25).
+    """The threshold on a detector's output at which the matcher's errors cost least (eq. 25).
 
     The results are the level, the detector's error rates there, and the expected cost per pixel.
     Counts of votes are whole numbers, so the cost has many local minima and every level is tried.
 
     Args:
-        template: The features that the object shows.
-        prior: From `object_prior`.
         strength: The detector's output on an image whose truth is known.
-        truth: Where that image has the feature.
+        truth: The pixels of that image that truly have the feature.
+        template: The features that the object shows.
+        prior: The prior that the object is at a pixel, from `object_prior`.
         occlusion: The rate at which a present object's feature is hidden.
         extraneous: The rate at which another object shows the feature.
         miss_cost: The cost of a missed object, where a false one costs 1.

@@ -16,10 +16,10 @@ from graphvision_nodes.preprocess.standard_grey import standard_grey
 WORKING_RADIUS = 35  # reduced pixels; a template at least twice as large is reduced
 
 _SHORTEST_EDGE = 6  # edgels
-_CLEAR = 4.5  # standard deviations of noise that an edge's median strength must pass
-_FAINT = 0.12  # of the template's strong edges
+_CLEAR = 4.5  # the least median strength of an edge, in standard deviations of the noise
+_FAINT = 0.12  # the least strength of an edgel, as a share of the template's strong edges
 _LONGEST_LINK = 2.9  # reduced pixels
-_KEPT_VARIANCE = 0.7  # share that has to survive reduction and blur
+_KEPT_VARIANCE = 0.7  # the share of the variance that must survive reduction and blur
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Pictures(Tensor):
         return np.stack([np.asarray(image) for image in self.images])
 
     def shown_as(self) -> Image:
-        """Side by side."""
+        """Shows the pictures side by side."""
         if len(self.images) == 1:
             return self.images[0]
         return Image(side_by_side([image.floats() for image in self.images], np.nan))
@@ -48,14 +48,14 @@ class Pictures(Tensor):
 
 @node
 def trace_outlines(pictures: Pictures | Image) -> Outlines:
-    """The edges in each picture of an object, as a template.
+    """Traces the edges in each picture of an object, to use as a template.
 
     Pixels that are transparent or masked are unobserved, and their rim is no edge. Leave
     three pixels or more of background around the object. Large templates are reduced as far as
     their detail allows, all by the same factor.
 
     Args:
-        pictures: One for each kind of object, in grey or colour.
+        pictures: One picture for each kind of object, in grey or colour.
     """
     images = Pictures.convert(pictures).images
     mix = best_mix(images)
@@ -75,7 +75,10 @@ def trace_outlines(pictures: Pictures | Image) -> Outlines:
 
 
 def _template_grey(picture: Image) -> Array:
-    """With unit noise. A small, busy picture has no flat block, so its detail bounds the noise."""
+    """The picture in grey with unit noise.
+
+    A small, busy picture has no flat block, so its finest detail bounds the noise.
+    """
     grey = standard_grey(picture).grey()
     detail = abs(np.diff(np.diff(grey, axis=0), axis=1))
     detail = detail[~np.isnan(detail)]

@@ -52,11 +52,11 @@ class _Term(NamedTuple):
 
 @node(labels=OBJECT_LABELS)
 def object_prior(image: Image | Features, *, expected_objects: PositiveFloat = 1) -> Prior:
-    """The prior that an object is at a pixel: the expected number over the positions (§4.1).
+    """The prior that an object is at a pixel: the expected count divided by the area (§4.1).
 
     Args:
-        image: Gives the number of positions.
-        expected_objects: In the whole image.
+        image: The image, or any map of its size. It gives the number of positions.
+        expected_objects: The expected number of objects in the whole image.
     """
     positions = int(np.prod(image.extent))
     if expected_objects >= positions:
@@ -76,7 +76,7 @@ def template_weights(template: Template, rates: ErrorRates) -> Map:
 
     Args:
         template: The features that the object shows.
-        rates: From `error_rates`.
+        rates: The error rates at the template's pixels, from `error_rates`.
     """
     weights = np.zeros(template.grid.shape, np.float32)
     weights[template.grid > 0] = template.at_features(rates.weight)
@@ -91,12 +91,13 @@ def count_votes(
     *,
     method: Method = "cheapest",
 ) -> Map:
-    """How many of the template's features are reported around each pixel, or are expected (§4.5).
+    """Counts the template's features that are reported, or expected, around each pixel (§4.5).
 
     Args:
+        features: A detector's output: decisions, labels, or the probabilities of either.
         template: The features that the object shows.
-        features: Decisions, labels, or probabilities of either.
-        rates: Weights each vote by eq. 19, which gives the sum that `matcher_threshold` is for.
+        rates: If connected, each vote is weighted by eq. 19. That gives the sum that
+            `matcher_threshold` applies to.
         method: Generalised Hough voting, the FFT, or whichever is cheaper; the result is the same.
     """
     _check_fit(features, template)
@@ -122,12 +123,12 @@ def match_template(
     Points beyond the frame count neither way.
 
     Args:
+        features: A detector's output. It may be decisions or labels; probabilities, which cast
+            expected votes (§4.5); or edge likelihoods, which need no threshold: a point whose edge
+            likelihood ratio is Λ has the ratio ((1 − β)Λ + β) / (αΛ + 1 − α).
         template: The features that the object shows.
-        rates: From `error_rates`.
-        prior: From `object_prior`.
-        features: Decisions or labels; probabilities, which cast expected votes (§4.5); or edge
-            likelihoods, which need no threshold: a point whose edge likelihood ratio is Λ has the
-            ratio ((1 − β)Λ + β) / (αΛ + 1 − α).
+        rates: The error rates at the template's pixels, from `error_rates`.
+        prior: The prior that the object is at a pixel, from `object_prior`.
         method: Generalised Hough voting, the FFT, or whichever is cheaper; the result is the same.
     """
     check_object_prior(prior.labels)
@@ -157,11 +158,12 @@ def list_matches(
     The object hides whatever its template encloses.
 
     Args:
+        features: A detector's output, as for `match_template`.
         template: The features that the object shows.
-        rates: From `error_rates`.
-        prior: From `object_prior`.
-        features: As for `match_template`.
-        least_probability: Of the object taken alone, for a pixel to be listed.
+        rates: The error rates at the template's pixels, from `error_rates`.
+        prior: The prior that the object is at a pixel, from `object_prior`.
+        least_probability: A pixel is listed if the object's probability there, ignoring other
+            objects, exceeds this.
     """
     from scipy import ndimage
 
@@ -206,13 +208,13 @@ def _check_fit(features: Features, template: Template) -> None:
 
 
 def _groups(template: Template, *values: Array) -> Iterator[tuple[Array, int, Array]]:
-    """The points that share a label number and values, with those."""
+    """Groups the points by label number and values. Yields indices, number and values."""
     keys = np.column_stack([template.at_features(template.grid), *values])
     for key in np.unique(keys, axis=0):
         yield np.flatnonzero((keys == key).all(1)), int(key[0]), key[1:]
 
 
-def _meant(labels: Labels, template: Template, number: int) -> list[int]:
+def _detector_labels(labels: Labels, template: Template, number: int) -> list[int]:
     """The detector's labels that a number in the template stands for."""
     if template.labels and labels:
         return label_indices(labels, template.labels[number])
@@ -224,9 +226,11 @@ def _meant(labels: Labels, template: Template, number: int) -> list[int]:
 def _reported(features: Votes, template: Template, number: int) -> Array:
     """The probability that each pixel has this label: §4.4's translation to a single one."""
     if isinstance(features, Posterior):
-        reported = features.probabilities[_meant(features.labels, template, number)].sum(0)
+        reported = features.probabilities[_detector_labels(features.labels, template, number)].sum(
+            0
+        )
     elif isinstance(features, LabelMap):
-        reported = np.isin(features.values, _meant(features.labels, template, number))
+        reported = np.isin(features.values, _detector_labels(features.labels, template, number))
     else:
         reported = features.values
     return np.asarray(reported, float)
@@ -236,9 +240,11 @@ def _terms(features: Features, template: Template, rates: ErrorRates) -> Iterato
     _check_fit(features, template)
     both = template.at_features(rates.miss), template.at_features(rates.stray)
     for points, number, (miss, stray) in _groups(template, *both):
-        shown = np.array([stray, 1 - miss])[:, None, None]  # that the feature shows, by label
+        shown = np.array([stray, 1 - miss])[:, None, None]  # P(the feature shows), by label
         if isinstance(features, Evidence):
-            meant = np.isin(range(len(features.labels)), _meant(features.labels, template, number))
+            meant = np.isin(
+                range(len(features.labels)), _detector_labels(features.labels, template, number)
+            )
             mixed = shown * _given(features, meant) + (1 - shown) * _given(features, ~meant)
             base = np.zeros(shown.shape)
             planes = np.log(np.maximum(mixed, 1e-300)) + _log_scale(features)
@@ -249,7 +255,7 @@ def _terms(features: Features, template: Template, rates: ErrorRates) -> Iterato
 
 
 def _log_scale(evidence: Evidence) -> Array:
-    """Against ignorance. Label ratios explain every pixel just as well as ignorance does."""
+    """The log density relative to the uniform fallback. Label ratios count as level with it."""
     if isinstance(evidence, Likelihood):
         return np.asarray(evidence.log_scale + evidence.support * np.log(evidence.levels))
     return -np.log(evidence.mean_relative())

@@ -26,16 +26,16 @@ _FITTED = shipped_weights("find").nodes["matches"].values
 # model, and a pose takes the one that explains it best.
 _TOLERANCES = np.array([[0.05, 0.05], [0.25, 0.1], [0.8, 0.2]], np.float32)
 _POSITION_NOISE = 1.2  # an edgel's error of position over its error of angle
-_LEAST_CLUTTER = 0.1  # edgels a pixel; they crowd where a pose is proposed
+_LEAST_CLUTTER = 0.1  # edgels per pixel; they are crowded wherever a pose is proposed
 _MIN_DISTRACTORS = 10  # other objects that could pass for this one, even in an empty scene
-_MOST_OBSERVATIONS = 0.5  # independent ones in a reduced pixel's length of edge
-_MOST_IN_ALL = 30.0  # independent observations in a whole outline
-_MAX_GREY_COST = 0.45  # nats an observation that a grey can cost at most, as cover may be any grey
+_MAX_OBSERVATION_DENSITY = 0.5  # independent observations per reduced pixel of edge
+_MAX_TOTAL_OBSERVATIONS = 30.0  # independent observations in a whole outline
+_MAX_GREY_COST = 0.45  # nats per observation; capped because an occluder may have any grey
 _SAME_GREY = 0.2  # of the object's contrast
-# A look-alike stays in the field, where it explains its own edges, but yields to a true match.
+# A look-alike stays in the field to explain its own edges, but loses to a true match.
 _LOOK_ALIKE_ODDS = 1e-3
-_MIN_LOG_ODDS = -6.0  # of a pose taken alone, for it to be kept
-_UNLIKELY = -3.0  # log-odds below which its greys are not compared
+_MIN_LOG_ODDS = -6.0  # a pose with lower log odds on its own is dropped
+_UNLIKELY = -3.0  # log odds below which a pose's greys are not compared
 
 
 class _Model(NamedTuple):
@@ -64,24 +64,28 @@ def weigh_poses(
     """The log-likelihood ratio of each point of the outline, at each pose.
 
     A point's edge likelihood ratio compares the distance and direction of the nearest edgel with
-    those of the clutter around. Poses that lay the outline on the same edges are one object, and
-    the best stands for it. Its greys and colours are then compared with the template's, to tell it
-    from a look-alike.
+    those of the surrounding clutter. Of poses that put the outline on the same edges, only the best
+    is kept. Its greys and colours are then compared with the template's, to tell it from a
+    look-alike.
 
     Args:
-        poses: From `refine_poses`.
-        rates: How often an edge is hidden, and how often another object shows one.
-        expected_objects: Of each kind. The prior odds set them against the number of objects that
-            the image's edges could outline.
-        per_radius: Neighbouring points err together (§4.1.1), so an edge counts as this many
-            independent observations for each radius of the template that it runs.
-        per_radian: It counts as this many more for each radian that it turns.
-        bare_cost: Nats for each radius of outline that is missing with only the ground in its
-            place. That tells a wrong part from a hidden one.
-        merged_cost: The same where the object's own grey runs on past the outline.
-        slack_cost: Nats for each step to a looser tolerance.
-        max_difference: How much the greys and colours may differ from the template's where no
-            cover explains it. 1 is a part of a letter, or a spot an eighth of the radius across.
+        poses: Refined poses, from `refine_poses`.
+        rates: How often an edge is hidden, and how often another object shows one, from
+            `error_rates`.
+        expected_objects: The expected number of objects of each kind. The prior odds are this over
+            the number of objects that the image's edges could outline.
+        per_radius: The number of independent observations in a length of edge equal to the
+            template's radius. Neighbouring points have correlated errors (§4.1.1).
+        per_radian: The further number of independent observations for each radian that an edge
+            turns.
+        bare_cost: The cost in nats of each radius of outline that is missing, with bare background
+            in its place. It tells a wrong part from a hidden one.
+        merged_cost: The cost in nats of each radius of outline that is missing, with the object's
+            own grey in its place.
+        slack_cost: The cost in nats of each step to a looser tolerance of shape.
+        max_difference: How much the greys and colours may differ from the template's where
+            occlusion does not explain it. 1 is a part of a letter, or a spot an eighth of the
+            radius across.
     """
     if np.ndim(rates.miss) or np.ndim(rates.stray):
         raise InputError("an outline takes one value for each error rate, not one for each pixel")
@@ -101,9 +105,9 @@ def _sites(poses: Poses, kind: Candidates, model: _Model, expected_objects: floa
     log_prior = np.log(min(expected_objects / distractors, 1))
     observations = np.minimum(
         model.per_radius * lengths / radius + model.per_radian * outline.bends,
-        _MOST_OBSERVATIONS * lengths * min(poses.scales[0], 1),
+        _MAX_OBSERVATION_DENSITY * lengths * min(poses.scales[0], 1),
     ).astype(np.float32) / np.float32(model.rates.correlation)
-    observations *= min(_MOST_IN_ALL / observations.sum(), 1)
+    observations *= min(_MAX_TOTAL_OBSERVATIONS / observations.sum(), 1)
     clutter = _LEAST_CLUTTER + edgels.density(kind.places, radius * poses.scales[1])
 
     def weigh(batch: slice) -> tuple[Array, ...]:
@@ -167,7 +171,7 @@ def _gains(
     gains -= np.arange(len(gains))[:, None, None] * model.slack_cost / gains.shape[2]
     best = gains.sum(2).argmax(0)
     poses = np.arange(len(best))
-    # What counts as seen is judged one tolerance looser, which passes a slight misfit.
+    # Visibility is judged one tolerance looser, to allow a slight misfit.
     ratios = np.maximum(ratios[best, poses], ratios[np.minimum(best + 1, len(gains) - 1), poses])
     seen = np.where(unobserved, 0, np.minimum(ratios, 1))
     missing = np.where(unobserved, 0, 1 - seen) * outline.lengths / outline.radius
@@ -180,7 +184,7 @@ def _gains(
 
 
 def _likeness_to_ground_and_object(inner: Array, outer: Array, seen: Array) -> Array:
-    """How nearly the grey within the outline is the ground's, and the object's own: each 0 to 1.
+    """How closely the grey inside the outline matches the background's and the object's: 0 to 1.
 
     Either means that nothing there hides the edge. All arrays are (poses, points), and the two
     greys are averages over the points that are `seen`.

@@ -43,9 +43,10 @@ def boundary_prior(
     """The prior that a boundary passes through a pixel, shared among orientations (§3.1.1).
 
     Args:
-        probability: Of a boundary of any orientation.
-        orientations: How many, evenly spaced from 0°. With 0 the label is a plain "boundary".
-        orientation_weights: How common each orientation is; equal unless stated.
+        probability: The prior probability of a boundary of any orientation.
+        orientations: The number of orientations, evenly spaced from 0°. With 0 the label is a plain
+            "boundary".
+        orientation_weights: The relative frequency of each orientation. They are equal by default.
     """
     shares = _orientation_shares(orientations, orientation_weights)
     return Prior(boundary_labels(orientations), np.array([1 - probability, *probability * shares]))
@@ -61,9 +62,10 @@ def boundary_prior_map(
     """A boundary prior that differs from pixel to pixel, from a drawing or an earlier frame.
 
     Args:
-        probability: Of a boundary at each pixel.
-        orientations: How many, evenly spaced from 0°. With 0 the label is a plain "boundary".
-        orientation_weights: How common each orientation is; equal unless stated.
+        probability: The prior probability of a boundary at each pixel.
+        orientations: The number of orientations, evenly spaced from 0°. With 0 the label is a plain
+            "boundary".
+        orientation_weights: The relative frequency of each orientation. They are equal by default.
     """
     shares = _orientation_shares(orientations, orientation_weights)
     boundary = np.clip(probability.values.astype(np.float64), _SMALLEST, 1 - _SMALLEST)
@@ -82,7 +84,7 @@ def stated_prior(*, probabilities: dict[str, Probability]) -> Prior:
     """A prior over any labels, stated directly.
 
     Args:
-        probabilities: By label; they add up to 1.
+        probabilities: The probability of each label. They must add up to 1.
     """
     values = np.array(list(probabilities.values()))
     return Prior(_check_total(probabilities), values / values.sum())
@@ -98,8 +100,8 @@ def cluttered_scene(*, area: PositiveFloat, perimeter: PositiveFloat) -> float:
     """The probability of a boundary at a pixel where objects cover the scene (eq. 4).
 
     Args:
-        area: The pixels that a typical object touches.
-        perimeter: Those of them that something else touches too.
+        area: The number of pixels that a typical object touches.
+        perimeter: The number of those pixels that lie on its boundary.
     """
     _check_object(area, perimeter)
     return perimeter / area
@@ -116,8 +118,8 @@ def sparse_scene(*, area: PositiveFloat, perimeter: PositiveFloat, density: Prob
     """The probability of a boundary at a pixel where few objects lie on a background (§2.3).
 
     Args:
-        area: The pixels that a typical object touches.
-        perimeter: Those of them that something else touches too.
+        area: The number of pixels that a typical object touches.
+        perimeter: The number of those pixels that lie on its boundary.
         density: The expected number of objects per pixel.
     """
     _check_sparse(area, perimeter, density)
@@ -130,6 +132,6 @@ def corner_probability(*, boundary: Probability, window: OddInt = 5) -> float:
 
     Args:
         boundary: The probability of a boundary at a pixel.
-        window: The window's side.
+        window: The side of the square window, in pixels.
     """
     return 1 - (1 - boundary**2) ** (window * window)

@@ -8,7 +8,7 @@ def multiply(*, value: float, by: float) -> float:
     """The product of two numbers, such as a multiple of the estimated noise.
 
     Args:
-        value: Usually a wire, as in `noise.sigma`.
-        by: The factor.
+        value: The number to multiply. It is usually a wire, such as `noise.sigma`.
+        by: The factor to multiply it by.
     """
     return value * by

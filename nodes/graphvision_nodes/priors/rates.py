@@ -12,14 +12,15 @@ _COMMONEST = 0.02
 
 @node(samples=True, labels="evidence", memory=40, dims=(2, 3))
 def estimate_rates(evidence: Evidence, *, fewest: PositiveFloat = 0.005) -> Prior:
-    """The prior under which the evidence is likeliest, where all labels but the first are rare.
+    """Estimates the prior of rare labels from the image itself, by maximum likelihood.
 
-    So a faint feature counts among many like it, and in an empty picture only a clear one does.
+    All labels except the first must be rare. A faint feature is then reported if the image has many
+    like it, and in an empty image only a clear one is.
 
     Args:
-        evidence: From independent pixels, as at the peaks that `peak` leaves.
-        fewest: The least number of each label to expect in the picture. It bounds the chance that
-            noise alone gives one.
+        evidence: Evidence from independent pixels, such as the peaks that `peak` leaves.
+        fewest: A lower bound on the expected number of each label in the image. It sets the chance
+            that noise alone gives a detection.
     """
     found = []
     for block in read_blocks(evidence):
@@ -30,7 +31,7 @@ def estimate_rates(evidence: Evidence, *, fewest: PositiveFloat = 0.005) -> Prio
     rates = np.full(len(ratios), 1e-3)
     for _ in range(_ROUNDS):  # expectation maximisation
         odds = rates[:, None] * ratios
-        # A feature is no reason to expect itself, so one is left out of the count.
+        # Leave one out, so that a feature does not raise its own prior.
         counts = (odds / (1 + odds.sum(0))).sum(1) - 1
         rates = (counts.clip(fewest) / pixels).clip(max=_COMMONEST)
     return Prior(evidence.labels, np.r_[1 - rates.sum(), rates])

@@ -28,9 +28,10 @@ CUES = ("object", "peak", "interior", "seam", "area", "misfit", "at_border")
 Coefficients: TypeAlias = Annotated[list[float], Field(min_length=8, max_length=8)]
 
 _OBJECT, _INTERIOR = "object", "object/interior"
-_PLAIN = [1.0, 0, 0, 0, 0, 0, 0, 0]  # the mean probability of an object, as it is
-_FULLEST = {2: 4 * np.pi, 3: 4 / 3 * np.pi * 5**1.5}  # an ellipse's area over its spread, by axes
-_LARGE = 400  # pixels; more area than this is no more evidence
+_UNFITTED = [1.0, 0, 0, 0, 0, 0, 0, 0]  # uses the mean probability of an object unchanged
+# An ellipse's size over √det(covariance), by dims.
+_ELLIPSE_FACTORS = {2: 4 * np.pi, 3: 4 / 3 * np.pi * 5**1.5}
+_LARGE = 400  # pixels; the area cue is capped here
 
 
 class Accepted(NamedTuple):
@@ -50,7 +51,7 @@ def _cues(window: Region, regions: LabelMap, belief: Posterior) -> Table:
     runs, inner = Runs(regions.values), belief.of(_INTERIOR)
     interior = runs.statistics(inner)
     ends = inner.take(runs.start) + inner.take(runs.start + runs.length - 1)
-    # An ellipse spreads its area less than any other shape does.
+    # Of all shapes of one area, an ellipse has the smallest determinant of second moments.
     dims = len(window.extent)
     spread = np.linalg.det(runs.moments[1] + np.eye(dims) / 12)
     values = (
@@ -59,7 +60,7 @@ def _cues(window: Region, regions: LabelMap, belief: Posterior) -> Table:
         interior.mean,
         runs.total(ends) / runs.total(np.full(len(ends), 2)),
         np.log((runs.area ** (2 / dims)).clip(1, _LARGE)),
-        np.sqrt(np.log(_FULLEST[dims] * np.sqrt(spread) / runs.area).clip(0, 0.1)),
+        np.sqrt(np.log(_ELLIPSE_FACTORS[dims] * np.sqrt(spread) / runs.area).clip(0, 0.1)),
         at_border(runs, window),
     )
     return Table({"label": runs.names, **dict(zip(CUES, values, strict=True))})
@@ -100,23 +101,24 @@ def accept_regions(
     belief: Posterior,
     *,
     miss_cost: PositiveFloat = 1.0,
-    real: Coefficients = _PLAIN,
-    whole: Coefficients = _PLAIN,
+    real: Coefficients = _UNFITTED,
+    whole: Coefficients = _UNFITTED,
 ) -> Accepted:
-    """Keep the regions that it would cost more to miss than to report, and number them from 1.
+    """Keeps the regions that it would cost more to miss than to report, and numbers them from 1.
 
-    `probability` gives, on each region, the probability that it is one whole object: that it
-    shares over half of their union with a true one.
+    The output `probability` gives, on each region, the probability that it is one whole object.
+    That means an intersection over union above 0.5 with a true object.
 
     Args:
-        regions: 0 is the background.
-        belief: Over the labels none, object/rim and object/interior.
+        regions: The candidate regions. 0 is the background.
+        belief: A posterior over the labels none, object/rim and object/interior.
         miss_cost: The cost of missing an object, where a false one costs 1.
-        real: The log odds that a region lies on objects. These are the factors of: the log odds of
-            its mean probability of object; the greatest and the mean probability of interior, and
-            that on its outline; its log area; its misfit to an ellipse; whether the frame cuts
-            it; and a constant.
-        whole: Likewise, the log odds that it is one whole object.
+        real: The coefficients of the log odds that a region lies on an object, which decide whether
+            it is kept. They multiply, in order: the log odds of its mean probability of object; the
+            greatest and the mean probability of interior; that probability on its outline; its log
+            area; its misfit to an ellipse; whether the frame cuts it; and 1.
+        whole: The coefficients, for the same cues, of the log odds that it is one whole object.
+            They give `probability`.
     """
     names, cues = region_cues(regions, belief)
     odds = np.dot([real, whole], np.vstack([cues, np.ones(len(names))]))

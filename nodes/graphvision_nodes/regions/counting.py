@@ -20,10 +20,10 @@ def count_in_regions(
     """Adds the column `region` to points, and gives a row for each region with its `count`.
 
     Args:
-        points: With `x` and `y`, and in a volume `z`. One that lies in no region gets 0.
-        image: What the points were found in. The regions must lie on its pixels.
-        regions: 0 is the background. Without them the points stay as they are, and there are no
-            counts.
+        points: A table with `x` and `y`, and in a volume `z`. A point in no region gets region 0.
+        image: The image that the points were found in. The regions must have the same shape.
+        regions: The regions to count in. 0 is the background. Without them the points pass through
+            unchanged, and there are no counts.
         measurements: A row for each region, by `label`. The counts are added to these rows.
     """
     if regions is None:

@@ -11,12 +11,12 @@ _MEASURES = (
     *("seam_log_odds", "seam_relief", "seam_length", "smaller_area", "larger_area"),
     *("texture_distance", "colour_distance", "clutter_less", "clutter_more"),
 )
-# Two orders of merging, which go wrong in different places: how much each measure delays a merge.
+# Two merge orders, which make different mistakes. Each weight is how much a measure delays a merge.
 _DELAYS = {
     "outline": (1.0, 0, -0.1, 0.15, 0, 0.1, 0.1, 0, 0),
     "contents": (0.6, 0, -0.3, 0.5, 0, 0.4, 0.5, 0, 0),
 }
-_SHARE_A_ROUND = 0.25
+_SHARE_PER_ROUND = 0.25
 _AREA, _CLUTTER, _COUNTS = 0, 1, slice(2, None)
 
 
@@ -50,42 +50,42 @@ def _merge_all(regions: Array, pairs: Array, seams: Array, delay: Array) -> tupl
     """Merge the regions into one, in rounds, across the weakest seams first.
 
     Returns:
-        The measures of every seam as it fell, and which of those each given seam was part of.
+        The measures of every seam at its removal, and which of those each given seam was part of.
     """
     from graphvision_nodes.ops.merging import merge_in_rounds
 
-    measured, fallen, rounds = [], [], []
+    measured, removed, rounds = [], [], []
 
     def weakest(regions: Array, pairs: Array, seams: Array) -> Array:
         measured.append(_measures(regions, pairs, seams))
         order = np.argsort(np.einsum("m,ms->s", delay, measured[-1]))
-        return order[: int(len(order) * _SHARE_A_ROUND) + 1]
+        return order[: int(len(order) * _SHARE_PER_ROUND) + 1]
 
-    for seam_of, standing, _ in merge_in_rounds(regions, pairs, seams, weakest):
-        fallen.append(measured.pop()[:, ~standing])
-        rounds.append((seam_of, standing))
+    for seam_of, surviving, _ in merge_in_rounds(regions, pairs, seams, weakest):
+        removed.append(measured.pop()[:, ~surviving])
+        rounds.append((seam_of, surviving))
 
     # Backwards, each round's seams take the numbers of the later seams that they became part of.
-    fate, first = np.empty(0, np.intp), sum(part.shape[1] for part in fallen)
-    for seam_of, standing in reversed(rounds):
-        first -= np.count_nonzero(~standing)
-        numbers = np.cumsum(~standing) + (first - 1)
-        numbers[standing] = fate
-        fate = numbers[seam_of]
-    return np.hstack([np.empty((len(delay), 0), np.float32), *fallen]), fate
+    final_seam, first = np.empty(0, np.intp), sum(part.shape[1] for part in removed)
+    for seam_of, surviving in reversed(rounds):
+        first -= np.count_nonzero(~surviving)
+        numbers = np.cumsum(~surviving) + (first - 1)
+        numbers[surviving] = final_seam
+        final_seam = numbers[seam_of]
+    return np.hstack([np.empty((len(delay), 0), np.float32), *removed]), final_seam
 
 
 @node
 def enclosure_cues(evidence: Evidence, crests: Crests, appearance: Appearance) -> Cues:
-    """The two largest regions that each crest separates: their seam, sizes and difference.
+    """Cues from the two largest regions that each crest separates: seam, sizes and difference.
 
     The basins between crests merge until one is left. A stretch of crest is described by the two
     regions whose merging erased it, so a faint stretch shares in the evidence for a whole outline.
 
     Args:
-        evidence: For a boundary at each crest. The weakest seams are merged first.
-        crests: From `trace_crests`.
-        appearance: Gives the palettes by which regions are compared.
+        evidence: Evidence for a boundary at each crest. The weakest seams are merged first.
+        crests: The pixels to measure at, from `trace_crests`.
+        appearance: The image's `appearance`, whose palettes are used to compare regions.
     """
     from graphvision_nodes.ops import watershed
 
@@ -103,10 +103,12 @@ def enclosure_cues(evidence: Evidence, crests: Crests, appearance: Appearance) -
     pairs = basins.ravel()[sides]
 
     def describe(order: str) -> dict[str, Array]:
-        measures, fate = _merge_all(regions, pairs, seams, np.array(_DELAYS[order], np.float32))
+        measures, final_seam = _merge_all(
+            regions, pairs, seams, np.array(_DELAYS[order], np.float32)
+        )
         latest = np.zeros(basins.size, np.intp)
         for side in sides:
-            np.maximum.at(latest, side, fate + 1)
+            np.maximum.at(latest, side, final_seam + 1)
         latest = latest.reshape(basins.shape)[crests.y, crests.x]
         columns = dict(zip(_MEASURES, np.pad(measures, ((0, 0), (1, 0)))[:, latest], strict=True))
         columns["on_a_seam"] = (latest > 0).astype(np.float32)

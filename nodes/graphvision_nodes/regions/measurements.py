@@ -1,4 +1,4 @@
-"""A table of what each region measures."""
+"""Measurements of each region, as a table."""
 
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -42,7 +42,7 @@ def at_border(runs: "Runs", window: Region) -> Array:
 
 
 def _perimeters(labels: Array, runs: "Runs", height: float, width: float) -> Array:
-    """By Crofton's formula: from how often lines in four directions leave each region."""
+    """Each region's perimeter, by Crofton's formula with lines in four directions."""
     padded = np.pad(labels, 1)
     flat, stride, diagonal = padded.ravel(), padded.shape[1], np.arctan2(height, width)
     perimeters = runs.total(np.full(len(runs.row), diagonal * height))
@@ -75,7 +75,7 @@ def _ellipse(covariance: Array) -> dict[str, Array]:
 
 
 def _shape(labels: Array, runs: "Runs", spacing: Array) -> tuple[Columns, Columns]:
-    """The columns of size, and those of form."""
+    """The columns that describe size, and those that describe shape."""
     size, covariance = runs.area * spacing.prod(), runs.moments[1] * np.outer(spacing, spacing)
     if labels.ndim == 2:
         sizes = {"area": size, "perimeter": _perimeters(labels, runs, *spacing)}
@@ -141,12 +141,12 @@ def measure_regions(
     `major_axis`, `minor_axis`, `orientation` and `eccentricity`; `solidity`; the bounding box
     `x_min`, `y_min`, `x_max` and `y_max`; and `intensity_sum`, `intensity_std`, `intensity_min` and
     `intensity_max`. A volume has `z` too, `volume` and `surface_area` for the size, and the
-    ellipsoid's three axes and `sphericity` for the form.
+    ellipsoid's three axes and `sphericity` for the shape.
 
     Args:
-        regions: 0 is the background.
-        image: Gives the intensities and the pixel size. Colours are averaged.
-        probability: It is averaged over each region.
+        regions: The regions to measure. 0 is the background.
+        image: The image that gives the intensities and the pixel size. Colour is averaged to grey.
+        probability: A map whose mean over each region becomes the column `probability`.
         signal: Further channels to measure. One adds `signal_mean`, `signal_sum`, `signal_std`,
             `signal_min` and `signal_max`; several add `signal0_mean`, `signal1_mean` and so on.
     """

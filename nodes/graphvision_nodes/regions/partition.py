@@ -10,11 +10,12 @@ from graphvision_nodes.regions.outlines import Regions
 
 @node(memory=85)
 def flood_between(edges: Mask, probability: ProbabilityMap) -> LabelMap:
-    """Divide the picture along its edges, closing each gap in them at its narrowest.
+    """Divides the image into regions along its edges, closing each gap at its narrowest.
 
     Args:
         edges: The boundaries that were found, which may have gaps.
-        probability: Of a boundary. Pixels on the edges go to the side that it falls towards.
+        probability: The probability of a boundary. A pixel on an edge joins the side towards which
+            it falls.
     """
     from graphvision_nodes.ops.distances import depths
     from graphvision_nodes.ops.filters import gaussian
@@ -29,7 +30,7 @@ def flood_between(edges: Mask, probability: ProbabilityMap) -> LabelMap:
 def merge_regions(
     regions: LabelMap, ridge: ProbabilityMap, *, miss_cost: PositiveFloat = 1.0
 ) -> Accepted:
-    """Merge neighbours unless a boundary probably runs between them.
+    """Merges neighbouring regions unless a boundary probably runs between them.
 
     `probability` gives, on each region, the mean probability of a boundary along its outline.
 

@@ -26,7 +26,7 @@ _SURROUND = 3  # how many pixels around a region count as its surroundings
 
 
 def painted(regions: LabelMap, names: Array, values: Array, kind: type[Map]) -> Map:
-    """Each value on the region of that name, and 0 elsewhere."""
+    """A map with each of `values` on the region whose label is in `names`, and 0 elsewhere."""
     table = np.zeros(names.max(initial=0) + 2, kind.dtype)
     table[names] = values
 
@@ -38,7 +38,7 @@ def painted(regions: LabelMap, names: Array, values: Array, kind: type[Map]) -> 
 
 
 def _contrast(labels: Array, grey: Array, names: Array) -> Array:
-    """How much brighter each region is than the background around it, or failing that, anywhere."""
+    """Each region's mean minus that of the background around it, or else of all background."""
     from scipy import ndimage
 
     from graphvision_nodes.ops.runs import Runs
@@ -66,15 +66,16 @@ def select_regions(
     drop_border: bool = False,
     polarity: Literal["any", "bright", "dark"] = "any",
 ) -> LabelMap:
-    """Remove regions by their size, place or polarity. The others keep their numbers.
+    """Removes regions by their size, position or polarity. The others keep their numbers.
 
     Args:
-        regions: 0 is the background.
-        image: Gives the pixel size, and the brightness for `polarity`.
-        min_area: Removes smaller regions. It is in the unit of the column `area`: the square of
-            the image's unit, or pixels if the image has none. In a volume it is a volume.
-        max_area: Removes larger regions.
-        drop_border: Removes regions that the frame cuts.
+        regions: The regions to select from. 0 is the background.
+        image: The image that gives the pixel size, and the brightness for `polarity`.
+        min_area: Removes regions smaller than this. It is in the unit of the column `area`: the
+            square of the image's unit, or pixels if the image has none. For a volume it limits the
+            column `volume`.
+        max_area: Removes regions larger than this, in the same unit.
+        drop_border: Removes regions that touch the image's border.
         polarity: Keeps only regions that are brighter, or darker, than their surroundings.
     """
     from graphvision_nodes.ops.runs import Runs
@@ -83,7 +84,7 @@ def select_regions(
         return regions
     check_regions(regions, image)
 
-    def judge(window: Region, regions: LabelMap, image: Image) -> Table:
+    def select(window: Region, regions: LabelMap, image: Image) -> Table:
         runs = Runs(regions.values)
         area = runs.area * np.prod(image.spacing)
         kept = (area >= min_area) & (area <= (max_area or np.inf))
@@ -94,6 +95,6 @@ def select_regions(
             kept &= contrast > 0 if polarity == "bright" else contrast < 0
         return Table({"label": runs.names, "kept": kept})
 
-    verdicts = map_objects(judge, regions, image, margin=_SURROUND)
-    names = verdicts["label"][verdicts["kept"]]
+    selection = map_objects(select, regions, image, margin=_SURROUND)
+    names = selection["label"][selection["kept"]]
     return LabelMap(painted(regions, names, names, LabelMap).values)

@@ -25,7 +25,7 @@ def _shares_of_sphere(lines: Array) -> Array:
 
 
 def surface_areas(labels: Array, runs: "Runs", spacing: Array) -> Array:
-    """By Crofton's formula: from how often lines in 13 directions leave each region."""
+    """Each region's surface area, by Crofton's formula with lines in 13 directions."""
     padded, lines = np.pad(labels, 1), _STEPS * spacing
     flat, strides = padded.ravel(), np.array(padded.strides) // padded.itemsize
     inside = np.flatnonzero(flat)

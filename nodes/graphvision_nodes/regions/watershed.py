@@ -1,4 +1,4 @@
-"""Dividing what was decided to be object into separate objects."""
+"""Splitting a foreground mask into separate objects."""
 
 import numpy as np
 
@@ -14,20 +14,22 @@ from graphvision import (
     node,
 )
 
-_MARGIN = 32  # around an object, in which a neighbour's summit is looked for
+_MARGIN = 32  # pixels around an object that are searched for a neighbour's peak
 
 
 @node(samples=True, memory=40, fit=Fit(("dip",)), dims=(2, 3))
 def watershed(
     height: Map, within: Mask, image: Image | None = None, *, dip: NonNegativeFloat = 0.25
 ) -> LabelMap:
-    """Divide a mask into one region for each summit of a surface.
+    """Divides a mask into one region for each peak of a surface.
 
     Args:
-        height: High inside objects and low between them, as the probability of an interior is.
+        height: A surface that is high inside objects and low between them, such as the probability
+            of an interior.
         within: The pixels to divide. All others are the background.
-        image: Its unobserved pixels are left out too.
-        dip: A summit counts only if every path to a higher one descends by more than this.
+        image: If connected, its unobserved pixels become background too.
+        dip: The prominence that a peak needs: every path to a higher one must descend by more than
+            this.
     """
     from graphvision_nodes.ops.watershed import basins
 

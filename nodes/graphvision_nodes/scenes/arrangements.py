@@ -27,7 +27,7 @@ def _lattice(rng: Generator, side: int, radius: float, spacing: float, jitter: f
 
 
 def _scattered(rng: Generator, side: int, radii: Array, spacing: float) -> Array:
-    """At random, or in colonies, wherever there is room."""
+    """Places objects at random or in colonies, wherever there is room."""
     placed, colonies = np.empty((0, 3)), rng.random() < 0.3
     for radius in radii:
         tries = rng.uniform(0, side, (_TRIES, 2))
@@ -47,7 +47,7 @@ def arrangement(rng: Generator, side: int, radius: float, spacing: float) -> Arr
     """An empty, regular, sparse, dense or packed field.
 
     Args:
-        radius: Of a typical object.
+        radius: The radius of a typical object.
         spacing: The least distance between two centres, over the sum of their radii.
     """
     kind = choose(rng, (8, "empty"), (11, "array"), (11, "packed"), (35, "sparse"), (35, "dense"))

@@ -15,7 +15,7 @@ from graphvision_nodes.scenes.varied import TrainingScene, random_shape, trainin
 
 
 def boundary_scene(seed: int, size: int = 128) -> TrainingScene:
-    """One of the three kinds, through a random camera."""
+    """A varied, faint or grid-aligned scene, through a random camera."""
     rng = np.random.default_rng([seed, 1])
     draw = choose(rng, (45, None), (43, _faint_scene), (12, _scene_on_the_grid))
     return draw(rng, size) if draw else training_scene(seed, size)
@@ -32,7 +32,7 @@ def _faint_scene(rng: Generator, size: int) -> TrainingScene:
         )
         shape = random_shape(rng, family, x, y, radius * rng.uniform(0.5, 1.6))
         canvas.paint(shape, rng.uniform(0, WHITE), rng.normal(0, shading, 2))
-    # Weaker light in place of stronger noise, which 8 bits would clip.
+    # Dim the light and do not raise the noise, which 8 bits would clip.
     gain = choose(rng, (1, 1.0), (1, log_uniform(rng, 0.1, 1)))
     canvas.light = WHITE / 2 + gain * (canvas.light - WHITE / 2)
     noise = min(gain * rng.uniform(3, 60), 45)
@@ -59,7 +59,7 @@ def _on_the_grid(rng: Generator, size: int, family: str) -> Shape:
 
 
 def _scene_on_the_grid(rng: Generator, size: int) -> TrainingScene:
-    """As in screenshots and test charts, whose edges must not pass for the blocks of a JPEG."""
+    """A scene like a screenshot or test chart, whose edges must not be taken for JPEG blocks."""
     canvas = Canvas((size, size), rng.uniform(0, WHITE))
     families = choose(rng, (2, []), (2, ["stripes"]), (1, ["checkerboard"]))
     for family in [*families, *["rectangle"] * int(rng.integers(not families, 8))]:

@@ -85,7 +85,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def choose(rng: Generator, *options: tuple[float, Item]) -> Item:
-    """One of some (weight, item) pairs."""
+    """Draws an item from (weight, item) pairs."""
     weights = np.array([weight for weight, _ in options])
     return options[rng.choice(len(options), p=weights / weights.sum())][1]
 
@@ -114,7 +114,7 @@ def random_camera(rng: Generator, noise: float | None = None) -> Camera:
 
 
 def _sometimes(rng: Generator, *options: tuple[float, Fault]) -> Iterator[Fault]:
-    """Each of some (probability, fault) pairs, independently."""
+    """Keeps each fault of the (probability, fault) pairs with its probability."""
     return (fault for probability, fault in options if rng.random() < probability)
 
 

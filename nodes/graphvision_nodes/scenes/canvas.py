@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from graphvision import Array
 from graphvision_nodes.scenes.shapes import Shape
 
-_LEAST_SHARE = 0.01  # of a pixel's light, from a second object, that makes it a boundary
+_LEAST_SHARE = 0.01  # a pixel is a boundary if this share of its light is from a second object
 _RIM = 0.8  # half a pixel's diagonal, and a margin for depths that are approximate
 # A Fibonacci lattice over a pixel. Unlike a grid, it resolves slivers along the axes too.
 _FINE_X, _FINE_Y = (((np.arange(377) * [[1], [233]]) % 377 + 0.5) / 377 - 0.5).astype(np.float32)
@@ -28,7 +28,7 @@ class Footprint(NamedTuple):
         dx: Each pixel's offset from the shape's centre, to the right.
         dy: The same, downwards.
         cover: The share of each pixel that the shape covers.
-        direction: Of the outline in the pixels near it, as in `Canvas.direction`.
+        direction: The outline's direction in the pixels near it, as in `Canvas.direction`.
     """
 
     box: tuple[slice, slice]

@@ -102,7 +102,7 @@ def heavy_tailed_noise(light: Array, rng: Generator, sigma: float, freedom: floa
 def correlated_noise(
     light: Array, rng: Generator, sigma: float, down: float, across: float, shared: bool = False
 ) -> Array:
-    """Noise smoothed by a Gaussian of the given widths. `shared` makes the channels' equal."""
+    """Noise smoothed by a Gaussian of these widths. `shared` gives all channels the same."""
     shape = (1, *light.shape[1:]) if shared else light.shape
     noise = _smoothed(_normal(rng, shape), down, across)
     return np.asarray(light + sigma / noise.std() * noise)

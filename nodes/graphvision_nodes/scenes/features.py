@@ -1,4 +1,4 @@
-"""Spots and filaments before a ground of cells, with their true positions."""
+"""Spots and filaments before a background of cells, with their true positions."""
 
 import math
 from typing import NamedTuple
@@ -53,7 +53,7 @@ def _ground(rng: Generator, size: int) -> Array:
 
 
 def _signs(rng: Generator, count: int) -> Array:
-    """Mostly all of one kind. The scene is inverted as a whole for dark ones."""
+    """Each feature's sign, in most scenes all 1. Dark features come from inverting the scene."""
     return np.where(rng.random(count) < choose(rng, (5, 0.0), (1, 0.4)), -1, 1)
 
 

@@ -16,7 +16,7 @@ class MovingScene(NamedTuple):
 
     Attributes:
         flow: (2, H, W), dx and dy from the first frame to the second.
-        layers: The number of the object at each pixel of the first, with 0 for the ground.
+        layers: The number of the object at each pixel of the first, with 0 for the background.
     """
 
     image: Array
@@ -41,7 +41,7 @@ def moving_scene(
     speed: float | None = None,
     camera: CameraName | None = None,
 ) -> MovingScene:
-    """Objects that shift, turn and grow before a ground that does too, under changing exposure.
+    """Objects that shift, turn and grow before a background that does too, under changing exposure.
 
     Args:
         seed: Decides everything that is not stated.

@@ -26,7 +26,7 @@ class ObjectField(NamedTuple):
 
 
 def _up_to(rng: Generator, chance: float, largest: float) -> float:
-    """With this chance a random amount, and otherwise 0."""
+    """A random amount up to `largest` with this chance, and otherwise 0."""
     return rng.uniform(0, largest) if rng.random() < chance else 0.0
 
 
@@ -152,8 +152,8 @@ def object_field(seed: int, radius: float | None = None, side: int | None = None
 
     Args:
         seed: The same seed gives the same field.
-        radius: Of a typical object, in pixels; from 2.5 to 60 unless stated.
-        side: Of the square picture; it suits the radius unless stated.
+        radius: The radius of a typical object, in pixels; from 2.5 to 60 unless stated.
+        side: The side of the square picture; it suits the radius unless stated.
     """
     rng = np.random.default_rng(seed)
     radius = radius or log_uniform(rng, 2.5, 60)

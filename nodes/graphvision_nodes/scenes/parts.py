@@ -20,7 +20,7 @@ _FINE = 8  # samples of a letter for each pixel
 
 
 class Rounded(NamedTuple):
-    """All within `radius` of a polygon: a plate with fillets or, from two corners, a slot."""
+    """The points within `radius` of a polygon: a filleted plate or, from two corners, a slot."""
 
     x: float
     y: float
@@ -71,7 +71,7 @@ def _letter_depths(text: str, size: float) -> Array:
 
 
 def turned(corners: Array, degrees: float) -> Array:
-    """Counter-clockwise as displayed."""
+    """Rotates the corners counter-clockwise as displayed."""
     return np.asarray(corners * np.exp(-1j * np.radians(degrees)))
 
 
@@ -108,7 +108,7 @@ def random_part(rng: Generator, family: int, radius: float) -> Array:
 
 
 def template_of(corners: Array, margin: int = 8) -> Array:
-    """An 8-bit picture of a bright part on a dark ground, with the point 0 at its centre."""
+    """An 8-bit picture of a bright part on a dark background, with the point 0 at its centre."""
     half = int(abs(corners).max()) + margin
     canvas = Canvas((2 * half + 1, 2 * half + 1), 50, quick=True)
     canvas.paint(Polygon(half, half, corners), 210)
@@ -152,7 +152,7 @@ def loose_parts(seed: int) -> LooseParts:
         squeezed = corners + complex(*rng.normal(0, error, 2)) * corners.conj()
         shape = Polygon(place.real, place.imag, turned(squeezed, degrees))
         grey = 20 if backlit else 125 + rng.choice([-1, 1]) * rng.uniform(25, 110)
-        canvas.paint(shape, grey if wanted or rng.random() > 0.1 else 125)  # or like the ground
+        canvas.paint(shape, grey if wanted or rng.random() > 0.1 else 125)  # some are invisible
         rims = [rim[shape.depth((rim - place).real, (rim - place).imag) < 0] for rim in rims]
         if wanted:
             poses.append((place.real, place.imag, degrees))

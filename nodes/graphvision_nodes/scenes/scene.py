@@ -33,7 +33,7 @@ class Scene(NamedTuple):
 
 
 def _two_circles(size: int) -> Iterator[tuple[Shape, float]]:
-    """Two curvatures, and a strong, a middling and a faint contrast."""
+    """Two circles that give two curvatures, and a strong, a medium and a faint contrast."""
     yield Circle(0.41 * size, 0.43 * size, 0.31 * size), 200
     yield Circle(0.69 * size, 0.67 * size, 0.17 * size), 100
 
@@ -63,22 +63,23 @@ def scene(
     camera: CameraName = "white",
     colour: bool = False,
 ) -> Scene:
-    """Overlapping shapes with grey levels uniform from 0 to 254, and their exact boundaries.
+    """Draws overlapping shapes with grey levels from 0 to 254, and gives their exact boundaries.
 
     `image` is 8-bit and `clean` is the same before the camera. `boundary` marks every pixel that
     takes at least 1% of its light from a second object, before blur. `regions` numbers the object
     that gives each pixel the most, with 0 for the background.
 
     Args:
-        kind: Figs. 17 to 20. Circles lie on black, the others on grey. `varied` draws the
-            scenes that networks are trained on, which choose their own slope, radius and density.
-        size: The side in pixels.
+        kind: The kind of scene. The first four are Figs. 17 to 20: circles lie on black, and the
+            others on grey. `varied` draws the scenes that networks are trained on, which choose
+            their own slope, radius and density.
+        size: The side of the square image, in pixels.
         noise: The standard deviation of the sensor's noise at mid grey, in grey levels.
         blur: The standard deviation of the lens's Gaussian blur, in pixels.
-        slope: The standard deviation of each object's shading, in grey levels a pixel.
-        radius: The mean of the radii and of the rectangles' half sides.
+        slope: The standard deviation of each object's shading, in grey levels per pixel.
+        radius: The mean of the circles' radii and of the rectangles' half sides, in pixels.
         density: How many circles of that radius would lie over a pixel, on average.
-        seed: The same seed gives the same shapes at any noise, blur, slope and camera.
+        seed: The random seed. One seed gives the same shapes at any noise, blur, slope and camera.
         camera: The faults that follow the blur. `white` only adds white Gaussian noise, and
             `random` is a chain of faults that depends on the seed.
         colour: Gives each object a random hue, with its grey level as the luminance.

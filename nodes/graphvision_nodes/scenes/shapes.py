@@ -137,7 +137,7 @@ class Blob(NamedTuple):
 
 
 class HalfPlane(NamedTuple):
-    """What lies below a line through the centre, before it is turned."""
+    """The half-plane below a line through the centre, before rotation."""
 
     x: float
     y: float

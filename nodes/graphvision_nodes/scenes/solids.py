@@ -65,12 +65,12 @@ def _random_turn(rng: np.random.Generator) -> Array:
 def solids(
     seed: int, side: int = 64, z_step: float | None = None, noise: float | None = None
 ) -> Solids:
-    """Ellipsoids, boxes and cylinders at levels from 0 to 200, on a gently shaded ground.
+    """Ellipsoids, boxes and cylinders at levels from 0 to 200, on a gently shaded background.
 
     Args:
-        side: Of the cube that they fill, in pixels.
+        side: The side of the cube that they fill, in pixels.
         z_step: The distance between planes in pixels; from 1 to 3 unless stated.
-        noise: Its standard deviation; from 3 to 50 unless stated.
+        noise: The noise's standard deviation; from 3 to 50 unless stated.
     """
     rng = np.random.default_rng(seed)
     z_step, noise = z_step or rng.choice([1, 1, 1.5, 2, 3]), noise or 3 + 47 * rng.random() ** 1.3
@@ -90,11 +90,11 @@ def nuclei(
 ) -> Solids:
     """A cluster of grainy nuclei, of which many touch, as a confocal microscope records them.
 
-    They are drawn out along z, lie in each other's haze, and fade with depth. Some stacks are
+    They are elongated along z, lie in each other's haze, and fade with depth. Some stacks are
     inverted.
 
     Args:
-        side: Of the planes, in pixels. There are half as many planes.
+        side: The side of each plane, in pixels. There are half as many planes.
         z_step: The distance between planes in pixels; from 1 to 4 unless stated.
         fade: The share of the signal that is left in the last plane; from 0.1 to 1 unless stated.
     """

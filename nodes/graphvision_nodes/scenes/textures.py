@@ -21,7 +21,7 @@ def _texture(rng: Generator, blank: Array) -> Array:
 
 
 def texture_mosaic(seed: int, size: int = 128) -> TrainingScene:
-    """Up to two large shapes on a ground, each with a texture of its own."""
+    """Up to two large shapes on a background, each with a texture of its own."""
     rng = np.random.default_rng(seed)
     canvas = Canvas((size, size), quick=True)
     blank, same_strength = np.zeros_like(canvas.light), rng.random() < 0.5

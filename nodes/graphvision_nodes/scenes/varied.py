@@ -70,7 +70,7 @@ def random_shape(rng: Generator, family: str, x: float, y: float, radius: float)
 
 
 def _scattered(rng: Generator, size: int) -> Iterator[Shape]:
-    """From a few objects to a heap of them, 4 to 100 pixels across."""
+    """Scattered objects 4 to 100 pixels across, from a few to a heap."""
     families = rng.choice(FAMILIES, choose(rng, (1, 1), (1, 2), (2, 8)))
     typical, spread = choose(rng, (1, log_uniform(rng, 2.5, 12)), (3, rng.uniform(10, 40))), 0.5
     density = choose(rng, (1, log_uniform(rng, 0.03, 0.4)), (2, rng.uniform(0.4, 1.6)))
