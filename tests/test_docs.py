@@ -38,8 +38,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
-        elif language == "yaml" and "outputs:" in code:
-            graphvision.from_yaml(code)
+        elif language == "yaml" and "outputs:" in code and page.name != "nodes.md":
+            graphvision.from_yaml(code)  # test_reference.py runs those of nodes.md
         elif language in ("console", "sh"):
             for line in re.findall(r"^graphvision (.*)", code, re.M):
                 check_command(shlex.split(line, comments=True), page)

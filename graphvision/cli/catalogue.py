@@ -26,8 +26,13 @@ def nodes(
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print the reference as Markdown.")
     ] = False,
+    example: Annotated[
+        bool, typer.Option("--example", help="Print just a pipeline that uses the named node.")
+    ] = False,
 ) -> None:
     """List the nodes, or describe one."""
+    if example and (markdown or not name):
+        raise InputError("--example takes the name of one node, and no --markdown")
     load_plugins(plugins)
     try:
         chosen = [registry.find_node(name)] if name else registry.all_nodes()
@@ -35,6 +40,10 @@ def nodes(
         raise InputError(str(error)) from None
     if markdown:
         print(reference.markdown(chosen), end="")
+    elif example:
+        if not (shown := reference.example(chosen[0])):
+            raise InputError(f"{name} has no example; use it in an examples.yaml beside its module")
+        print(shown.text, end="")
     elif name:
         print(*_described(chosen[0]), sep="\n")
     else:
@@ -69,6 +78,9 @@ def _described(node: NodeType) -> Iterator[str]:
             if key.meaning:
                 yield _wrapped(key.meaning, " " * (width + 2))
     yield f"\n{_wrapped(f'Gives {page.gives}. {page.reads}')}"
+    if shown := reference.example(node):
+        yield f"\n{shown.title}"
+        yield textwrap.indent(shown.text.rstrip(), "  ")
 
 
 def _report_faults() -> None:

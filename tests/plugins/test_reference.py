@@ -1,20 +1,30 @@
 """Help, the node reference and the schema all come from signatures and docstrings."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
 from typer.testing import CliRunner
 
-from graphvision import reference, registry
+import graphvision
+from graphvision import InputError, PipelineError, RunOptions, Table, reference, registry
 from graphvision.cli.app import build
 from graphvision.language.sources import shipped_pipelines
 from graphvision.schema import pipeline_schema
+from scenes import disc, for_pipeline, noisy
 
 ROOT = Path(__file__).parents[2]
 PIPELINES = [*shipped_pipelines().values(), *sorted(ROOT.glob("tests/graphs/*.yaml"))]
+PIPELINES += sorted(ROOT.glob("nodes/*/*/examples.yaml"))
+BUILT_IN = [
+    node
+    for node in registry.all_nodes()
+    if node.function.__module__.startswith("graphvision_nodes.")
+]
 PLUGIN = '''
 from enum import Enum
 from typing import Literal
@@ -55,11 +65,109 @@ def validator():
 
 
 def test_the_reference_is_current():
-    nodes = [
-        n for n in registry.all_nodes() if n.function.__module__.startswith("graphvision_nodes.")
-    ]
     page = (ROOT / "docs" / "nodes.md").read_text("utf-8")
-    assert page == reference.markdown(nodes), "run: graphvision nodes --markdown > docs/nodes.md"
+    assert page == reference.markdown(BUILT_IN), "run: graphvision nodes --markdown > docs/nodes.md"
+
+
+def test_every_node_port_and_parameter_is_described():
+    pages = {node.name: reference.manual(node) for node in BUILT_IN}
+    assert [name for name, page in pages.items() if not page.paragraphs] == []
+    keys = [(name, key) for name, page in pages.items() for key in (*page.ports, *page.parameters)]
+    assert [f"{name}.{key.name}" for name, key in keys if not key.meaning] == []
+
+
+@cache
+def example_inputs():
+    """A disc, a block, a line and two spots, so that every pipeline has something to find."""
+    clean = np.pad(disc(64)[0], ((0, 32), (0, 48)), "edge")
+    template = clean[4:60, 4:60].copy()
+    y, x = np.indices(clean.shape)
+    clean[10:60, 72:100] += 60
+    clean += 90 * np.exp(-((y - 86) ** 2) / 3)
+    for column in (30, 80):
+        clean += 110 * np.exp(-((y - 72) ** 2 + (x - column) ** 2) / 5)
+    image = noisy(clean, 5)
+    return {
+        **dict.fromkeys(("image", "previous", "signal"), image),
+        "next": noisy(np.roll(clean, (1, 2), (0, 1)), 5, seed=1),
+        "template": template,
+    }
+
+
+@cache
+def whole_graph(source):
+    return graphvision.from_yaml(source.read_bytes()).graph
+
+
+@pytest.mark.parametrize("node", BUILT_IN, ids=lambda node: node.name)
+def test_every_node_has_an_example_that_finds_something(node, monkeypatch):
+    monkeypatch.chdir(ROOT / "tests" / "graphs")  # it has the files that examples name
+    example = reference.example(node)
+    assert example, f"use {node.name} in a shipped pipeline, or in an examples.yaml beside it"
+    pipeline = graphvision.from_yaml(example.text)
+    graph = pipeline.graph
+    assert {graph.instances[ref.source].node for ref in graph.outputs.values()} == {node}
+    for name, instance in graph.instances.items():  # fitted values are among the parameters
+        assert instance.parameters == whole_graph(example.source).instances[name].parameters
+
+    given = {n: picture for n, picture in example_inputs().items() if n in graph.inputs}
+    results = pipeline.run(
+        RunOptions(threads=1),
+        **{n: for_pipeline(pipeline, picture) for n, picture in given.items()},
+    )
+    for name, result in results.items():
+        values = np.asarray(result)
+        if isinstance(result, Table):
+            assert len(result), f"{name} has no rows"
+        else:
+            assert values.size and not np.isnan(values).any(), name
+            assert values.size < 100 or values.min() < values.max(), f"{name} is blank"
+
+
+def test_an_example_is_shown_and_printed_alone():
+    text = command("nodes", "standardise", "--example")
+    assert list(yaml.safe_load(text)["nodes"]) == ["noise", "unit"]
+    assert " ".join(command("nodes", "standardise").split()).endswith(" ".join(text.split()))
+    with pytest.raises(InputError, match="the name of one node"):
+        command("nodes", "--example")
+
+
+def test_a_plug_in_takes_its_example_from_a_file_beside_it(plugin, tmp_path):
+    with pytest.raises(InputError, match="lean has no example"):
+        command("nodes", "lean", "--example", *plugin)
+    (tmp_path / "examples.yaml").write_text(
+        """
+        inputs: {image: Image, unused: Image}
+        params: {by: noise.sigma, unread: 1}
+        nodes:
+          noise: {use: estimate_noise, image: image}
+          left: {use: standard_grey, image: unused}
+          leant: {use: lean, image: image, by: $by, side: left}
+        outputs: {left: left}
+        """
+    )
+    assert yaml.safe_load(command("nodes", "lean", "--example", *plugin)) == {
+        "inputs": {"image": "Image"},
+        "params": {"by": "noise.sigma"},
+        "nodes": {
+            "noise": {"use": "estimate_noise", "image": "image"},
+            "leant": {"use": "lean", "image": "image", "by": "$by", "side": "left"},
+        },
+        "outputs": {"leant": "leant"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("nodes", "fault"),
+    [
+        ("{a: {image: b}}", "needs `use: NAME`"),
+        ("{a: {use: standard_gray}, b: {use: lean, image: a}}", "standard_grey"),
+    ],
+)
+def test_a_fault_among_the_examples_is_located(plugin, tmp_path, nodes, fault):
+    (tmp_path / "examples.yaml").write_text(f"nodes: {nodes}\noutputs: {{a: a}}")
+    with pytest.raises(PipelineError, match=f"examples.yaml:1.*{fault}"):
+        command("nodes", "lean", *plugin)
 
 
 def test_a_plug_in_is_listed_and_described(plugin):
@@ -73,7 +181,7 @@ def test_a_plug_in_is_listed_and_described(plugin):
     )
 
 
-@pytest.mark.parametrize("path", PIPELINES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PIPELINES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_every_pipeline_fits_the_schema(validator, path):
     faults = validator.iter_errors(yaml.safe_load(path.read_bytes()))
     assert [f"{fault.json_path}: {fault.message}" for fault in faults] == []
