@@ -5,7 +5,7 @@ python docs/write_api.py
 
 import ast
 import inspect
-import textwrap
+import re
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +25,10 @@ MODULES = {
     "graphvision_nodes.scenes.scene": ["scene"],
     "graphvision_nodes.scenes.canvas": ["Canvas"],
     "graphvision_nodes.scenes.cameras": ["named_camera", "random_camera", "record"],
+    "graphvision_nodes.scenes.features": ["line_scene", "spot_scene"],
+    "graphvision_nodes.scenes.moving": ["moving_scene"],
+    "graphvision_nodes.scenes.objects": ["object_field"],
+    "graphvision_nodes.scenes.solids": ["nuclei", "solids"],
     "graphvision_nodes.scenes.varied": ["training_scene"],
     "graphvision_nodes.scenes.textures": ["texture_mosaic"],
 }
@@ -68,24 +72,31 @@ def signature(name, function):
     result = "" if function.name == "__init__" else f" -> {returned}"
     if any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
         return name + result.replace(" ->", ":")
-    arguments = ast.unparse(function.args)
+    arguments = re.sub(r"lambda [^:]*: \w+", "...", ast.unparse(function.args))
     for receiver in "self", "cls":
         arguments = arguments.removeprefix(receiver).removeprefix(", /").removeprefix(", ")
     return f"{name}({arguments}){result}"
 
 
+def wrapped(line, indent=""):
+    """A long signature gets a line for each argument."""
+    if len(line) > 90:
+        line = re.sub(r"(?<=\w\()(?=[\w*]+[:,])|(?<=,) (?=\**\w+: |[*/],)", f"\n{indent}    ", line)
+    return indent + line
+
+
 def heading(name, statement):
     """The signature of a function, or a class's bases with its constructor or its fields."""
     if isinstance(statement, ast.FunctionDef):
-        return textwrap.fill(signature(name, statement), 100, subsequent_indent="    ")
+        return wrapped(signature(name, statement))
     lines = [f"class {name}({', '.join(map(ast.unparse, statement.bases))})".removesuffix("()")]
     for member in statement.body:
         if isinstance(member, ast.AnnAssign) and "ClassVar" not in ast.unparse(member.annotation):
             is_plain = member.value and not isinstance(member.value, ast.Call)
             default = f" = {ast.unparse(member.value)}" if is_plain else ""
             lines.append(f"    {member.target.id}: {ast.unparse(member.annotation)}{default}")
-        elif isinstance(member, ast.FunctionDef) and member.name == "__init__":
-            lines += [f"    {signature('__init__', member)}"] * (len(member.args.args) > 1)
+        elif getattr(member, "name", None) == "__init__" and member.args.args[1:]:
+            lines.append(wrapped(signature("__init__", member), "    "))
     return "\n".join(lines)
 
 
