@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest setup
+.PHONY: demo test test-lowest benchmarks setup
 
 demo: setup
 	$(BIN)/python examples/demo.py out/demo.png
@@ -21,6 +21,10 @@ test-lowest:
 		| sed 's/>=/==/' > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n auto
+
+# Rewrites the tables of docs/benchmarks.md, which says what the folder DATA holds.
+benchmarks: setup
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(SECTIONS)
 
 setup: .venv/installed .venv/kernels
 	$(BIN)/python -m compileall -q graphvision nodes

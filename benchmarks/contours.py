@@ -1,29 +1,25 @@
-"""`contours` against scikit-image's `find_contours`, at contrast 100 and noise 5.
+"""`contours` beside scikit-image's `find_contours`, at contrast 100 and noise 5."""
 
-Usage: python benchmarks/contours.py [--speed]
-
-The peer is told the true half-way level, and is run both plain and after smoothing.
-"""
-
-import sys
+import itertools
 from collections import defaultdict
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
-from skimage import measure
-from timing import median_seconds, noisy_discs
 
 import graphvision
+from benchmarks.page import Row
+from benchmarks.peers import find_contours
+from benchmarks.settings import UNFITTED_SEED, Settings
 from graphvision import Array
 from graphvision_nodes.scenes.canvas import Canvas
 from graphvision_nodes.scenes.shapes import Circle, HalfPlane, Shape
 
-CONTOURS = graphvision.load("contours")
-SCENES, EXPOSURES = 25, 4
+CONDITIONS = list(itertools.product(("Discs", "Straight edges"), (0, 1)))
+EXPOSURES = 4  # of each shape
 
 
-def photograph(shape: Shape, blur: float, size: int = 96, fine: int = 4) -> Array:
+def _photograph(shape: Shape, blur: float, size: int = 96, fine: int = 4) -> Array:
     """A step from 60 to 160, blurred by a Gaussian lens and then averaged over each pixel."""
     x, y = ((centre + 0.5) * fine - 0.5 for centre in (shape.x, shape.y))
     canvas = Canvas((size * fine, size * fine), 60)
@@ -32,69 +28,62 @@ def photograph(shape: Shape, blur: float, size: int = 96, fine: int = 4) -> Arra
     return light.reshape(size, fine, size, fine).mean((1, 3))
 
 
-def depth(shape: Shape, x: Array, y: Array) -> Array:
+def _pictures(kind: str, blur: float, settings: Settings) -> Iterator[tuple[Shape, float, Array]]:
+    """A shape, its radius or its angle in degrees, and a noisy picture of it."""
+    rng = np.random.default_rng(UNFITTED_SEED)
+    for _ in range(settings.pick(25, 1)):
+        x, y = rng.uniform(46, 50, 2)
+        size = rng.uniform(8, 40) if kind == "Discs" else rng.uniform(0, 180)
+        shape = Circle(x, y, size) if kind == "Discs" else HalfPlane(x, y, -np.radians(size))
+        clean = _photograph(shape, blur)
+        for _ in range(EXPOSURES):
+            yield shape, size, np.rint(rng.normal(clean, 5))
+
+
+def _distance(shape: Shape, x: Array, y: Array) -> Array:
     return shape.depth(x - shape.x, y - shape.y)
 
 
-def peer(image: Array, smoothing: float) -> Array:
-    """The x and y of its longest curve."""
-    curves = measure.find_contours(ndimage.gaussian_filter(image, smoothing), 110)
-    return np.asarray(max(curves, key=len)).T[::-1]
+def _coverage(scores: list[Array]) -> str:
+    """How often the truth lies in the 95% interval, from errors divided by standard errors."""
+    return f"{np.mean(abs(np.concatenate(scores)) < 1.96):.1%}"
 
 
-def trial(shape: str, blur: float) -> None:
-    rng = np.random.default_rng(0)
-    errors, scores = defaultdict(list), defaultdict(list)
-    for _ in range(SCENES):
-        x, y = rng.uniform(46, 50, 2)
-        radius, angle = rng.uniform(8, 40), rng.uniform(0, 180)
-        drawn = Circle(x, y, radius) if shape == "discs" else HalfPlane(x, y, -np.radians(angle))
-        clean, distance = photograph(drawn, blur), partial(depth, drawn)
-        for _ in range(EXPOSURES):
-            image = np.rint(rng.normal(clean, 5))
-            result = CONTOURS.run(image=image)
-            points = result["contours"]
-            errors["contours"] += [distance(points["x"], points["y"])]
-            errors["find_contours"] += [distance(*peer(image, 0))]
-            errors["find_contours, smoothed"] += [distance(*peer(image, 1))]
-            scores["points"] += [errors["contours"][-1] / points["standard_error"]]
-            if shape == "discs":
+def accuracy(settings: Settings) -> Iterator[Row]:
+    pipeline = graphvision.load("contours").select("contours")
+    for kind, blur in CONDITIONS:
+        errors, scores = defaultdict(list), []
+        for shape, _, image in _pictures(kind, blur, settings):
+            points = pipeline.run(image=image)["contours"]
+            errors["`contours`"].append(error := _distance(shape, points["x"], points["y"]))
+            scores.append(error / points["standard_error"])
+            for title, smoothing in {"`find_contours`": 0, "The same, smoothed": 1}.items():
+                y, x = max(find_contours(image, 110, smoothing), key=len).T
+                errors[title].append(_distance(shape, x, y))
+        row = {"Scene": kind, "Blur": blur}
+        for title, parts in errors.items():
+            error = np.concatenate(parts)
+            row[title] = f"{np.sqrt(np.mean(error**2)):.3f} / {error.mean():+.3f}"
+        yield row | {"Truth in the 95% interval": _coverage(scores)}
+
+
+def fits(settings: Settings) -> Iterator[Row]:
+    pipeline = graphvision.load("contours")
+    for kind, blur in CONDITIONS:
+        scores = defaultdict(list)
+        for shape, size, image in _pictures(kind, blur, settings):
+            result = pipeline.run(image=image)
+            if kind == "Discs":
                 fit = result["circles"]
-                for name, truth in {"x": x, "y": y, "radius": radius}.items():
-                    scores[f"circle {name}"] += [(fit[name] - truth) / fit[f"{name}_error"]]
+                errors = {
+                    name: fit[name] - true
+                    for name, true in {"x": shape.x, "y": shape.y, "radius": size}.items()
+                }
             else:
                 fit = result["lines"]
-                scores["line offset"] += [distance(fit["x"], fit["y"]) / fit["offset_error"]]
-                turn = (fit["angle"] - angle + 90) % 180 - 90
-                scores["line angle"] += [turn / fit["angle_error"]]
-    print(f"{shape}, lens blur {blur} px")
-    for name, parts in errors.items():
-        error = np.concatenate(parts)
-        print(f"  {name:24} RMS {np.sqrt(np.mean(error**2)):.3f} px, bias {error.mean():+.3f}")
-    for name, parts in scores.items():
-        z = abs(np.concatenate(parts))
-        print(
-            f"  {name:24} 68% covers {np.mean(z < 1):.1%}, 95% {np.mean(z < 1.96):.1%} of {len(z)}"
-        )
-
-
-def speed(side: int) -> None:
-    image = noisy_discs(side, sigma=5)
-    edges = graphvision.load("edges").select("edges", "ridge", "orientation")
-    jobs = {
-        "contours": lambda: CONTOURS.run(image=image),
-        "its edges alone": lambda: edges.run(image=image),
-        "find_contours at one level": lambda: measure.find_contours(image, 110),
-    }
-    for name, seconds in zip(jobs, median_seconds(list(jobs.values()), 3), strict=True):
-        print(f"{side} px square, {name}: {image.size / seconds / 1e6:.1f} Mpx/s")
-
-
-if __name__ == "__main__":
-    if "--speed" in sys.argv:
-        speed(256)
-        speed(1024)
-    else:
-        for kind in ("discs", "straight edges"):
-            for lens in (0.0, 1.0):
-                trial(kind, lens)
+                turn = (fit["angle"] - size + 90) % 180 - 90
+                errors = {"offset": _distance(shape, fit["x"], fit["y"]), "angle": turn}
+            for name, error in errors.items():
+                scores[name].append(error / fit[f"{name}_error"])
+        covered = ", ".join(f"`{name}` {_coverage(parts)}" for name, parts in scores.items())
+        yield {"Scene": kind, "Blur": blur, "Truth in the 95% interval": covered}

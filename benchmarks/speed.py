@@ -1,128 +1,165 @@
-"""Every shipped pipeline and every node, by size, kind of input and interface, beside its peer.
+"""Every shipped pipeline by size, kind of image and interface, in turns with its peers."""
 
-    python benchmarks/speed.py [PIPELINE...] [--sizes 256,2048,4096] [--nodes]
-
-Ratios above 1 mean faster than the peer. `find` has its peer in matching.py. The command line's
-time includes starting Python, reading a TIFF and writing every result.
-"""
-
-import argparse
-import subprocess
+import math
 import sys
 import tempfile
-import time
-from collections import Counter
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
-import numpy as np
-import tifffile
-from skimage import feature, measure
-from timing import median_seconds, noisy_discs
+from numba.core.event import install_recorder
 
 import graphvision
-from graphvision.graph import Ref
-from graphvision.language.sources import shipped_pipelines
-from graphvision.runtime.plan import plan
-from graphvision.runtime.run import run
-from regions import peer as otsu_watershed
+from benchmarks import peers, races
+from benchmarks.child import Child, ChildError, OverCapError, set_caps, time_command
+from benchmarks.page import FAILED, Row, figure, times
+from benchmarks.scenes import scene_inputs, write_inputs
+from benchmarks.settings import Settings
+from benchmarks.timing import in_turns, seconds_of
 
-TEMPLATE = np.pad(np.tri(40, 56, dtype=np.uint8) * 150, 12) + 50
-KINDS = {
-    "8-bit": lambda grey: grey,
-    "16-bit": lambda grey: grey.astype(np.uint16) * 16,
-    "float": lambda grey: grey.astype(np.float32) / 255,
-    "colour": lambda grey: np.dstack([grey, grey[::-1], grey.T]),
-}
-RANGES = {"16-bit": (0, 4080), "float": (0, 1)}
+PREPARATION = 600  # seconds, for drawing a scene and for compiling kernels
+SIDES, WARM_UP_SIDE = (256, 2048, 8192), 128
+
+Result = float | str  # seconds, or why there are none
 
 
-def opencv_canny(grey: np.ndarray) -> object:
-    return cv2.Canny(cv2.GaussianBlur(grey, (0, 0), 1.7), 16, 28, L2gradient=True)
+class Entrant(NamedTuple):
+    """A pipeline or a peer, and how it is run."""
+
+    name: str
+    scene: str
+    colour: bool = False
+    command: bool = False
+    is_peer: bool = False
 
 
-SKIMAGE = "scikit-image Canny", partial(feature.canny, sigma=2)
-PEERS = {
-    "edges": SKIMAGE,
-    "sher1987": SKIMAGE,
-    "photo": SKIMAGE,
-    "edges-fast": ("OpenCV Canny", opencv_canny),
-    "regions": ("Otsu, watershed", otsu_watershed),
-    "contours": ("find_contours", partial(measure.find_contours, level=128)),
-}
+_inputs = lru_cache(2)(scene_inputs)
 
 
-def command_seconds(name: str, image: np.ndarray, params: dict) -> float:
+@cache
+def _warmed_up(entrant: Entrant) -> Callable[[dict], object]:
+    method = getattr(peers, entrant.name) if entrant.is_peer else graphvision.load(entrant.name).run
+
+    def run(inputs: dict) -> object:
+        return method(*inputs.values()) if entrant.is_peer else method(**inputs)
+
+    run(scene_inputs(entrant.scene, WARM_UP_SIDE, entrant.colour))
+    return run
+
+
+def _from_python(entrant: Entrant, side: int, cap: int) -> float:
+    """Runs in the child."""
+    job = partial(_warmed_up(entrant), _inputs(entrant.scene, side, entrant.colour))
+    set_caps(cap)
+    with install_recorder("numba:compile") as compiled:
+        seconds = seconds_of(job)
+    return _from_python(entrant, side, cap) if compiled.buffer else seconds
+
+
+def _from_command(entrant: Entrant, side: int, cap: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        tifffile.imwrite(Path(folder, "in.tif"), image)
-        tifffile.imwrite(Path(folder, "part.tif"), TEMPLATE)
-        words = [sys.executable, "-m", "graphvision", "run", name, "in.tif", "-o", "out"]
-        words += [f"--set={key}={list(value)}" for key, value in params.items()]
-        words += ["--input=template=part.tif"] if name == "find" else []
-        start = time.perf_counter()
-        subprocess.run(words, cwd=folder, check=True, capture_output=True)
-        return time.perf_counter() - start
+        inputs = _inputs(entrant.scene, side, entrant.colour)
+        words = write_inputs(Path(folder), inputs, entrant.colour)
+        return time_command("run", entrant.name, *words, "-o", f"{folder}/out", seconds=cap)
 
 
-def time_pipeline(name: str, grey: np.ndarray, kind: str) -> None:
-    loaded, image = graphvision.load(name), KINDS[kind](grey)
-    if kind in RANGES and "range" in loaded.document.params:
-        params = {"range": RANGES[kind]}
-    elif kind == "8-bit" or name in (*PEERS, "find", "partition"):
-        params = {}
-    else:
-        return  # an example whose settings are in 8-bit grey levels
-    inputs = {"image": image} | ({"template": TEMPLATE} if name == "find" else {})
-    peer, peer_job = PEERS.get(name, ("", None))
-    jobs = [
-        partial(loaded.set(**params).run, **inputs),
-        *([partial(peer_job, grey)] if peer else []),
+def _timed(child: Child, entrant: Entrant, side: int, cap: int) -> Result:
+    try:
+        if entrant.command:
+            return _from_command(entrant, side, cap)
+        return child.call(_from_python, entrant, side, cap, seconds=PREPARATION)
+    except OverCapError as error:
+        return f"over {cap} s" if str(error).endswith(" s") else str(error)
+    except ChildError as error:
+        print(f"{entrant} at {side}²: {error}", file=sys.stderr)
+        return FAILED
+
+
+def foreseen(earlier: dict[int, Result], side: int, cap: int) -> str | None:
+    """Why not to start a run, judging by the results at smaller sides."""
+    if reasons := [result for result in earlier.values() if isinstance(result, str)]:
+        return reasons[0]
+    if len(earlier) < 2:
+        return None  # one small size cannot tell the cost of a pixel from the fixed cost
+    (small, first), (large, second) = list(earlier.items())[-2:]
+    a_pixel = (second - first) / (large**2 - small**2)
+    return f"over {cap} s" if second + a_pixel * (side**2 - large**2) > cap else None
+
+
+def _run_race(race: races.Race, settings: Settings) -> dict[Entrant, dict[int, Result]]:
+    entrants = [Entrant(peer, race.scene, is_peer=True) for peer in race.peers.values()] + [
+        Entrant(name, race.scene, colour, command)
+        for command in (False, True)
+        for name in race.pipelines
+        for colour in (False, True)
     ]
-    ours, *theirs = median_seconds(jobs, rounds=9 if len(grey) < 1000 else 3)
-    beside = f"{theirs[0] / ours:6.2f}x {peer} on 8-bit" if peer else ""
-    line = f"{name:15}{len(grey):5} {kind:7}{grey.size / ours / 1e6:8.1f}"
-    print(f"{line}{command_seconds(name, image, params):8.2f}  {beside}", flush=True)
+    results = {entrant: {} for entrant in entrants}
+    with Child() as child:
+        for side in settings.pick(SIDES, [WARM_UP_SIDE]):
+            skipped = {each: foreseen(results[each], side, settings.cap) for each in entrants}
+            running = [each for each in entrants if not skipped[each]]
+            timers = [partial(_timed, child, each, side, settings.cap) for each in running]
+            timed = [timer() for timer in timers] if settings.quick else in_turns(timers)
+            for each, result in (skipped | dict(zip(running, timed, strict=True))).items():
+                results[each][side] = result
+    return results
 
 
-def time_nodes(grey: np.ndarray) -> None:
-    """Each node's dearest instance in the shipped and the tests' pipelines, on one thread."""
-    worst: Counter[str] = Counter()
-    graphs = Path(__file__).parents[1].glob("tests/graphs/*.yaml")
-    for path in [*shipped_pipelines().values(), *graphs]:
-        graph, spent = graphvision.load(path).graph, Counter()
-
-        def observe(names, seconds, _, spent=spent):
-            spent.update(dict.fromkeys(names, seconds / len(names)))
-
-        given = {n: TEMPLATE if n == "template" else grey for n in graph.inputs}
-        inputs = {Ref(name): kind.convert(given[name]) for name, kind in graph.inputs.items()}
-        schedule = plan(graph, [ref for each in graph.instances.values() for ref in each.outputs])
-        for watcher in (None, observe):
-            run(schedule, inputs, graphvision.RunOptions(threads=1, observe=watcher))
-        for name, seconds in spent.items():
-            worst |= {graph.instances[name].node.name: seconds}
-    for name, seconds in worst.most_common():
-        print(f"{name:24}{len(grey):5}{seconds / grey.size * 1e9:10.2f} ns a pixel")
+def _cell(result: Result) -> str:
+    return result if isinstance(result, str) else figure(result)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pipelines", nargs="*")
-    parser.add_argument("--sizes", default="256,2048,4096")
-    parser.add_argument("--nodes", action="store_true", help="time the nodes only")
-    options = parser.parse_args()
-    images = [noisy_discs(int(side)) for side in options.sizes.split(",")]
-    names = [n for n in shipped_pipelines() if "image" in graphvision.load(n).graph.inputs]
-    if not options.nodes:
-        print(f"{'pipeline':15} side {'input':7}   Mpx/s  command s")
-        for name in options.pipelines or names:
-            for grey in images:
-                for kind in KINDS:
-                    time_pipeline(name, grey, kind)
-    for grey in images if options.nodes or not options.pipelines else []:
-        time_nodes(grey)
+def against(ours: Result, theirs: Result, cap: int) -> str:
+    """How many times as fast as the peer, or a bound where one of the two passed the cap."""
+    if not isinstance(ours, str):
+        if not isinstance(theirs, str):
+            return times(theirs / ours)
+        return f"over {times(cap / ours)}" if theirs == f"over {cap} s" else "–"
+    is_bounded = ours == f"over {cap} s" and not isinstance(theirs, str)
+    return f"under {times(theirs / cap)}" if is_bounded else "–"
 
 
-if __name__ == "__main__":
-    main()
+def _rows(race: races.Race, settings: Settings) -> Iterator[Row]:
+    results = _run_race(race, settings)
+    for name in race.pipelines:
+        for side in results[Entrant(name, race.scene)]:
+            grey, colour, grey_command, colour_command = (
+                results[Entrant(name, race.scene, in_colour, command)][side]
+                for command in (False, True)
+                for in_colour in (False, True)
+            )
+            rivals = {
+                title: results[Entrant(peer, race.scene, is_peer=True)][side]
+                for title, peer in race.peers.items()
+            }
+            ranked = sorted(rivals.items(), key=lambda rival: (isinstance(rival[1], str), rival[1]))
+            (title, fastest), *others = ranked or [("none", "")]
+            slower = [f"{against(grey, theirs, settings.cap)} {peer}" for peer, theirs in others]
+            yield {
+                "Pipeline": f"`{name}`",
+                "Side": side,
+                "Grey, s": _cell(grey),
+                "Colour, s": _cell(colour),
+                "Command, grey, s": _cell(grey_command),
+                "Command, colour, s": _cell(colour_command),
+                "Fastest peer": title,
+                "Peer, s": _cell(fastest),
+                "Grey against it": against(grey, fastest, settings.cap),
+                "Colour against it": against(colour, fastest, settings.cap),
+            } | ({"Grey against the other peer": "; ".join(slower)} if slower else {})
+
+
+def of_edges(settings: Settings) -> Iterator[Row]:
+    return _rows(races.EDGES, settings)
+
+
+def of_tasks(settings: Settings) -> Iterator[Row]:
+    for race in races.TASKS:
+        yield from _rows(race, settings)
+
+
+def of_examples(settings: Settings) -> Iterator[Row]:
+    for race in races.EXAMPLES:
+        yield from _rows(race, replace(settings, cap=math.ceil(settings.cap / 2)))

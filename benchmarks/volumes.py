@@ -1,84 +1,44 @@
-"""`edges-3d` against ITK's Canny, and its memory as it streams a stack from disk to disk.
+"""`edges-3d` beside ITK's Canny, and `regions-3d` beside Otsu's threshold and a watershed."""
 
-Usage: python benchmarks/volumes.py [--shape 512 1024 1024] [--threads N] [--skip-peer]
-
-The streamed run is `graphvision run` in a process of its own, on Linux, and its memory is that
-process's peak resident size. The default shape needs 5.4 GB of disk while it runs.
-"""
-
-import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
-import tifffile
 
 import graphvision
+from benchmarks import peers
+from benchmarks.page import Row
+from benchmarks.regions import compared, pooled
+from benchmarks.settings import Settings
 from graphvision_nodes.evaluation.scores import Truth
+from graphvision_nodes.fitting import read_examples
 from graphvision_nodes.scenes.solids import solids
 
-STREAM = """
-import re, sys, time, graphvision
-pipeline, options = graphvision.load("edges-3d"), graphvision.RunOptions(int(sys.argv[1]))
-summary = graphvision.run_files(pipeline, "stack.tif", "out", options)
-assert summary.done, summary.failures
-peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-print(f"{summary.seconds:.0f} s, {time.process_time():.0f} s of CPU, peak {peak / 1e6:.0f} MB")
-"""
+EMBRYO_PIXEL, EMBRYO_Z_STEP = 0.8, 1.75  # µm
 
 
-def against_canny(threads: int) -> None:
-    """Canny gets the best of twelve settings for each scene, by the truth."""
-    import SimpleITK
-
-    SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
-    pipeline, options = (
-        graphvision.load("edges-3d").select("edges"),
-        graphvision.RunOptions(threads),
-    )
-    for seed, (z_step, noise) in enumerate([(1, 10), (1, 40), (3, 20)], 10**9):
-        scene = solids(seed, 96, z_step, noise)
-        truth = Truth(scene.surfaces[None])
-        volume = SimpleITK.GetImageFromArray(np.asarray(scene.image, np.float32))
-        settings = [(blur, high) for blur in (1, 1.5, 2.2) for high in (2, 3.5, 5.5, 9)]
-        start = time.perf_counter()
-        found = [
-            SimpleITK.CannyEdgeDetection(volume, high / 2, high, [b**2, b**2, (b / z_step) ** 2])
-            for b, high in settings
-        ]
-        theirs = (time.perf_counter() - start) / len(settings)
-        best = max(truth.matches(SimpleITK.GetArrayFromImage(each)).f_measure for each in found)
-        edges, start = pipeline.run(options, image=scene.image)["edges"], time.perf_counter()
-        for _ in range(5):
-            pipeline.run(options, image=scene.image)
-        ours = (time.perf_counter() - start) / 5
-        print(
-            f"z step {z_step}, noise {noise}: F {truth.matches(edges).f_measure:.3f},"
-            f" Canny {best:.3f}; {ours * 1e3:.0f} ms, {theirs / ours:.1f} times its speed"
+def surfaces(settings: Settings) -> Iterator[Row]:
+    pipeline = graphvision.load("edges-3d").select("edges")
+    conditions = (1, 10), (1, 40), (3, 20)
+    for seed, (z_step, noise) in zip(settings.seeds(3), conditions, strict=False):
+        scene = solids(seed, settings.pick(96, 32), z_step, noise)
+        truth, volume = Truth(scene.surfaces[None]), np.asarray(scene.image)
+        theirs = max(
+            truth.matches(peers.itk_canny(volume, blur, high, z_step)).f_measure
+            for blur, high in itertools.product((1, 1.5, 2.2), (2, 3.5, 5.5, 9))
         )
+        ours = truth.matches(pipeline.run(image=scene.image)["edges"]).f_measure
+        yield {"Z step": z_step, "Noise": noise, "F": f"{ours:.3f}", "Canny's F": f"{theirs:.3f}"}
 
 
-def streamed(shape: tuple[int, ...], threads: int) -> None:
-    cube = (np.asarray(solids(10**9, 128, 1, 15).image) // 2).astype(np.uint8)
-    repeats = [-(-side // 128) for side in shape[1:]]
-    planes = (np.tile(cube[z % 128], repeats)[: shape[1], : shape[2]] for z in range(shape[0]))
-    with tempfile.TemporaryDirectory() as folder:
-        about = {"shape": shape, "dtype": np.uint8, "metadata": {"axes": "ZYX"}}
-        tifffile.imwrite(Path(folder, "stack.tif"), planes, **about)
-        print("×".join(map(str, shape)), "from disk to disk:", end=" ", flush=True)
-        subprocess.run([sys.executable, "-c", STREAM, str(threads)], cwd=folder, check=True)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shape", type=int, nargs=3, default=[512, 1024, 1024])
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--skip-peer", action="store_true")
-    arguments = parser.parse_args()
-    if not arguments.skip_peer:
-        against_canny(arguments.threads)
-    streamed(tuple(arguments.shape), arguments.threads)
+def embryos(settings: Settings) -> Iterator[Row]:
+    examples = read_examples(settings.folder("embryos"))[: settings.pick(None, 1)]
+    pipeline = graphvision.load("regions-3d").select("regions")
+    scaled = (each.image.with_scale(f"{EMBRYO_PIXEL}um", f"{EMBRYO_Z_STEP}um") for each in examples)
+    ours = pooled((np.asarray(pipeline.run(image=each)["regions"]) for each in scaled), examples)
+    z_step = EMBRYO_Z_STEP / EMBRYO_PIXEL
+    theirs = (
+        pooled((peers.otsu_watershed(e.image.grey(), blur, 4, z_step) for e in examples), examples)
+        for blur in (1, 2)
+    )
+    yield compared(ours, max(theirs, key=lambda counts: counts.f_measure))

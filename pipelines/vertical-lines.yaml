@@ -8,7 +8,7 @@ nodes:
   detector: {use: edges, image: image}
   line: {use: line_outline, length: $length, angle: 90}
   template: {use: draw_template, outlines: line}
-  # Measured by benchmarks/matching_lines.py.
+  # Measured by `python -m benchmarks vertical-lines`.
   rates: {use: error_rates, false_negative: 0.18, extraneous: 0.044, correlation: 3}
   prior: {use: object_prior, image: image, expected_objects: $expected_lines}
   evidence: {use: match_template, features: detector.edges, template: template, rates: rates, prior: prior}

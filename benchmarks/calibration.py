@@ -1,0 +1,49 @@
+"""What the tables of `regions` and `find` state of each object, beside what is true."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+import graphvision
+from benchmarks.find import pose_rows
+from benchmarks.page import Row
+from benchmarks.regions import nuclei
+from benchmarks.settings import Settings
+from graphvision import Array
+from graphvision_nodes.fitting.objects import outcomes
+from graphvision_nodes.scenes.parts import loose_parts
+
+BINS = 0, 0.3, 0.5, 0.7, 0.9, 0.97, 1
+
+
+def _binned(title: str, parts: list[list[Array]]) -> Row:
+    """`parts` holds each image's stated values and true ones."""
+    stated, true = np.hstack(parts)
+    row = {"Column": title}
+    for low, high in pairwise(BINS):
+        if (chosen := (stated > low) & (stated <= high)).any():
+            cell = f"{stated[chosen].mean():.2f} / {true[chosen].mean():.2f} ({chosen.sum():,})"
+        else:
+            cell = "–"
+        row[f"{low} to {high}"] = cell
+    return row
+
+
+def of_tables(settings: Settings) -> Iterator[Row]:
+    regions, rated = graphvision.load("regions"), []
+    for example in nuclei(settings):
+        result = regions.run(image=example.image)
+        is_whole = outcomes(result["regions"].values, example).is_whole[1:]
+        rated.append([result["measurements"]["probability"], is_whole])
+    yield _binned("`probability` of `regions`", rated)
+
+    find, rated, shares = graphvision.load("find", miss_cost=9), [], []
+    for case in map(loose_parts, settings.seeds(300)):
+        objects = find.run(image=case.image, template=case.template)["objects"]
+        close = case.agreement(pose_rows(objects))
+        rated.append([objects["probability"], close.any(1)])
+        row, part = np.nonzero(close)
+        shares.append([objects["visible"][row], case.poses[part, 3]])
+    yield _binned("`probability` of `find`", rated)
+    yield _binned("`visible` of `find`", shares)
