@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest benchmarks setup
+.PHONY: demo test test-lowest test-release benchmarks setup
 
 demo: setup
 	$(BIN)/python examples/demo.py out/demo.png
@@ -21,6 +21,11 @@ test-lowest:
 		| sed 's/>=/==/' > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n auto
+
+# Installs the last commit as a wheel and from git, and runs `edges`, `regions` and `fit` in each.
+# WITH goes to pip, and can name a CPU build of PyTorch.
+test-release:
+	$(PYTHON) tests/release.py $(WITH)
 
 # Rewrites the tables of docs/benchmarks.md, which says what the folder DATA holds.
 benchmarks: setup
