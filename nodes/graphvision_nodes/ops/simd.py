@@ -17,7 +17,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from graphvision_nodes.ops.compiling import inlined
 
@@ -52,8 +52,8 @@ def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def _operation(returns: Any, emit: Callable[..., Any]) -> Any:
-    """An intrinsic on vectors, which also takes numbers and spreads them over the lanes."""
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Code for an operation on vectors. It spreads a number over the lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = [
@@ -64,6 +64,11 @@ def _operation(returns: Any, emit: Callable[..., Any]) -> Any:
         ]
         return emit(builder, *operands)
 
+    return generate
+
+
+def _operation(returns: Any, emit: Callable[..., Any]) -> Any:
+    generate = _lowering(emit)
     by_arity: dict[int, Callable[..., Any]] = {
         1: lambda _, a: (returns(a), generate),
         2: lambda _, a, b: (returns(a, b), generate),
@@ -73,13 +78,15 @@ def _operation(returns: Any, emit: Callable[..., Any]) -> Any:
 
 
 def _operator(symbols: list[Any], returns: Any, emit: Callable[..., Any]) -> None:
-    operation = _operation(returns, emit)
+    """Typed and lowered directly, since an `overload` would compile a function for each use."""
 
-    def choose(a: Any, b: Any) -> Any:
-        return (lambda a, b: operation(a, b)) if _Lanes in (type(a), type(b)) else None
+    def result_type(a: Any, b: Any) -> Any:
+        return returns if _Lanes in (type(a), type(b)) else None
 
     for symbol in symbols:
-        overload(symbol, strict=False, jit_options={"forceinline": True})(choose)
+        type_callable(symbol)(lambda _: result_type)
+        for operands in (_Lanes, _Lanes), (_Lanes, types.Any), (types.Any, _Lanes):
+            lower_builtin(symbol, *operands)(_lowering(emit))
 
 
 _operator([operator.add, operator.iadd], _vector, lambda op, a, b: op.fadd(a, b, flags=_CONTRACT))
