@@ -180,3 +180,20 @@ def test_the_gaussian_fit_agrees_with_scipy():
     ours = [fit.height.item(), fit.scale.item(), *fit.place.ravel()]
     np.testing.assert_allclose(ours, best[3:], rtol=5e-3)
     assert (fit.error * fit.variance).item() == pytest.approx(covariance[5, 5], rel=0.05)
+
+
+@pytest.mark.parametrize(("nucleoplasm", "radius", "blur"), [(20, 16, 0), (70, 16, 1), (45, 24, 1)])
+def test_foci_are_found_within_bright_nuclei_and_none_on_their_rims(nucleoplasm, radius, blur):
+    rng, (y, x) = np.random.default_rng(5), np.indices((240, 240))
+    light, foci = np.full(y.shape, 20.0), []
+    for centre in (np.mgrid[40:240:80, 40:240:80].reshape(2, -1).T @ [1, 1j]).tolist():
+        offset = (x + 1j * y - centre) * np.exp(1j * rng.uniform(0, np.pi))
+        light += nucleoplasm * (np.hypot(offset.real / 1.2, offset.imag / 0.85) < radius)
+        foci += [centre + 0.44 * radius * 1j**turn for turn in range(rng.integers(4))]
+    for focus in foci:
+        light += 60 * np.exp(-(abs(x + 1j * y - focus) ** 2) / (2 * 1.3**2))
+    image = rng.normal(ndimage.gaussian_filter(light, blur), 4)
+    spots = graphvision.load("spots", polarity="bright").run(image=image)["spots"]
+    distances = abs((spots["x"] + 1j * spots["y"])[:, None] - np.array(foci))
+    assert len(spots) == len(foci) and distances.min(0).max() < 1
+    assert np.median(spots["sigma"]) == pytest.approx(np.hypot(1.3, blur), rel=0.1)

@@ -23,6 +23,8 @@ FULL_WIDTH = math.sqrt(8 * math.log(2))  # at half the height, of a Gaussian of 
 _BATCH = 1024
 _WIDER = 1.35  # how much better a scale beyond those stated must match
 _WIDEST = 2.1  # times the largest stated scale
+_NOISE_ALLOWANCE = 1.2  # times the variance, which is only an estimate
+_LEAST_HEIGHT = 2.0  # in standard errors
 _SPLIT_GAIN = 30.0  # the χ² that a second Gaussian must explain
 _SPLIT_ERROR = 0.02  # the misfit allowed to two true spots, as a share of their height
 
@@ -52,14 +54,30 @@ def _ball(radius: int, steps: Array) -> Array:
     return np.asarray(offsets[np.linalg.norm(offsets * steps, axis=1) < radius + 0.5])
 
 
+def _centred(windows: Array) -> tuple[Array, Array]:
+    """Each window less its mean, with 0 where unobserved; and the means."""
+    seen = np.isfinite(windows)
+    level = np.where(seen, windows, 0).sum(0) / seen.sum(0).clip(1)
+    return np.where(seen, windows - level, 0), level
+
+
 def matched_heights(windows: Array, points: Array, scale: float) -> tuple[Array, float]:
     """The height of a centred Gaussian on a flat background in each window, and its error."""
     shape = np.exp(-(points**2).sum(1) / (2 * scale**2))
     shape -= shape.mean()
-    seen = np.isfinite(windows)
-    level = np.where(seen, windows, 0).sum(0) / seen.sum(0).clip(1)
-    heights = np.einsum("s,sn->n", shape / (shape @ shape), np.where(seen, windows - level, 0))
+    heights = np.einsum("s,sn->n", shape / (shape @ shape), _centred(windows)[0])
     return heights, float(shape @ shape) ** -0.5
+
+
+def _scores(windows: Array, matched: Array, noise: NoiseLevel) -> Array:
+    """Heights in units of their error, lowered where they leave more than noise unexplained.
+
+    Otherwise a wide Gaussian would match the nucleus around a focus better than a narrow one.
+    """
+    centred, level = _centred(windows)
+    allowed = _NOISE_ALLOWANCE * len(windows) * noise.variance(level)
+    misfit = np.einsum("sn,sn->n", centred, centred) - matched**2 - allowed
+    return np.asarray(matched * (matched**2 / np.maximum(matched**2 + misfit.clip(0), 1e-30)))
 
 
 def _rows(fit: "Gaussians", which: int, chosen: Array, peaks: Array, noise: NoiseLevel) -> Array:
@@ -170,8 +188,9 @@ def fit_spots(
             # A wide template would mistake two close spots for one.
             is_tried = (kind == 0) | (2.5 * scale < gap[members])
             tried = np.flatnonzero(is_tried & ((kind < stated) | (best == kind - 1)))
-            height, error = matched_heights(windows(kind, members[tried]), balls[kind], scale)
-            score = signs[members[tried]] * height / error
+            around = windows(kind, members[tried])
+            height, error = matched_heights(around, balls[kind], scale)
+            score = signs[members[tried]] * _scores(around, height / error, noise)
             wins = (kind == 0) | (score > scores[tried] * (1 if kind < stated else _WIDER))
             won = tried[wins]
             best[won], heights[won], scores[won] = kind, height[wins], score[wins]
@@ -204,8 +223,11 @@ def fit_spots(
     rows[1:4, lost] = guesses[:, lost]
     rows[5:] = peaks[peak].T + np.where(lost, 0, rows[5:])
     # A dome far wider than any model is background, and so is a slope that the frame cuts.
-    is_ground = (rows[2] >= _WIDEST * scales[stated - 1]) | (lost & at_frame[peak])
-    rows = rows[:, ~(is_ground | is_saddle[peak])]
+    is_ground = rows[2] >= _WIDEST * scales[stated - 1]
+    is_ground |= lost & (at_frame[peak] | (kinds[peak] == stated))
+    # A wide model also peaks between two spots, where a fit then finds no height.
+    z = abs(rows[3]) * (math.pi * rows[2] ** 2) ** (samples.ndim / 4) / noise.sigma
+    rows = rows[:, ~(is_ground | is_saddle[peak] | (z < _LEAST_HEIGHT))]
     # Two peaks on one flat top, or on one wide spot, are one spot.
     first, second = KDTree(rows[5:].T).query_pairs(1.5 * max(scales), output_type="ndarray").T
     gaps = np.linalg.norm(rows[5:, first] - rows[5:, second], axis=0)

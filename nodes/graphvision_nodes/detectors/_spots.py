@@ -23,7 +23,7 @@ _LOG_WITHOUT = math.log(2 / math.sqrt(1 + _HEIGHTS**2))
 
 def ratios(
     smooth: Array, weight: Array, offsets: Array, noise: float, spread: float,
-    corner: float, trust: tuple[float, float],
+    corner: float, sag: float, trust: tuple[float, float],
 ) -> Array:  # fmt: skip
     """See `spot_ratios`. `noise` is that of `smooth`; `spread` is a height's, relative to it."""
     reach = 2 * abs(offsets).max(0)
@@ -35,7 +35,8 @@ def ratios(
     rows = np.tensordot(strides[:-1], np.indices(smooth.shape[:-1]), 1).ravel() + strides @ reach
     result = np.empty((3, len(rows), smooth.shape[-1]), np.float32)
     scaled = np.sqrt(weight).reshape(result.shape[1:])
-    _ratios(padded.ravel(), rows, offsets @ strides, scaled, noise, spread, corner, *trust, result)
+    shape_terms = noise, spread, corner, sag
+    _ratios(padded.ravel(), rows, offsets @ strides, scaled, *shape_terms, *trust, result)
     return result.reshape(3, *smooth.shape)
 
 
@@ -52,7 +53,7 @@ def _bayes_factor(z: Vector) -> Vector:
 @kernel
 def _ratios(
     smooth: Array, rows: Array, offsets: Array, root_weight: Array, noise: float, spread: float,
-    corner: float, bright: float, dark: float, result: Array,
+    corner: float, sag: float, bright: float, dark: float, result: Array,
 ) -> None:  # fmt: skip
     width, size = result.shape[2], root_weight.size
     for row, start in enumerate(rows):
@@ -77,8 +78,10 @@ def _ratios(
                 pair = 0.5 * (load(smooth, at + 2 * offset) + load(smooth, at - 2 * offset))
                 lowest, highest = simd.minimum(pair, lowest), simd.maximum(pair, highest)
             # An edge or a line predicts the mean of two opposite samples at the centre. A corner
-            # can exceed that by the spread of those means, but not the ring's extremes.
-            mean, bend, span = total / count, corner * (highest - lowest), high - low
+            # can exceed that by the spread of those means, and a curved edge by a share of the
+            # ring's range, but neither can exceed the ring's extremes.
+            mean, span = total / count, high - low
+            bend = corner * (highest - lowest) + sag * span
             allowance = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
             # Where the frame or a mask cuts the ring, only its extremes are safe bounds.
             is_cut = paired < len(offsets)

@@ -14,6 +14,7 @@ from graphvision_nodes.preprocess.scales import Scale, Trust
 SPOT, BRIGHT, DARK = "spot", "spot/bright", "spot/dark"
 _RING = 3.1  # the ring's radius, in scales
 _SPACING = 0.9  # between the samples on it, in scales
+_TIGHTEST_BEND = 8.0  # the least radius, in pixels, of an outline that is never taken for spots
 _ELONGATION = 1.5  # of a spot along z: between a bead's and a widefield microscope's
 _PRIOR = Prior((NONE, BRIGHT, DARK), np.array([1 - 2e-4, 1e-4, 1e-4]))
 
@@ -55,7 +56,8 @@ def spot_ratios(
     offsets, spread = _ring(tuple(scales))
     noise = sigma * math.prod(float(np.linalg.norm(gaussian_weights(each))) for each in scales)
     corner = 1.3 * max(scales)  # the larger the ring, the more an outline bends within it
-    return ratios(*observed_gaussian(samples, scales), offsets, noise, spread, corner, trust)
+    sag = _RING * max(scales) / (4 * _TIGHTEST_BEND)  # an arc's rise, over the ring's diameter
+    return ratios(*observed_gaussian(samples, scales), offsets, noise, spread, corner, sag, trust)
 
 
 def spot_steps(image: Image) -> Array:
