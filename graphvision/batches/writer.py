@@ -18,6 +18,7 @@ from graphvision.errors import InputError
 from graphvision.files.atomic import encoded
 from graphvision.files.canvases import CANVASES, png_bytes
 from graphvision.files.raw import RawArray
+from graphvision.files.tensor_file import UnsavableError
 from graphvision.files.write import Format, as_table, layout_of, shape_of, suffix_for, write
 from graphvision.graph import Graph, Ref
 from graphvision.runtime.blocks import is_large
@@ -102,8 +103,13 @@ class Writer:
         if isinstance(value, Table):
             self.rows[output] = self._count(value)
         suffix = suffix_for(value, shape_of(value), self.format)
-        if output not in self.filled:
-            write(value, self.folder / (stem + suffix), suffix, self.like)
+        try:
+            if output not in self.filled:
+                write(value, self.folder / (stem + suffix), suffix, self.like)
+        except UnsavableError:
+            if (shown := value.shown_as()) is None:
+                raise
+            return self.write(output, shown, overlay)
         if overlay and (picture := self._overlay(value)) is not None:
             extras[OVERLAY] = png_bytes(picture, layout_of(picture.shape[:2], self.like))
         for ending, content in extras.items():

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from graphvision import reference, registry
+from graphvision import node_examples, reference, registry
 from graphvision.cli.options import Plugins, load_plugins
 from graphvision.errors import InputError, unknown
 from graphvision.language import sources
@@ -41,7 +41,7 @@ def nodes(
     if markdown:
         print(reference.markdown(chosen), end="")
     elif example:
-        if not (shown := reference.example(chosen[0])):
+        if not (shown := node_examples.example(chosen[0])):
             raise InputError(f"{name} has no example; use it in an examples.yaml beside its module")
         print(shown.text, end="")
     elif name:
@@ -78,7 +78,7 @@ def _described(node: NodeType) -> Iterator[str]:
             if key.meaning:
                 yield _wrapped(key.meaning, " " * (width + 2))
     yield f"\n{_wrapped(f'Gives {page.gives}. {page.reads}')}"
-    if shown := reference.example(node):
+    if shown := node_examples.example(node):
         yield f"\n{shown.title}"
         yield textwrap.indent(shown.text.rstrip(), "  ")
 

@@ -11,7 +11,16 @@ import yaml
 from typer.testing import CliRunner
 
 import graphvision
-from graphvision import InputError, PipelineError, RunOptions, Table, reference, registry
+from graphvision import (
+    InputError,
+    PipelineError,
+    RunOptions,
+    Table,
+    node_examples,
+    reference,
+    registry,
+)
+from graphvision.batches.writer import Writer
 from graphvision.cli.app import build
 from graphvision.language.sources import shipped_pipelines
 from graphvision.schema import pipeline_schema
@@ -100,9 +109,9 @@ def whole_graph(source):
 
 
 @pytest.mark.parametrize("node", BUILT_IN, ids=lambda node: node.name)
-def test_every_node_has_an_example_that_finds_something(node, monkeypatch):
+def test_every_node_has_an_example_that_finds_something(node, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT / "tests" / "graphs")  # it has the files that examples name
-    example = reference.example(node)
+    example = node_examples.example(node)
     assert example, f"use {node.name} in a shipped pipeline, or in an examples.yaml beside it"
     pipeline = graphvision.from_yaml(example.text)
     graph = pipeline.graph
@@ -116,6 +125,8 @@ def test_every_node_has_an_example_that_finds_something(node, monkeypatch):
         **{n: for_pipeline(pipeline, picture) for n, picture in given.items()},
     )
     for name, result in results.items():
+        files = Writer(tmp_path, {}, "auto", None, 1).write(name, result, overlay=False)
+        assert files and all((tmp_path / file).stat().st_size for file in files)
         values = np.asarray(result)
         if isinstance(result, Table):
             assert len(result), f"{name} has no rows"
