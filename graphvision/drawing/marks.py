@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate
+from string import digits
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -119,10 +121,8 @@ def draw_marks(found: Marks, canvas: "Image") -> None:
     if has_room:
         numbers = found.numbers[_is_drawable(found.anchors)].tolist()
         for (x, y), number in zip(anchors.tolist(), numbers, strict=True):
-            text = _lettering(str(number), 8 + 3 * width)
             if 0 <= x < canvas.width and 0 <= y < canvas.height:
-                left = min(x + 2 * width, canvas.width - text.width)
-                canvas.paste(text, (left, max(y - width - text.height, 0)), text)
+                _write(canvas, str(number), x + 2 * width, y - width, 8 + 3 * width)
 
 
 def _is_drawable(points: Array) -> Array:
@@ -134,15 +134,26 @@ def _drawable(points: Array) -> Array:
     return np.asarray(np.rint(points[_is_drawable(points)]), int)
 
 
-@lru_cache(4096)
-def _lettering(text: str, size: int) -> "Image":
-    """White text with a dark rim, on a transparent background."""
+def _write(canvas: "Image", text: str, left: int, bottom: int, size: int) -> None:
+    """White text with a dark rim, kept inside the picture."""
+    glyphs = [_glyph(character, size) for character in text]
+    lefts = [0, *accumulate(advance for advance, _ in glyphs[:-1])]
+    width, height = glyphs[-1][1]["black"].size
+    left, top = min(left, canvas.width - lefts[-1] - width), max(bottom - height, 0)
+    for colour in "black", "white":
+        for offset, (_, masks) in zip(lefts, glyphs, strict=True):
+            canvas.paste(colour, (left + offset, top), masks[colour])
+
+
+@lru_cache(256)
+def _glyph(character: str, size: int) -> tuple[int, dict[str, "Image"]]:
+    """A character's advance, and its mask in each colour. Rendering whole numbers is slow."""
     from PIL import Image, ImageDraw, ImageFont
 
-    font = ImageFont.load_default(size)
-    left, top, right, bottom = map(int, font.getbbox(text, stroke_width=1))
-    image = Image.new("RGBA", (right - left, bottom - top))
-    ImageDraw.Draw(image).text(
-        (-left, -top), text, "white", font, stroke_width=1, stroke_fill="black"
-    )
-    return image
+    font, masks = ImageFont.load_default(size), {}
+    _, top, _, bottom = map(int, font.getbbox(digits, stroke_width=1))
+    advance = round(font.getlength(character))
+    for colour, rim in {"black": 1, "white": 0}.items():
+        masks[colour] = Image.new("L", (advance + 2, bottom - top))
+        ImageDraw.Draw(masks[colour]).text((1, -top), character, 255, font, stroke_width=rim)
+    return advance, masks

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from graphvision.tensors.base import Array
 from graphvision.tensors.table import Table
@@ -29,6 +30,8 @@ def table_csv(table: Table) -> str:
 
 def _cells(column: Array) -> list[str]:
     """Numbers take the fewest digits that read back the same."""
-    if column.dtype.kind in "buif" and column.ndim == 1:
-        return list(column.astype(str))
-    return [as_text(str(cell)) for cell in column.tolist()]
+    if column.dtype.kind not in "buif" or column.ndim != 1:
+        return list(map(cache(as_text), map(str, column.tolist())))
+    if column.dtype.kind == "f" and column.dtype != float:  # Python would give a double's digits
+        column = column.astype(str)
+    return list(map(str, column.tolist()))

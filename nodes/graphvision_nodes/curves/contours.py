@@ -52,12 +52,13 @@ class Contours(Table):
         """A LineString for each curve, in image coordinates, with its points' values as lists."""
         features = []
         for curve in self.curves():
-            points = np.c_[curve["x"], curve["y"]].tolist()
+            points = _points(curve).tolist()
             names = [name for name in curve.columns if name not in ("x", "y", "unit")]
             properties = {name: curve[name][0].item() for name in names if name in _CURVE_COLUMNS}
             repeat = slice(int(properties["closed"]))  # a ring ends where it starts
             for name in names:
-                properties.setdefault(name, np.r_[curve[name], curve[name][repeat]].tolist())
+                if name not in properties:
+                    properties[name] = (values := curve[name].tolist()) + values[repeat]
             geometry = {"type": "LineString", "coordinates": points + points[repeat]}
             features.append({"type": "Feature", "geometry": geometry, "properties": properties})
         return json.dumps(
@@ -78,11 +79,15 @@ class Contours(Table):
             f' fill="none" stroke="#d55e00" stroke-width="{pixel.min() / 2:.8g}">'
         ]
         for curve in self.curves():
-            points = _numbers(np.c_[curve["x"], curve["y"]].ravel())
+            points = _numbers(_points(curve).ravel())
             tag = "polygon" if curve["closed"][0] else "polyline"
             plane = f' class="plane-{curve["plane"][0]}"' if "plane" in curve.columns else ""
             lines.append(f'<{tag}{plane} points="{points}"/>')
         return "\n".join([*lines, "</svg>\n"])
+
+
+def _points(curve: Table) -> Array:
+    return np.column_stack([curve["x"], curve["y"]])
 
 
 def _numbers(values: Array) -> str:

@@ -3,7 +3,8 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from graphvision import Array, LabelMap, Region, Table, map_objects
 # Closed rings of x, y: an outline, and then those of its holes.
 Polygon: TypeAlias = list[Array]
 
+_OUTWARDS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # x and y of a pixel's sides, clockwise
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a path in ImageJ's composite ROIs
 
 
@@ -36,38 +38,71 @@ class Regions(LabelMap):
         return {".geojson": _geojson(polygons), ".zip": _imagej_rois(polygons)}
 
 
-def _corners(ring: Array) -> Array:
-    """A closed ring without the points that lie in line with their neighbours."""
-    steps = np.diff(ring, axis=0)
-    corners = ring[:-1][(steps != np.roll(steps, 1, 0)).any(1)]
-    return np.vstack([corners, corners[:1]])
+def _cracks(labels: Array) -> tuple[Array, Array, Array, Array]:
+    """Every side of a pixel on a region's outline, in the order of the pixels.
+
+    Returns:
+        Each one's label, its index in `_OUTWARDS`, the x and y of its middle, and the index of the
+        next one along the outline. Outlines run clockwise, and never across a diagonal contact.
+    """
+    flat, width = np.pad(labels, 1).ravel(), labels.shape[1] + 2
+    steps = _OUTWARDS @ (1, width)
+    is_open = np.stack([(flat != np.roll(flat, -step)) & (flat != 0) for step in steps], 1)
+    cracks = np.flatnonzero(is_open)
+    pixel, side = np.divmod(cracks, 4)
+    ahead = pixel + steps[(side + 1) % 4]
+    own, diagonal = flat[pixel], ahead + steps[side]
+    following = np.select(
+        [flat[ahead] != own, flat[diagonal] == own],
+        [4 * pixel + (side + 1) % 4, 4 * diagonal + (side - 1) % 4],
+        4 * ahead + side,
+    )
+    middles = np.stack([pixel % width, pixel // width], 1) + (_OUTWARDS[side] - 1) / 2
+    return own, side, middles, np.searchsorted(cracks, following)
 
 
-def _signed_area(ring: Array) -> float:
+def _rings(labels: Array, corner: tuple[int, int]) -> Iterator[tuple[int, bool, Array]]:
+    """The label, whether it is a hole, and the corners of each closed ring."""
+    own, side, middles, following = _cracks(labels)
+    steps, is_corner = middles[following] - middles, np.empty(len(own), bool)
+    is_corner[following] = (steps[following] != steps).any(1)
+    middles += corner
+    unvisited, corners = following.tolist(), is_corner.tolist()
+    for first in range(len(own)):
+        ring, crack = [], first
+        while (after := unvisited[crack]) >= 0:
+            if corners[crack]:
+                ring.append(crack)
+            unvisited[crack], crack = -1, after
+        if ring:  # an outline starts on top of its first pixel, and a hole below one
+            yield own[first].item(), side[first] != 0, middles[[*ring, ring[0]]]
+
+
+def _area(ring: Array) -> float:
     return float(ring[:-1, 0] @ ring[1:, 1] - ring[1:, 0] @ ring[:-1, 1]) / 2
 
 
-def _polygons(mask: Array, corner: Array) -> list[Polygon]:
-    from skimage import measure
+def _polygons(outlines: list[Array], holes: list[Array]) -> list[Polygon]:
+    """Each hole belongs to the smallest outline that holds it."""
+    if len(outlines) == 1:
+        return [outlines + holes]
+    from skimage.measure import points_in_poly
 
-    traced = measure.find_contours(np.pad(mask, 1), 0.5)
-    rings = sorted((_corners(ring[:, ::-1] + corner - 0.5) for ring in traced), key=_signed_area)
-    # A hole runs the other way round, and belongs to the smallest outline that holds it.
-    polygons = [[ring] for ring in rings if _signed_area(ring) > 0]
-    for hole in rings[: len(rings) - len(polygons)]:
-        next(p for p in polygons if measure.points_in_poly(hole[:1], p[0])[0]).append(hole)
+    polygons = [[ring] for ring in sorted(outlines, key=_area)]
+    for hole in holes:
+        next(p for p in polygons if points_in_poly(hole[:1], p[0])[0]).append(hole)
     return polygons
 
 
 def _traced(window: Region, regions: LabelMap) -> Table:
-    from graphvision_nodes.ops.runs import Runs
-
-    runs = Runs(regions.values)
-    polygons = np.empty(len(runs.names), object)
-    for row, (name, top, left, bottom, right) in enumerate(np.vstack([runs.names, *runs.box]).T):
-        mask = regions.values[top : bottom + 1, left : right + 1] == name
-        polygons[row] = _polygons(mask, np.array([left + window.left, top + window.top]))
-    return Table({"label": runs.names, "polygons": polygons})
+    rings: dict[int, tuple[list[Array], list[Array]]] = defaultdict(lambda: ([], []))
+    for label, is_hole, ring in _rings(regions.values, (window.left, window.top)):
+        outlines, holes = rings[label]
+        (holes if is_hole else outlines).append(ring)
+    names, polygons = sorted(rings), np.empty(len(rings), object)
+    for row, name in enumerate(names):
+        polygons[row] = _polygons(*rings[name])
+    return Table({"label": np.array(names, regions.values.dtype), "polygons": polygons})
 
 
 def _geojson(regions: Mapping[int, list[Polygon]]) -> str:
