@@ -163,6 +163,12 @@ def normalised(samples):
     return normalise(image, estimate_contrast(image)).grey()
 
 
+def test_rare_zeros_of_clipped_noise_are_no_padding():
+    picture = np.random.default_rng(0).normal(28, 8, (256, 256)).clip(0).astype(np.uint8)
+    assert 5 < np.count_nonzero(picture == 0) < 50
+    assert np.isfinite(normalised(picture)).all()
+
+
 def test_normalising_ignores_gain_offset_strong_shading_and_padding():
     y, x = np.mgrid[:150, :200]
     picture = np.random.default_rng(0).normal(20 * (np.hypot(x - 90, y - 70) < 15), 1)

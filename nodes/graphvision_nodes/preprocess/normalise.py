@@ -73,7 +73,9 @@ def _is_padded(sample: Array) -> bool:
         return False
     for lines in (inside, inside.T):
         spans = lines.shape[1] - lines.argmax(1) - lines[:, ::-1].argmax(1)
-        if spans[lines.any(1)].sum() > 1.001 * inside.sum():
+        spanned = spans[lines.any(1)].sum()
+        # Noise that is clipped at 0 leaves its rare zeros within the patch, and not around it.
+        if spanned - inside.sum() > min(0.001 * inside.sum(), inside.size - spanned):
             return False
     return bool(np.mean((sample[0, :, ::2] != sample[0, :, 1::2])[inside[:, ::2]]) > 0.3)
 
