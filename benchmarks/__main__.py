@@ -23,7 +23,7 @@ def parse_arguments(words: list[str] | None) -> argparse.Namespace:
         type=int,
         default=Settings.cap,
         metavar="SECONDS",
-        help="the longest run that the tables of speed wait for (default: %(default)s)",
+        help="the longest timed run; edges get twice this, examples half (default: %(default)s)",
     )
     parser.add_argument("--quick", action="store_true", help="tiny sizes; write nothing")
     asked = parser.parse_args(words)

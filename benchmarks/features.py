@@ -12,7 +12,7 @@ from benchmarks import peers
 from benchmarks.page import Row
 from benchmarks.settings import Settings
 from graphvision import Array
-from graphvision_nodes.evaluation.scores import Truth
+from graphvision_nodes.evaluation.scores import Truth, ratio
 from graphvision_nodes.scenes.features import LineScene, SpotScene, line_scene, spot_scene
 from graphvision_nodes.scenes.moving import moving_scene
 
@@ -86,7 +86,7 @@ def _table(trial: Callable[..., tuple[float, float]], settings: Settings) -> Ite
             "Noise": noise,
             "Errors": f"{ours:.3f}",
             "The peer's errors": f"{theirs:.3f}",
-            "Ratio": f"{ours / theirs:.2f}×",
+            "Ratio": f"{ratio(ours, theirs):.2f}×",
         }
 
 

@@ -26,7 +26,7 @@ class Settings:
 
     quick: bool = False
     data: Path | None = None
-    cap: int = 20
+    cap: int = 15
 
     def pick(self, full: Value, quick: Value) -> Value:
         return quick if self.quick else full

@@ -152,7 +152,7 @@ def _rows(race: races.Race, settings: Settings) -> Iterator[Row]:
 
 
 def of_edges(settings: Settings) -> Iterator[Row]:
-    return _rows(races.EDGES, settings)
+    return _rows(races.EDGES, replace(settings, cap=2 * settings.cap))
 
 
 def of_tasks(settings: Settings) -> Iterator[Row]:
