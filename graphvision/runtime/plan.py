@@ -1,5 +1,6 @@
 """Plan: prune the graph, share equal work, and group local nodes into stages."""
 
+import math
 import pickle
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -10,9 +11,12 @@ from typing import Any
 from graphvision.graph import Graph, Instance, Ref
 from graphvision.runtime.folding import fold_batches
 from graphvision.runtime.steps import Step
+from graphvision.runtime.tiles import GRID
 from graphvision.tensors.base import Margin
 
 _BATCH_SIZE = 8  # a batch's results are all in memory at once
+_MOST_HANDED_ON = 4  # so are the values that one part of a stage hands to the next
+_WIDE_HALO = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +51,36 @@ class Stage(Schedule):
 
     def halo(self, inputs: Mapping[Ref, Any], dims: int) -> Margin:
         """The margin that a tile needs: halos summed backwards along the longest chain."""
-        in_plane = self._longest_chain(inputs, 2)
-        return in_plane if dims < 3 else (self._longest_chain(inputs, 3), in_plane)
+        in_plane = max(self._margins(inputs, 2).values())
+        if dims == 3:
+            return max(self._margins(inputs, 3).values()), in_plane
+        return in_plane if in_plane < _WIDE_HALO else math.ceil(in_plane / GRID) * GRID
 
-    def _longest_chain(self, inputs: Mapping[Ref, Any], dims: int) -> int:
-        """Along z, only the nodes that take volumes reach anywhere."""
-        margins: dict[Ref, int] = defaultdict(int)
+    def split(self, inputs: Mapping[Ref, Any]) -> "tuple[Stage, Stage, int] | None":
+        """The steps that need a wide margin, the rest, and the margin that is enough for those.
+
+        None if no such split is worth making.
+        """
+        margins = self._margins(inputs, 2)
+        widest = max(margins.values())
+        rest = [step for step in self.tasks if 3 * margins[step] <= widest]
+        if widest < _WIDE_HALO or not rest:
+            return None
+        first = _stage([step for step in self.tasks if step not in rest], self.readers)
+        if len(first.outputs) > _MOST_HANDED_ON:
+            return None
+        return first, Stage(tuple(rest), self.outputs), max(margins[step] for step in rest)
+
+    def _margins(self, inputs: Mapping[Ref, Any], dims: int) -> dict[Step, int]:
+        """The margin of each step's inputs. Along z, only nodes that take volumes have a halo."""
+        margins: dict[Step, int] = {}
+        wanted: dict[Ref, int] = defaultdict(int)
         for step in reversed(self.tasks):
-            margin = step.reach(inputs) if max(step.node.dims) >= dims else 0
-            margin += max(margins[ref] for ref in step.outputs)
+            reach = step.reach(inputs) if max(step.node.dims) >= dims else 0
+            margins[step] = reach + max(wanted[ref] for ref in step.outputs)
             for ref in step.reads:
-                margins[ref] = max(margins[ref], margin)
-        return max(margins.values())
+                wanted[ref] = max(wanted[ref], margins[step])
+        return margins
 
 
 def plan(graph: Graph, wanted: Sequence[Ref], known: Collection[Ref] = ()) -> Schedule:

@@ -4,8 +4,11 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
@@ -149,13 +152,31 @@ def run_block(
     """The stage's outputs over `block`, tile by tile, from inputs that cover it and its halo."""
     covered, mosaics = block.grown(halo), mosaics or [Mosaic() for _ in stage.outputs]
 
-    def work(tile: Region) -> None:
-        padded = tile.placed_in(block).grown(halo)
-        around = cropped(inputs, padded.within(covered))
-        parts = evaluate(stage, around, OnThreads(stage, options, padded))
+    split = None if isinstance(halo, tuple) else stage.split(inputs)
+
+    def finish(steps: Stage, values: Mapping[Ref, Any], tile: Region, padded: Region) -> None:
+        parts = evaluate(steps, values, OnThreads(steps, options, padded))
         inner = padded.within(block)
         for mosaic, part in zip(mosaics, parts, strict=True):
             mosaic.paste(part, tile, inner)
+
+    def work(tile: Region) -> None:
+        padded = tile.placed_in(block).grown(halo)
+        around = cropped(inputs, padded.within(covered))
+        if split:
+            first, rest, margin = split
+            made = evaluate(first, around, OnThreads(first, options, padded))
+            around.update(zip(first.outputs, made, strict=True))
+            for strip in cut(tile.shape, margin, replace(options, threads=1)):
+                strip = Region.at(strip.placed_in(tile).start, strip.shape, tile.extent)
+                narrow = strip.placed_in(block).grown(margin)
+                values = cropped(around, narrow.within(padded))
+                for ref in first.outputs:
+                    if isinstance(values[ref], Raster):
+                        values[ref] = values[ref].map_pixels(np.ascontiguousarray)
+                finish(rest, values, strip, narrow)
+        else:
+            finish(stage, around, tile, padded)
         if advance:
             advance(math.prod(tile.shape))
 

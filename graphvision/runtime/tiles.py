@@ -11,9 +11,11 @@ from graphvision.runtime.options import RunOptions
 from graphvision.tensors.base import Margin, Raster, Region
 from graphvision.tensors.lazy import Index
 
+GRID = 8  # tiles start on multiples of this where they can, as a network's cells do
 _TILE_PIXELS = 250_000  # large enough that little time is spent holding the GIL
 _SMALLEST_SHARE = 16_000  # below this, waking another thread costs more than it saves
 _NARROWEST = 1024  # long rows suit the kernels and the prefetcher
+_FEWEST_LARGE_TILES = 12
 _TILE_VOXELS = 2_000_000  # with the halo, which takes a larger share than in a plane
 _VOXELS_IN_WORK = 8_000_000
 
@@ -26,8 +28,12 @@ def cut(extent: Sequence[int], halo: Margin, options: RunOptions) -> list[Region
         counts = _box_counts(extent, halo, options.threads)
     else:
         counts = _rectangle_counts(extent, halo, options.threads)
-    cuts = [[side * i // n for i in range(n + 1)] for side, n in zip(extent, counts, strict=True)]
-    return grid(cuts, extent)
+    return grid([_cuts(side, count) for side, count in zip(extent, counts, strict=True)], extent)
+
+
+def _cuts(side: int, count: int) -> list[int]:
+    step = GRID if side // count > 8 * GRID else 1
+    return [*(round(side * i // count / step) * step for i in range(count)), side]
 
 
 def grid(cuts: Sequence[Sequence[int]], extent: Sequence[int]) -> list[Region]:
@@ -38,9 +44,14 @@ def grid(cuts: Sequence[Sequence[int]], extent: Sequence[int]) -> list[Region]:
 
 def _rectangle_counts(extent: Sequence[int], halo: int, threads: int) -> tuple[int, int]:
     height, width = extent
-    shortest = 16 * max(halo, 4)  # keeps the halo's share small
-    columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST, shortest))
-    rows = math.ceil(height / max(_TILE_PIXELS * columns / width, shortest))
+    # A side of 16 halos keeps the halo's share small. In a modest image, fewer save much memory.
+    modest = math.sqrt(height * width / _FEWEST_LARGE_TILES)
+    shortest = max(min(max(modest, 11 * halo), 16 * halo), 64)
+    if shortest**2 > _TILE_PIXELS:
+        columns = max(round(width / shortest), 1)
+    else:
+        columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST))
+    rows = math.ceil(height * width / columns / max(_TILE_PIXELS, shortest**2))
     if rows * columns < 4 * threads:  # give each thread the same number of tiles
         shares = min(threads, max(height * width // _SMALLEST_SHARE, 1))
         step = shares // math.gcd(shares, columns)

@@ -27,9 +27,10 @@ Halvings: TypeAlias = Annotated[int, Field(ge=0, le=5)]
 Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
 
 
-def _halo(reach: int, halvings: int, smoothing: float) -> int:
+def _halo(reach: int, halvings: int, smoothing: float, gradient: bool) -> int:
     reach += math.ceil(3 * smoothing)
-    return FILL + ((reach + 4) << halvings) - 4  # the pyramid reaches 4 pixels a level
+    fill = 0 if gradient else FILL
+    return fill + ((reach + 4) << halvings) - 4  # the pyramid reaches 4 pixels a level
 
 
 def _check_prior(labels: Labels, prior: list[float] | None) -> None:
@@ -39,9 +40,11 @@ def _check_prior(labels: Labels, prior: list[float] | None) -> None:
         raise InputError(f"has {len(labels)} labels, but a `prior` or weights for {len(prior)}")
 
 
-def pyramid(image: Array, halvings: int) -> list[Array]:
+def pyramid(image: Array, halvings: int, gradient: bool = False) -> list[Array]:
     """The channels, with no NaN, and then each halving of them. A network sees the last."""
-    levels = [filled(image)]
+    if np.isnan(image.min()):
+        image = np.nan_to_num(image) if gradient else filled(image)
+    levels = [image]
     for _ in range(halvings):
         from graphvision_nodes.ops.filters import halved
 
@@ -108,8 +111,8 @@ def network(
         halvings: How many times the image is halved before the network sees it.
         smoothing: The standard deviation of a Gaussian on the logits, in the pixels that the
             network sees. It keeps uncertain outlines from being ragged.
-        gradient: Whether the channels are the slopes down and across. They then change sign
-            where the image is mirrored up to a multiple of `stride`.
+        gradient: Whether the channels are the slopes down and across. They are then 0 where
+            unobserved, and change sign where the image is mirrored up to a multiple of `stride`.
         architecture: The kind of network that `graphvision fit` trains. It has no effect on a run.
     """
     from graphvision_nodes.ops.filters import doubled, gaussian
@@ -120,7 +123,7 @@ def network(
     tile, cell = tile or Region.whole(image.extent), stride * 2**halvings
     top, left = tile.top % cell, tile.left % cell
     aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
-    levels = pyramid(aligned, halvings)
+    levels = pyramid(aligned, halvings, gradient)
     if halvings or smoothing:
         logits = predict(model, levels.pop(), stride, gradient)
         logits = gaussian(logits, smoothing, 2) if smoothing else logits
