@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -151,32 +150,22 @@ def run_block(
 ) -> list[Raster]:
     """The stage's outputs over `block`, tile by tile, from inputs that cover it and its halo."""
     covered, mosaics = block.grown(halo), mosaics or [Mosaic() for _ in stage.outputs]
-
     split = None if isinstance(halo, tuple) else stage.split(inputs)
 
-    def finish(steps: Stage, values: Mapping[Ref, Any], tile: Region, padded: Region) -> None:
+    def work(tile: Region) -> None:
+        steps, padded = stage, tile.placed_in(block).grown(halo)
+        values = cropped(inputs, padded.within(covered))
+        if split:
+            first, steps, margin = split
+            narrow = tile.placed_in(block).grown(margin)
+            made = evaluate(first, values, OnThreads(first, options, padded))
+            values.update(zip(first.outputs, made, strict=True))
+            del made
+            values, padded = cropped(values, narrow.within(padded), copy=True), narrow
         parts = evaluate(steps, values, OnThreads(steps, options, padded))
         inner = padded.within(block)
         for mosaic, part in zip(mosaics, parts, strict=True):
             mosaic.paste(part, tile, inner)
-
-    def work(tile: Region) -> None:
-        padded = tile.placed_in(block).grown(halo)
-        around = cropped(inputs, padded.within(covered))
-        if split:
-            first, rest, margin = split
-            made = evaluate(first, around, OnThreads(first, options, padded))
-            around.update(zip(first.outputs, made, strict=True))
-            for strip in cut(tile.shape, margin, replace(options, threads=1)):
-                strip = Region.at(strip.placed_in(tile).start, strip.shape, tile.extent)
-                narrow = strip.placed_in(block).grown(margin)
-                values = cropped(around, narrow.within(padded))
-                for ref in first.outputs:
-                    if isinstance(values[ref], Raster):
-                        values[ref] = values[ref].map_pixels(np.ascontiguousarray)
-                finish(rest, values, strip, narrow)
-        else:
-            finish(stage, around, tile, padded)
         if advance:
             advance(math.prod(tile.shape))
 
@@ -184,8 +173,14 @@ def run_block(
     return [mosaic.value for mosaic in mosaics]
 
 
-def cropped(values: Mapping[Ref, Any], region: Region) -> dict[Ref, Any]:
-    return {ref: v.crop(region) if isinstance(v, Raster) else v for ref, v in values.items()}
+def cropped(values: Mapping[Ref, Any], region: Region, copy: bool = False) -> dict[Ref, Any]:
+    """With `copy` the parts are contiguous, which saves each of their readers a copy."""
+    parts = dict(values)
+    for ref, value in values.items():
+        if isinstance(value, Raster):
+            part = value.crop(region)
+            parts[ref] = part.map_pixels(np.ascontiguousarray) if copy else part
+    return parts
 
 
 def stage_extent(stage: Stage, inputs: Mapping[Ref, Any]) -> tuple[int, ...]:

@@ -62,6 +62,8 @@ class Step:
 
     def reach(self, known: Mapping[Ref, Any]) -> int:
         """The halo. Of wired parameters, `known` needs only those that the halo depends on."""
+        if not callable(self.node.halo):
+            return self.node.halo or 0
         return max(self.node.reach(_settings(each, known.get)) for each in self.instances)
 
     def call(self, take: Callable[[Ref], Any], tile: Region | None) -> list[Any]:

@@ -13,9 +13,9 @@ pytest.importorskip("torch")
 @pytest.mark.parametrize(
     ("change", "labels"),
     [
-        (lambda a: a[..., ::-1], [0, 1, 4, 3, 2]),
-        (lambda a: a[..., ::-1, :], [0, 1, 4, 3, 2]),
-        (lambda a: a.swapaxes(-1, -2), [0, 3, 2, 1, 4]),
+        (lambda a: a[..., ::-1], [0, 3, 2, 1]),
+        (lambda a: a[..., ::-1, :], [0, 3, 2, 1]),
+        (lambda a: a.swapaxes(-1, -2), [2, 1, 0, 3]),
     ],
 )
 def test_a_new_network_is_symmetric(change, labels):

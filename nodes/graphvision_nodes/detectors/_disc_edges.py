@@ -48,7 +48,6 @@ def _fill_gaps(cells: Array, tilts: Array) -> tuple[Vector, Vector]:
 
     Returns the number observed, and the new sum.
     """
-    simd.keep_loops_rolled()
     size = tilts.shape[1]
     count = sum_x = sum_y = xx = xy = yy = total = along_x = along_y = splat(0.0)
     for cell in range(size):
@@ -87,7 +86,6 @@ def _residuals(
 
     Returns the number of pixels observed, the scatter left, and that along slopes and bends.
     """
-    simd.keep_loops_rolled()
     tilts, count, total = layout.tilts, splat(taps.size), splat(0.0)
     for cell in range(taps.size):
         value = load(samples, at + taps[cell])
@@ -123,7 +121,6 @@ def _explain(
     cells: Array, layout: Layout, precisions: Array, first_channel: bool, sums: Array, gains: Array
 ) -> Vector:
     """Adds the scatter that each hypothesis explains to `gains`, and returns the largest."""
-    simd.keep_loops_rolled()
     bins, reach = layout.starts.shape[1] - 1, layout.boxes[1]
     hypothesis, best = 0, splat(0.0)
     for index in range(reach + 2):
@@ -163,7 +160,6 @@ def _crossings(
 
     Returns the mass of all edges, and of their directions.
     """
-    simd.keep_loops_rolled()
     bins, hypothesis = layout.starts.shape[1] - 1, 0
     total, cos, sin = splat(0.0), splat(0.0), splat(0.0)
     for angle in range(len(layout.starts)):
@@ -194,7 +190,6 @@ def _vote(
     crossings: Array, factors: tuple[Vector, ...], vote_weights: Array, bins: Array, votes: Array,
     at: int, taps: Array,
 ) -> None:  # fmt: skip
-    simd.keep_loops_rolled()
     plane = votes.shape[2] * votes.shape[3]
     for cell in range(taps.size):
         even, odd, places = splat(0.0), splat(0.0), bins[cell]
@@ -214,7 +209,6 @@ def scan(
     model: Model, scratch: tuple[Array, ...], votes: Array,
 ) -> None:  # fmt: skip
     """Add the votes of a grid of windows. `_disc_votes` lays out the samples and the votes."""
-    simd.keep_loops_rolled()
     cells, sums, gains, crossings = scratch
     channels, _, stride, pitch = samples.shape
     for row in range(rows):

@@ -15,7 +15,6 @@ from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.planes import aligned, clear_of_frame, padded
 from graphvision_nodes.ops.simd import (
     LANES,
-    keep_loops_rolled,
     load,
     load_first,
     load_splat,
@@ -102,7 +101,6 @@ def _scan(
     bases: Bases, filters: Filters, residual: Array, responses: Array, gains: Array,
     log_scale: Array, relative: Array,
 ) -> None:  # fmt: skip
-    keep_loops_rolled()
     top, bottom, left, right = bounds
     pixels, common, starts, shared = taps.size, bases.common, bases.starts, filters.common
     size, unit, offsets = pixels + common, np.float32(1 / bases.sigma), filters.offsets

@@ -17,7 +17,6 @@ from graphvision_nodes.ops.simd import (
     LANES,
     Vector,
     exp,
-    keep_loops_rolled,
     load,
     log,
     maximum,
@@ -140,7 +139,6 @@ def _scan(
     samples: Array, seen: Array, taps: Array, corners: Array, bases: Bases, depth: int,
     observed: Array, factor: Array, rows: Array, gains: Array, log_scale: Array, relative: Array,
 ) -> None:  # fmt: skip
-    keep_loops_rolled()
     pixels, common, starts = taps.size, bases.common, bases.starts
     size = pixels + depth  # the first row holds the samples, and each other a function
     log_spread = math.log(math.sqrt(2 * math.pi) * bases.sigma)

@@ -95,7 +95,6 @@ def _correlate(
     squares: Array,
 ) -> Vector:  # fmt: skip
     """Write t² for each hypothesis, and return the largest."""
-    simd.keep_loops_rolled()
     best, to, shape = splat(0.0), 0, 0
     for orientation in range(starts.shape[0]):
         line_taps, start = taps[orientation], starts[orientation]
@@ -130,7 +129,6 @@ def _sum_fits(
 
     Then come the numbers of each that are blind.
     """
-    simd.keep_loops_rolled()
     reach = starts.shape[1] // 2  # hypotheses to each side of the middle one
     middle = orientation * (2 * reach + 1) + reach
     shape = (middle + orientation) * SHAPE
@@ -156,7 +154,6 @@ def _copy_window(
     plane: Array, seen: Array, corner: int, window: int, level: Vector, complete: bool, cells: Array
 ) -> tuple[Vector, Vector]:
     """Copy a window less `level` to aligned memory; return its sum and its sum of squares."""
-    simd.keep_loops_rolled()
     total = squares = splat(0.0)
     for row in range(window):
         at, row_squares = corner + row * plane.shape[1], splat(0.0)
@@ -176,7 +173,6 @@ def _add_level(
     shapes: Array, complete: bool, sums: Array,
 ) -> Vector:  # fmt: skip
     """Add one noise level's off-centre and central fits to `sums`; return its flat window's."""
-    simd.keep_loops_rolled()
     flat, gained = weight * simd.exp(maximum(0.0 - best * sharpness, -55.0)), weight * gain
     rate = sharpness * (simd.LOG2_E * simd.OCTAVE)
     for orientation in range(len(starts)):
@@ -210,7 +206,6 @@ def _scan(
     taps: Array, starts: Array, odds: Array, odds_step: int, noise: Array, template_error: float,
     usual_shapes: Array, scratch: tuple[Array, ...], log_scale: Array, relative: Array,
 ) -> None:  # fmt: skip
-    simd.keep_loops_rolled()
     results, labels, height, width = relative.shape
     window, stride, per_result = starts.shape[1] - 3, samples.shape[1], noise.shape[1] // results
     sharpness, gain, share = noise[1], noise[2], noise[3]

@@ -29,7 +29,6 @@ def complete_shapes(packed_starts: bytes, orientations: int) -> Array:
 
 @inlined
 def line_sum(cells: Array, taps: Array, first: int, end: int) -> Vector:
-    simd.keep_loops_rolled()
     total = splat(0.0)
     for tap in range(first, end):
         total += load(cells, taps[tap])
@@ -43,7 +42,6 @@ def describe(seen: Array, taps: Array, starts: Array, shapes: Array) -> None:
     After each orientation's come the numbers of aliasings, off-centre and central, that no
     observed pixel tells from the flat window.
     """
-    simd.keep_loops_rolled()
     window, to = starts.shape[1] - 3, 0
     inverse_count = 1.0 / maximum(line_sum(seen, taps[0], starts[0, 0], starts[0, -1]), 1.0)
     for orientation in range(starts.shape[0]):

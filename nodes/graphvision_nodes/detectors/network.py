@@ -132,9 +132,8 @@ def network(
         cells = logits[:, None, None]
     else:
         cells = cell_logits(model, _mirrored_to(levels[0], stride, gradient))
-    if len(cells) == 1 and len(labels) == 2:
-        cells = np.concatenate([np.zeros_like(cells), cells])
-    if len(cells) != len(labels):
+    may_omit_first = len(labels) == 2 or isinstance(model, bytes)
+    if len(cells) not in (len(labels), len(labels) - may_omit_first):
         raise InputError(f"the model gives {len(cells)} outputs for {len(labels)} labels")
     shares = np.array(prior or [1.0] * len(labels))
     shares /= shares.sum()

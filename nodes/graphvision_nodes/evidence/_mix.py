@@ -14,7 +14,6 @@ from graphvision_nodes.ops.simd import (
     Vector,
     any_of,
     exp,
-    keep_loops_rolled,
     load,
     load_first,
     maximum,
@@ -65,7 +64,6 @@ def _mix(
     scales: tuple[Array, ...], planes: tuple[Array, ...], steps: Array, offsets: Array,
     shares: Array, share_step: int, factors: Array, scale: Array, relative: Array,
 ) -> None:  # fmt: skip
-    keep_loops_rolled()
     size, models = scale.size, steps.size
     for at in range(0, size, LANES):
         left, top = size - at, splat(-np.inf)

@@ -18,14 +18,14 @@ DAMPING = 0.3  # without it, odd and even sweeps can settle on different answers
 
 
 def beliefs(local: Array, steps: Array, compatibilities: Array, sweeps: int) -> Array:
-    """Marginals (labels, H, W), from each pixel's posterior without the field."""
+    """Marginals (labels, H, W), from each pixel's posterior without the field, which it uses up."""
     labels, _, width = local.shape
     lines = (3 * sweeps + 1) * len(steps) * labels
     span = -(-min(max(_CACHED_FLOATS // lines, 12 * sweeps), width) // LANES) * LANES
     strip = width if span >= width else span - 2 * sweeps
     messages = aligned(lines * (_MARGIN + span) + 2 * LANES)
     scratch = aligned(2 * labels * LANES)
-    result = np.empty_like(local)
+    result = local if strip == width else np.empty_like(local)  # strips read their neighbours
     for first in range(0, width, strip):
         messages.fill(1)
         _propagate(

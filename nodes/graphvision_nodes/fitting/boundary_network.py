@@ -49,8 +49,8 @@ _PLACED = joined(_SHAPE, _SIDE, _CORNER)
 
 
 def _logit_channels() -> Channels:
-    """Each label at each of a cell's 2×2 pixels."""
-    cells = list(itertools.product(range(_LABELS), (0, 1), (0, 1)))
+    """Each boundary label at each of a cell's 2×2 pixels. Without "none" they fill one vector."""
+    cells = list(itertools.product(range(1, _LABELS), (0, 1), (0, 1)))
     mirrored, transposed = (0, 1, 4, 3, 2), (0, 3, 2, 1, 4)
     moves = (
         cells,

@@ -50,6 +50,8 @@ class Recipe:
 
 def log_loss(logits: Tensor, target: Tensor, weight: Tensor, labels: Labels) -> Tensor:
     """Each crop's cross-entropy: that of the labels' families, plus that within each family."""
+    if logits.shape[1] < len(labels):  # the first label's logit is 0
+        logits = torch.cat([torch.zeros_like(logits[:, :1]), logits], 1)
     logs = logits.float().contiguous().log_softmax(1)
     names = [family(label) for label in labels]
     coarse = torch.zeros_like(logs[:, 0])

@@ -15,9 +15,9 @@ def _normalise_row(
     for x in range(0, width, LANES):
         best, total = simd.splat(-1e38), simd.splat(0.0)
         for label in range(labels):
-            value = load_first(logits, at + label * step + x, width - x) + load_splat(
-                offsets, label
-            )
+            value, given = load_splat(offsets, label), label - (labels - len(logits))
+            if given >= 0:
+                value += load_first(logits, at + given * step + x, width - x)
             store(row, label * pitch + x, value)
             best = simd.maximum(value, best)
         for label in range(labels):
@@ -36,10 +36,11 @@ def normalise(
     """Write the window of the softmax that starts at (top, left).
 
     Args:
-        logits: (labels, cell, cell, rows, columns), for cells of 1×1 or 2×2 pixels.
+        logits: (labels, cell, cell, rows, columns), for cells of 1×1 or 2×2 pixels. The first
+            label may be left out, and is then 0.
         rows: Scratch, (cell + 1, labels, room for a row of the picture).
     """
-    labels, cell, _, height, width = logits.shape
+    labels, (_, cell, _, height, width) = len(result), logits.shape
     plane, pitch = height * width, rows.shape[2]
     for y in range(result.shape[1]):
         for phase in range(cell):

@@ -136,7 +136,6 @@ def _fit(
     scratch: Array, matrix: Array,
 ) -> None:  # fmt: skip
     """`samples` become the residuals."""
-    simd.keep_loops_rolled()
     (last, pitch), axes = start.shape, points.shape[1]
     size, terms, precisions = last + 1, scratch[0], scratch[1]
     for first in range(0, pitch, LANES):

@@ -19,8 +19,9 @@ def _session(model: bytes | Path, _version: object) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    options.enable_cpu_mem_arena = False  # it would keep the largest tile's memory for good
-    options.enable_mem_pattern = False  # one huge block would be mapped afresh for each tile
+    # Run the layers in their stated order and free each result at once, for the least memory.
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+    options.enable_mem_pattern = options.enable_mem_reuse = False
     try:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no base class
@@ -101,7 +102,7 @@ def softmax_of_cells(cells: Array, offsets: Array, window: Region) -> Array:
     from graphvision_nodes.ops.planes import contiguous
     from graphvision_nodes.ops.simd import LANES
 
-    labels, cell = cells.shape[:2]
+    labels, cell = len(offsets), cells.shape[1]
     rows = np.empty((cell + 1, labels, cell * cells.shape[-1] + LANES), np.float32)
     result = np.empty((labels, window.height, window.width), np.float32)
     normalise(contiguous(cells), contiguous(offsets), window.top, window.left, rows, result)

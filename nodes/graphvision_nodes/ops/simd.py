@@ -220,16 +220,6 @@ def store_first(array: Any, index: int, lanes: Vector, count: int) -> None:
         _store_masked(array, index, lanes, count)
 
 
-def _type_keep_loops_rolled(_: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.function.attributes.add("optsize")
-
-    return types.none(), generate
-
-
-# Call it first in a kernel with many short loops, where unrolling only adds branches.
-keep_loops_rolled: Any = intrinsic(_type_keep_loops_rolled)
-
 _ROUNDER = np.float32(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
 _times_power_of_two = _operation(
     _vector,
