@@ -27,4 +27,5 @@ def sample_blocks(image: Image, patches: int) -> Array:
         return np.empty((image.channels.shape[0], 0, BLOCK**2))
     samples = image.patches(patches, _PATCH).floats(np.float64)
     split = samples.reshape(len(samples), -1, BLOCK, samples.shape[2] // BLOCK, BLOCK)
-    return split.swapaxes(2, 3).reshape(len(samples), -1, BLOCK**2)
+    # In memory the blocks vary fastest, so that a statistic of each is computed along long rows.
+    return split.transpose(0, 2, 4, 1, 3).reshape(len(samples), BLOCK**2, -1).swapaxes(1, 2)

@@ -64,9 +64,6 @@ def standardise(image: Image, noise: Noise) -> Image:
     if len(centred) == 1:
         centred *= whitening[0, 0]
     else:
-        centred = sum(
-            (whitening[:, c, None, None] * centred[c] for c in range(1, len(centred))),
-            start=whitening[:, 0, None, None] * centred[0],
-        )
+        centred = np.einsum("dc,c...->d...", whitening, centred)
     unit = image.with_channels(centred.astype(np.float32, copy=False))
     return replace(unit, levels=noise.levels, noise=1.0, decorrelated=True)
