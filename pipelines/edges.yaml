@@ -18,12 +18,12 @@ nodes:
     gradient: true
     architecture: boundaries
   prior: {use: boundary_prior, probability: 0.05}
-  step: {use: step_edge, for: {sigma: [1, 2]}, image: clean, prior: prior, template_error: 10}
+  step: {use: step_edge, for: {sigma: [1, 1.4]}, image: clean, prior: prior, template_error: 1}
   steps: {use: combine, models: step}
   boundaries: {use: with_density, ratios: learned, density: steps}
 
   all: {use: combine, models: [boundaries]}
-  safe: {use: max_entropy, model: all, failure: 1e-6, keep_prior: true}
+  safe: {use: max_entropy, model: all, failure: 1e-9, keep_prior: true}
   field: {use: curve_field, model: safe}
   belief: {use: mrf, evidence: safe, field: field, sweeps: 1}
   probability: {use: label_probability, belief: belief}

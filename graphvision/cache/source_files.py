@@ -74,9 +74,15 @@ def _followed(pending: list[Path], seen: set[str]) -> Sources:
         if file.suffix != ".py":
             continue
         text = file.read_text("utf-8-sig", "replace").replace("\\\n", " ")
-        if _COMPUTED_IMPORT.search(text):
+        # The patterns are slow, and few lines can match.
+        lines = "\n".join(
+            line
+            for line in text.splitlines()
+            if "import" in line or "exec(" in line or "runpy" in line or "spec_from" in line
+        )
+        if _COMPUTED_IMPORT.search(lines):
             pending += _files_below(file.parent, _CODE)
-        for name in _imported_names(text) - seen - sys.stdlib_module_names:
+        for name in _imported_names(lines) - seen - sys.stdlib_module_names:
             seen.add(name)
             if (origin := origin_of(name)) and is_library(origin):
                 found.libraries.add(origin)

@@ -5,17 +5,23 @@ import logging
 import sys
 import warnings
 from importlib.metadata import entry_points
+from pkgutil import resolve_name
 
 import typer
 
-from graphvision.cli.catalogue import nodes, pipelines, schema
-from graphvision.cli.check import check
-from graphvision.cli.draw import draw
-from graphvision.cli.run import run
-from graphvision.cli.view import report, view
 from graphvision.errors import GraphvisionError, PipelineError
 
-_COMMANDS = (run, check, draw, report, view, nodes, pipelines, schema)
+# Each command's module, which is imported only if the command may be wanted.
+_COMMANDS = {
+    "run": "run",
+    "check": "check",
+    "draw": "draw",
+    "report": "view",
+    "view": "view",
+    "nodes": "catalogue",
+    "pipelines": "catalogue",
+    "schema": "catalogue",
+}
 
 
 def build(wanted: str | None = None) -> typer.Typer:
@@ -28,9 +34,9 @@ def build(wanted: str | None = None) -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)  # or Typer would take a single command for the whole program
-    own = [command for command in _COMMANDS if command.__name__ == wanted]
-    for command in own or _COMMANDS:
-        app.command()(command)
+    own = [name for name in _COMMANDS if name == wanted]
+    for name in own or _COMMANDS:
+        app.command()(resolve_name(f"graphvision.cli.{_COMMANDS[name]}:{name}"))
     for point in () if own else entry_points(group="graphvision.commands"):
         try:
             app.command(point.name)(point.load())
