@@ -9,7 +9,7 @@ import pytest
 from scipy import ndimage
 
 import graphvision
-from graphvision import Image, Likelihood, Map, NodeError, RunOptions, Tile, node
+from graphvision import Image, Likelihood, Map, NodeError, RunOptions, Tile, node, registry
 from scenes import disc, noisy
 
 IMAGE = noisy(disc(90)[0], 8)
@@ -180,3 +180,33 @@ def test_a_node_that_declares_its_memory_is_refused_before_anything_runs():
     with pytest.raises(NodeError, match="appearance works on the whole image"):
         loaded.run(options, image=IMAGE)
     assert not called
+
+
+def test_the_steps_after_a_wide_halo_run_on_narrow_tiles():
+    sides = {}
+
+    def blur(image, name, radius):
+        sides[name] = max(sides.get(name, 0), image.extent[0])
+        return image.with_channels(ndimage.minimum_filter(image.floats(), (1, 2 * radius + 1, 3)))
+
+    with registry.isolated():
+
+        @node(halo=37)
+        def wide_minimum(image: Image) -> Image:
+            return blur(image, "wide", 37)
+
+        @node(halo=2)
+        def narrow_minimum(image: Image) -> Image:
+            return blur(image, "narrow", 2)
+
+        pipeline = graphvision.from_yaml("""
+            inputs: {image: Image}
+            nodes:
+              wide: {use: wide_minimum, image: image}
+              narrow: {use: narrow_minimum, image: wide}
+            outputs: {wide: wide, narrow: narrow}""")
+        picture = np.random.default_rng(0).random((300, 90), np.float32)
+        result = pipeline.run(RunOptions(tile=100), image=picture)
+    np.testing.assert_array_equal(result["wide"], ndimage.minimum_filter(picture, (75, 3)))
+    np.testing.assert_array_equal(result["narrow"], ndimage.minimum_filter(picture, (79, 5)))
+    assert sides == {"wide": 104 + 2 * 40, "narrow": 104 + 2 * 2}

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
-from numba.core import caching, codegen, compiler, event, types
+from numba.core import caching, codegen, compiler, types
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.typing import templates
@@ -25,13 +25,23 @@ _OPTIONS = {
 }
 
 
+@cache
+def _explain_the_wait() -> None:
+    logging.getLogger("graphvision").warning(
+        "Compiling kernels for this processor, which takes some seconds. Later runs reuse them."
+    )
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """Loads a kernel without first importing all of numba's compiler, which takes 0.3 s."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            if loaded := self._load_overload(signature, context):
+                return loaded
+        _explain_the_wait()
+        return None
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -79,20 +89,3 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     templates.infer_global(function, types.Function(Call))
     lower_builtin(function, types.VarArg(types.Any))(generate)
     return function
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause of a first run."""
-
-    given = False
-
-    def on_start(self, _: object) -> None:
-        if not self.given:
-            self.given = True
-            logging.getLogger("graphvision").info("Compiling kernels; later runs reuse them.")
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
