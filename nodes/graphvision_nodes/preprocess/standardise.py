@@ -60,7 +60,7 @@ def standardise(image: Image, noise: Noise) -> Image:
         limit = min(LARGEST / np.abs(noise.whitening).max(), float(np.finfo(precision).max))
         centred.clip(-limit, limit, out=centred)
     centred = stabilised(centred, noise.growth, noise.least)
-    whitening = noise.whitening.astype(precision)
+    whitening: Array = noise.whitening.astype(precision)
     if len(centred) == 1:
         centred *= whitening[0, 0]
     else:
