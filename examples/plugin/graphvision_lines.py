@@ -12,12 +12,12 @@ LINES = np.array([axis == offset for offset in (0, -2, -1, 1, 2) for axis in (Y,
 
 @node(halo=2, labels=PRIOR.labels)
 def scratch(image: Image, *, sigma: PositiveFloat = 1.0) -> Likelihood:
-    """A line one pixel wide on flat ground: through the pixel (line), or beside it (none).
+    """A line one pixel wide on a flat background: through the pixel (line), or beside it (none).
 
     Args:
         sigma: The noise's standard deviation, which is 1 in a standardised image.
     """
-    levels = image.sample_range()  # the greys of the line and the ground are uniform over it
+    levels = image.sample_range()  # both grey levels are uniform over this range
     grey = np.pad(image.grey(np.float64), 2, constant_values=np.nan)
     windows = sliding_window_view(grey, (5, 5)).reshape(*image.extent, 25)
     windows = windows - windows.mean(-1, keepdims=True)
