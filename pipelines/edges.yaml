@@ -14,6 +14,7 @@ nodes:
   learned:
     use: network
     image: gradient
+    source: clean
     labels: [none, boundary/0, boundary/45, boundary/90, boundary/135]
     gradient: true
     architecture: boundaries

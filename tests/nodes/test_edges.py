@@ -282,3 +282,25 @@ def test_the_frame_is_no_edge_at_any_size(side):
     edges = np.asarray(graphvision.load("edges").run(image=image)["edges"])
     for rim in (edges[0], edges[-1], edges[:, 0], edges[:, -1]):
         assert rim.mean() < 0.02
+
+
+ROWS, COLUMNS = np.indices((128, 128))
+MASKS = {
+    "a margin": COLUMNS < 20,
+    "a corner": COLUMNS + ROWS < 70,
+    "a round field of view": np.hypot(ROWS - 64, COLUMNS - 64) > 50,
+    "dead pixels": np.random.default_rng(0).random(ROWS.shape) < 0.05,
+    "dead columns": COLUMNS % 40 == 17,
+}
+
+
+@pytest.mark.parametrize("mask", MASKS)
+def test_unobserved_pixels_make_no_edges_and_hide_only_their_own(mask):
+    hidden, across = MASKS[mask], ROWS - 64.3 - 0.2 * (COLUMNS - 64)
+    pipeline, false = graphvision.load("edges").select("edges"), 0
+    for seed in range(10):
+        samples = np.random.default_rng(seed).normal(100 + 8 * (across > 0), 3)
+        edges = np.asarray(pipeline.run(image=np.where(hidden, np.nan, samples))["edges"])
+        false += np.count_nonzero(edges & (abs(across) > 2.5))
+        assert np.count_nonzero(edges) > 0.9 * np.count_nonzero((abs(across) < 0.5) & ~hidden)
+    assert false < 30

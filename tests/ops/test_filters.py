@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 from graphvision_nodes.ops import filters
+from graphvision_nodes.ops.gaps import mirrored_into_gaps
 
 SHAPES = [(70,), (1, 1), (3, 2), (37, 70), (5, 9, 33), (2, 3, 4, 5)]
 MODES = {"symmetric": "reflect", "edge": "nearest"}
@@ -62,3 +63,12 @@ def test_the_gradient_agrees_with_numpy(shape):
 def test_the_gradient_is_one_sided_next_to_a_hole():
     row = np.array([0, 1, np.nan, 5, 8, np.nan, 2])
     np.testing.assert_array_equal(filters.gradient(row)[0], [1, 1, 0, 3, 3, 0, 0])
+
+
+def test_samples_are_mirrored_into_a_gap():
+    samples = np.random.default_rng(0).normal(size=(2, 6, 12)).astype(np.float32)
+    expected = np.full_like(samples, np.nan)
+    expected[..., :10] = np.pad(samples[..., :7], [(0, 0), (0, 0), (0, 3)], "symmetric")
+    samples[..., 7:] = np.nan
+    np.testing.assert_array_equal(mirrored_into_gaps(samples, 3), expected)
+    assert np.isnan(mirrored_into_gaps(np.full((1, 1, 2), np.nan, np.float32), 3)).all()

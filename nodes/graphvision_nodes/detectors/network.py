@@ -80,6 +80,7 @@ def predict(model: Path | bytes, image: Array, stride: int, gradient: bool = Fal
 )
 def network(
     image: Image,
+    source: Image | None = None,
     *,
     labels: tuple[str, ...],
     model: Path | bytes,
@@ -101,6 +102,8 @@ def network(
     Args:
         image: The image, scaled as the network expects, for example by `normalise`. Grey is
             repeated for a colour network, and colour is averaged for a grey one.
+        source: The image that `image` was computed from. Its unobserved pixels give no evidence
+            either, even if `image` has values there.
         labels: A name for each of the network's outputs.
         model: An ONNX file of your own. If you leave it out, the pipeline's weights file supplies
             the network that `graphvision fit` trained.
@@ -138,6 +141,7 @@ def network(
     shares = np.array(prior or [1.0] * len(labels))
     shares /= shares.sum()
     ratios = softmax_of_cells(cells, -np.log(shares), replace(tile, top=top, left=left))
-    if np.isnan(samples.min()):
-        ratios[:, np.isnan(samples).any(0)] = 1 / len(labels)
+    for seen in (samples, source.floats()) if source else (samples,):
+        if np.isnan(seen.min()):
+            ratios[:, np.isnan(seen).any(0)] = 1 / len(labels)
     return LabelRatios(ratios, Prior(labels, shares))

@@ -35,8 +35,8 @@ def _sample(job: Job, example: Example) -> Sample:
         raise InputError(f"{job.node} sees {example.name} at another size than its labels")
     target, weight = target_of(example, job.labels)
     weight *= np.isfinite(image).all(0)
-    layers = image.clip(-6e4, 6e4), target, weight
-    parts = (pyramid(layer, halvings, arguments["gradient"])[-1] for layer in layers)
+    image = pyramid(image.clip(-6e4, 6e4), halvings, arguments["gradient"])[-1]
+    parts = image, pyramid(target, halvings)[-1], pyramid(weight, halvings)[-1]
     return Sample(*(part.astype(np.float16) for part in parts))
 
 
