@@ -10,6 +10,7 @@ from benchmarks.page import Row, figure
 from benchmarks.races import EDGES, SCENE_OF, TASKS
 from benchmarks.scenes import scene_inputs
 from benchmarks.settings import Settings
+from benchmarks.speed import WARM_UP_SIDE
 
 
 def peak_bytes() -> int:
@@ -19,7 +20,7 @@ def peak_bytes() -> int:
 
 def _added_bytes(name: str, side: int) -> int:
     pipeline, inputs = graphvision.load(name), scene_inputs(SCENE_OF[name], side)
-    pipeline.run(**scene_inputs(SCENE_OF[name], 64))
+    pipeline.run(**scene_inputs(SCENE_OF[name], WARM_UP_SIDE))
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from the present size
     before = peak_bytes()
     pipeline.run(**inputs)

@@ -30,16 +30,16 @@ def mirrored_into_gaps(channels: Array, depth: int) -> Array:
     Unlike a smooth continuation this is as noisy as the picture, so the rim leaves no trace in the
     texture. It reads up to 2·depth − 1 pixels away.
     """
-    observed = ~np.isnan(channels).any(0)
+    observed = np.asarray(~np.isnan(channels).any(0))
     known = np.where(observed, channels, np.float32(0))
     total, count = known.copy(), observed.astype(np.float32)
     for inside in range(1, depth + 1):
-        is_open, shift = count == 0, 2 * inside - 1
+        arrays: list[Array] = [observed, count == 0, count, known, total]
+        shift = 2 * inside - 1
         for axis, way in itertools.product((-2, -1), (1, -1)):
             # Views in which the rim lies above the pixels that are filled.
             seen, empty, counts, source, target = (
-                each.swapaxes(-2, axis)[..., ::way, :]
-                for each in (observed, is_open, count, known, total)
+                np.swapaxes(each, -2, axis)[..., ::way, :] for each in arrays
             )
             reached = empty[shift:] & seen[:-shift] & seen[inside - 1 : -inside]
             counts[shift:] += reached
