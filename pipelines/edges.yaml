@@ -5,8 +5,10 @@ description: >
 inputs: {image: Image}
 params: {miss_cost: 1, weights: edges}
 nodes:
-  noise: {use: estimate_noise, image: image, patches: 8}
-  unit: {use: standardise, image: image, noise: noise}
+  wave: {use: estimate_interference, image: image}
+  steady: {use: remove_interference, image: image, wave: wave}
+  noise: {use: estimate_noise, image: steady, patches: 8}
+  unit: {use: standardise, image: steady, noise: noise}
   clean: {use: remove_hot_pixels, image: unit, margin: 3}
 
   # A network tells the labels apart, and models of a step say how well each window fits.

@@ -8,7 +8,7 @@ import numpy as np
 from graphvision import Array, Image, PositiveInt, Region, node
 from graphvision_nodes.preprocess import patterns, spectrum
 from graphvision_nodes.preprocess.hot_pixels import spikes_in
-from graphvision_nodes.preprocess.sampling import extremes, sample_blocks
+from graphvision_nodes.preprocess.sampling import central_square, extremes, sample_blocks
 from graphvision_nodes.preprocess.spectrum import quantile
 from graphvision_nodes.preprocess.standardise import LARGEST, Noise, stabilised
 
@@ -173,8 +173,8 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
     floor = 0.5 / size if is_dark_frame else _floor(powers[0], spread, quantum)
     if powers[0].low > _WHITE_ENOUGH * powers[0].high:
 
-        def central_square() -> Array:
-            square = (patterns.central_square(image) - origin) / size
+        def first_square() -> Array:
+            square = (central_square(image, patterns.SIDE) - origin) / size
             return np.tensordot(directions[0], stabilised(square, growth, least), 1)
 
         first_mix = np.einsum("c,cnk->nk", directions[0], blocks)
@@ -182,7 +182,7 @@ def estimate_noise(image: Image, *, patches: PositiveInt = 16) -> NoiseEstimate:
         faintest = max(floor * gain, _FAINTEST * fine_spread)
         apparent = math.sqrt(powers[0].low / _WHITE_ENOUGH)
         if sigma := patterns.noise_beneath(
-            apparent, first_mix, fine_spread, faintest, central_square
+            apparent, first_mix, fine_spread, faintest, first_square
         ):
             spread = max(spread, fine_spread / gain)
             powers = [spectrum.Powers(0.0, 0.0, min(each.high, sigma**2)) for each in powers]

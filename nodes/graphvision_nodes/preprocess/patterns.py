@@ -9,18 +9,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graphvision import Array, Image, Region
+from graphvision import Array
 from graphvision_nodes.preprocess.sampling import BLOCK
 
-_SIDE = 64  # of the square whose spectrum is taken
+SIDE = 64  # of the square whose spectrum is taken
 _TRIMMED_MEAN = 0.3606  # of the smallest two fifths of |a - b|, for a and b of variance 1
 _MOST_BLOCKS = 128
 _DENSE = 10  # an image may be all pattern if its spread is under this many times the noise
-_WINDOW = np.outer(*[np.hanning(_SIDE + 2)[1:-1]] * 2)
-_RINGS = np.rint(_SIDE * np.hypot(np.fft.fftfreq(_SIDE)[:, None], np.fft.rfftfreq(_SIDE))).ravel()
-_LOW_RINGS = slice(_SIDE // 8, _SIDE // 5)  # the frequencies of a block's low band
+_WINDOW = np.outer(*[np.hanning(SIDE + 2)[1:-1]] * 2)
+_RINGS = np.rint(SIDE * np.hypot(np.fft.fftfreq(SIDE)[:, None], np.fft.rfftfreq(SIDE))).ravel()
+_LOW_RINGS = slice(SIDE // 8, SIDE // 5)  # the frequencies of a block's low band
 _ORDER = np.argsort(_RINGS, kind="stable")
-_STARTS = np.searchsorted(_RINGS[_ORDER], np.arange(_SIDE // 2 + 1))
+_STARTS = np.searchsorted(_RINGS[_ORDER], np.arange(SIDE // 2 + 1))
 
 
 def noise_beneath(
@@ -32,24 +32,13 @@ def noise_beneath(
         blocks: (blocks, 64) samples of one channel.
         spread: The spread of those samples.
         least: The least noise to assume.
-        square: Reads `central_square` on the same scale.
+        square: Reads the image's central square of `SIDE` pixels, on the same scale.
     """
     quiet, most = _between_edges(blocks, least)
     if apparent <= most and spread < _DENSE * apparent:
         quiet = max(_between_peaks(square()), least)
         most = 2 * quiet
     return quiet if apparent > most else None
-
-
-def central_square(image: Image) -> Array:
-    """The centre of the image (of a volume's middle plane), as (channels, side, side) float64."""
-    shape = [
-        min(side, length)
-        for side, length in zip((1, _SIDE, _SIDE)[-image.dims :], image.extent, strict=True)
-    ]
-    start = [(length - side) // 2 for side, length in zip(shape, image.extent, strict=True)]
-    square = image.crop(Region.at(start, shape, image.extent)).floats(np.float64)
-    return square.reshape(-1, *shape[-2:])
 
 
 def _between_edges(blocks: Array, least: float) -> tuple[float, float]:
@@ -71,7 +60,7 @@ def _between_edges(blocks: Array, least: float) -> tuple[float, float]:
 
 def _between_peaks(square: Array) -> float:
     """The noise at low frequencies, if most of the square's power lies in peaks; else infinity."""
-    if square.shape != (_SIDE, _SIDE) or np.isnan(square).any():
+    if square.shape != (SIDE, SIDE) or np.isnan(square).any():
         return math.inf
     power = np.abs(np.fft.rfft2((square - square.mean()) * _WINDOW)).ravel() ** 2
     rings = np.split(power[_ORDER] / np.sum(_WINDOW**2), _STARTS)[1:-1]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphvision import Array, Image, read_blocks
+from graphvision import Array, Image, Region, read_blocks
 
 BLOCK = 8
 _PATCH = 4 * BLOCK
@@ -18,6 +18,14 @@ def extremes(image: Image) -> tuple[float, float]:
         low = np.fmin(low, float(np.fmin.reduce(samples, None)))
         high = np.fmax(high, float(np.fmax.reduce(samples, None)))
     return float(low), float(high)
+
+
+def central_square(image: Image, side: int) -> Array:
+    """The centre of the image (of a volume's middle plane), as (channels, side, side) float64."""
+    shape = np.minimum((1, side, side)[-image.dims :], image.extent).tolist()
+    start = [(length - part) // 2 for part, length in zip(shape, image.extent, strict=True)]
+    square = image.crop(Region.at(start, shape, image.extent)).floats(np.float64)
+    return square.reshape(-1, *shape[-2:])
 
 
 def sample_blocks(image: Image, patches: int) -> Array:
