@@ -57,6 +57,6 @@ def test_no_camera_moves_a_boundary(name, ground):
 
 
 def test_a_third_of_random_cameras_have_only_white_noise_and_all_faults_occur():
-    drawn = [[getattr(f, "func", f).__name__ for f in random_camera(rng(s))] for s in range(300)]
+    drawn = [[getattr(f, "func", f).__name__ for f in random_camera(rng(s))] for s in range(900)]
     assert 0.3 < np.mean([each == ["gaussian_blur", "gaussian_noise"] for each in drawn]) < 0.45
-    assert len({name for each in drawn for name in each}) == 21
+    assert len({name for each in drawn for name in each}) == 26

@@ -19,9 +19,12 @@ CameraName: TypeAlias = Literal[
     "speckle",
     "heavy-tailed",
     "correlated",
+    "pink",
     "uneven",
     "impulses",
     "stripes",
+    "dead-lines",
+    "mosaic",
     "interference",
     "defocus",
     "shaken",
@@ -31,6 +34,7 @@ CameraName: TypeAlias = Literal[
     "webp",
     "phone",
     "posterised",
+    "dithered",
     "random",
 ]
 Item = TypeVar("Item")
@@ -57,9 +61,12 @@ def named_camera(name: CameraName, noise: float, rng: Generator) -> Camera:
         "speckle": [partial(faults.speckle, spread=noise / _MID_GREY)],
         "heavy-tailed": [partial(faults.heavy_tailed_noise, sigma=noise)],
         "correlated": [partial(faults.correlated_noise, sigma=noise, down=0.8, across=0.8)],
+        "pink": [partial(faults.pink_noise, sigma=noise)],
         "uneven": [partial(faults.uneven_noise, sigma=noise, ratio=6)],
         "impulses": [white, partial(faults.impulse_noise, share=0.02)],
         "stripes": [white, partial(faults.stripes, along="columns", offset=noise / 2, gain=0.01)],
+        "dead-lines": [white, partial(faults.faulty_lines, along="rows", share=0.01, dead=True)],
+        "mosaic": [partial(faults.mosaic_gain, loss=0.4), white],
         "interference": [white, partial(faults.interference, amplitude=noise, period=5)],
         "defocus": [partial(faults.disc_blur, radius=3), white],
         "shaken": [partial(faults.motion_blur, length=6), white],
@@ -76,6 +83,7 @@ def named_camera(name: CameraName, noise: float, rng: Generator) -> Camera:
             partial(faults.compression, quality=85),
         ],
         "posterised": [white, partial(faults.quantisation, step=16)],
+        "dithered": [white, partial(faults.dithering, step=51)],
     }
     return cameras[name]
 
@@ -110,7 +118,7 @@ def random_camera(rng: Generator, noise: float | None = None) -> Camera:
             partial(faults.gaussian_noise, sigma=drawn if noise is None else noise),
         ]
     level = log_uniform(rng, 1, 30) if noise is None else noise
-    return [*_optics(rng), _sensor(rng, level), *_readout(rng, level), *_processing(rng)]
+    return [*_optics(rng), _sensor(rng, level), *_readout(rng, level), *_processing(rng, level)]
 
 
 def _sometimes(rng: Generator, *options: tuple[float, Fault]) -> Iterator[Fault]:
@@ -137,7 +145,8 @@ def _sensor(rng: Generator, level: float) -> Fault:
     grain = choose(rng, (2, 0.0), (1, rng.uniform(0.4, 1.2)))
     return choose(
         rng,
-        (42, partial(faults.gaussian_noise, sigma=level)),
+        (38, partial(faults.gaussian_noise, sigma=level)),
+        (7, partial(faults.pink_noise, sigma=level, exponent=rng.uniform(0.3, 1))),
         (16, partial(faults.photon_noise, gain=(1.5 * level) ** 2 / _MID_GREY)),
         (11, partial(faults.speckle, spread=(1.5 + 3 * grain) * level / _MID_GREY, grain=grain)),
         (8, partial(faults.heavy_tailed_noise, sigma=level, freedom=rng.uniform(2.3, 6))),
@@ -152,15 +161,23 @@ def _readout(rng: Generator, level: float) -> Iterator[Fault]:
 
     def stripes(along: Literal["rows", "columns"]) -> Fault:
         gain = choose(rng, (2, 0.0), (1, rng.uniform(0, 0.06)))
-        width = choose(rng, (3, 0.0), (1, rng.uniform(0.5, 4)))
+        width = choose(rng, (2, 0.0), (1, rng.uniform(0.5, 4)))
         return partial(faults.stripes, along=along, offset=strength(), gain=gain, width=width)
 
+    def faulty_lines(along: Literal["rows", "columns"]) -> Fault:
+        share, dead = log_uniform(rng, 0.005, 0.04), rng.random() < 0.4
+        return partial(faults.faulty_lines, along=along, share=share, dead=dead)
+
+    loss, rows_only = rng.uniform(0.05, 0.6), rng.random() < 0.3
     hot = choose(rng, (3, 0.5), (1, 1.0), (1, None))
     return _sometimes(
         rng,
         (0.25, partial(faults.gaussian_noise, sigma=rng.uniform(0.1, 0.5) * level)),
         (0.09, stripes("columns")),
-        (0.07, stripes("rows")),
+        (0.09, stripes("rows")),
+        (0.05, faulty_lines("columns")),
+        (0.04, faulty_lines("rows")),
+        (0.05, partial(faults.mosaic_gain, loss=loss, rows_only=rows_only)),
         (
             0.05,
             partial(faults.interference, amplitude=strength(), period=log_uniform(rng, 2.2, 20)),
@@ -169,24 +186,32 @@ def _readout(rng: Generator, level: float) -> Iterator[Fault]:
     )
 
 
-def _processing(rng: Generator) -> Iterator[Fault]:
+def _processing(rng: Generator, level: float) -> Iterator[Fault]:
     denoising: Fault = choose(
         rng,
         (5, partial(faults.gaussian_blur, sigma=rng.uniform(0.5, 1.6))),
         (4, partial(faults.median_denoising, size=3)),
         (1, partial(faults.median_denoising, size=5)),
+        (3, partial(faults.total_variation_denoising, weight=rng.uniform(0.5, 1.5) * level)),
     )
     method: Any = choose(rng, (1, "bilinear"), (1, "bicubic"), (1, "lanczos"))
     codec: Any = choose(rng, (4, "jpeg"), (1, "webp"))
+    step = min(log_uniform(rng, 2, 12) * level, 22)  # a coarse one leaves false contours
+    quantisation: Fault = choose(
+        rng,
+        (1, partial(faults.quantisation, step=log_uniform(rng, 3, 20))),
+        (2, partial(faults.quantisation, step=step)),
+        (1, partial(faults.dithering, step=log_uniform(rng, 8, 128), ordered=rng.random() < 0.4)),
+    )
     amount, halo = rng.uniform(0.4, 2), rng.uniform(0.7, 2)
     return _sometimes(
         rng,
         (0.14, faults.demosaicing),
-        (0.16, denoising),
+        (0.18, denoising),
         (0.12, partial(faults.gamma, exponent=log_uniform(rng, 0.45, 1.8))),
         (0.08, partial(faults.resampling, factor=rng.uniform(1.1, 2.5), method=method)),
         (0.14, partial(faults.sharpening, amount=amount, sigma=halo)),
         (0.05, partial(faults.clipping, black=rng.uniform(0, 40), white=rng.uniform(200, 255))),
-        (0.06, partial(faults.quantisation, step=log_uniform(rng, 3, 20))),
+        (0.14, quantisation),
         (0.30, partial(faults.compression, quality=int(rng.integers(15, 96)), codec=codec)),
     )

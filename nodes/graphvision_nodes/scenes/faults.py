@@ -108,6 +108,15 @@ def correlated_noise(
     return np.asarray(light + sigma / noise.std() * noise)
 
 
+def pink_noise(light: Array, rng: Generator, sigma: float, exponent: float = 0.7) -> Array:
+    """Noise whose amplitude falls as the frequency to this power, down to a period of 64 pixels."""
+    height, width = light.shape[1:]
+    frequency = np.hypot(np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width))
+    spectrum = np.fft.rfft2(_normal(rng, light.shape)) / frequency.clip(1 / 64) ** exponent
+    noise = np.fft.irfft2(spectrum, (height, width))
+    return np.asarray(light + sigma / noise.std() * noise)
+
+
 def uneven_noise(light: Array, rng: Generator, sigma: float, ratio: float) -> Array:
     """White noise whose level varies smoothly over the frame, by `ratio` from least to most."""
     field = smooth_field(rng, light.shape[1:], 1.5 * max(light.shape[1:]))
@@ -142,6 +151,25 @@ def stripes(
     return np.asarray(light * (1 + gain * gains) + offset * offsets)
 
 
+def faulty_lines(
+    light: Array, rng: Generator, along: Literal["rows", "columns"], share: float, dead: bool
+) -> Array:
+    """A `share` of the rows or columns, and at least one, is stuck or has a large offset."""
+    result = light.copy()
+    lines = result if along == "rows" else result.swapaxes(1, 2)
+    chosen = rng.integers(lines.shape[1], size=math.ceil(share * lines.shape[1]))
+    offsets = rng.choice([-1, 1]) * rng.uniform(15, 120, (len(chosen), 1))
+    lines[:, chosen] = WHITE * (offsets > 0) if dead else lines[:, chosen] + offsets
+    return result
+
+
+def mosaic_gain(light: Array, rng: Generator, loss: float, rows_only: bool = False) -> Array:
+    """Each place in a 2×2 cell loses up to `loss` of its light, as in raw Bayer data."""
+    gains = 1 - loss * rng.random((2, 1 if rows_only else 2), np.float32)
+    row, column = np.indices(light.shape[1:]) % 2
+    return np.asarray(light * np.broadcast_to(gains, (2, 2))[row, column])
+
+
 def interference(light: Array, rng: Generator, amplitude: float, period: float) -> Array:
     """Electrical pick-up: a sine wave across the frame, in a random direction."""
     angle, phase = rng.uniform(0, 2 * math.pi, 2).tolist()
@@ -170,6 +198,13 @@ def median_denoising(light: Array, rng: Generator, size: int = 3) -> Array:
     from scipy import ndimage
 
     return np.asarray(ndimage.median_filter(light, (1, size, size)))
+
+
+def total_variation_denoising(light: Array, rng: Generator, weight: float) -> Array:
+    """Keeps edges, and turns noise and shading into flat patches."""
+    from skimage.restoration import denoise_tv_chambolle
+
+    return np.asarray(denoise_tv_chambolle(light, weight, max_num_iter=20, channel_axis=0))
 
 
 def sharpening(light: Array, rng: Generator, amount: float, sigma: float = 1.0) -> Array:
@@ -204,6 +239,24 @@ def clipping(light: Array, rng: Generator, black: float, white: float) -> Array:
 
 def quantisation(light: Array, rng: Generator, step: float) -> Array:
     return np.asarray(step * np.rint(light / step))
+
+
+def dithering(light: Array, rng: Generator, step: float, ordered: bool = False) -> Array:
+    """Quantisation with a 4×4 Bayer matrix, or by Floyd and Steinberg's error diffusion."""
+    from PIL import Image
+
+    below, rest = np.divmod(light, step)
+    if ordered:
+        cell = np.array([[0, 2], [3, 1]])
+        thresholds = (
+            np.kron(np.ones((2, 2)), 4 * cell) + np.kron(cell, np.ones((2, 2))) + 0.5
+        ) / 16
+        row, column = np.indices(light.shape[1:]) % 4
+        return np.asarray(step * (below + (rest / step > thresholds[row, column])))
+    shares = as_bytes(WHITE / step * rest)
+    return np.asarray(
+        step * (below + [np.asarray(Image.fromarray(s).convert("1")) for s in shares])
+    )
 
 
 def as_bytes(light: Array) -> Array:
