@@ -46,7 +46,7 @@ def test_unobserved_pixels_give_no_evidence_and_no_rim(kernel):
     np.testing.assert_allclose(found[1:-1, 1:-1], expected[1:-1, 1:-1], atol=1e-5)
 
 
-@pytest.mark.parametrize("halvings", [0, 1, 2])
+@pytest.mark.parametrize("halvings", [-1, 0, 1, 2])
 def test_tiles_make_no_difference(tmp_path, monkeypatch, halvings):
     monkeypatch.chdir(tmp_path)
     model, reach, stride = unet(2, 0, (4, 4), (0, 1))

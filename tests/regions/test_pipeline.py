@@ -50,6 +50,16 @@ def test_objects_of_any_size_and_contrast(contrast):
     np.testing.assert_allclose(sorted(table["area"]), sorted(map(np.sum, THREE)), 0.03, 15)
 
 
+@pytest.mark.parametrize(("radius", "period"), [(1.5, 6), (2, 6), (2, 16), (2.5, 7), (3, 8)])
+@pytest.mark.parametrize("contrast", [30, -30])
+def test_an_array_of_the_smallest_objects_is_counted(radius, period, contrast):
+    dots = np.hypot(Y % period - period / 2 + 0.3, X % period - period / 2 + 0.4) < radius
+    dots &= (Y // period < 15) & (X // period < 15) & (period <= Y) & (period <= X)
+    labels, _ = run(exposed(contrast * dots))
+    assert labels.max() == ndimage.label(dots)[1]
+    assert np.count_nonzero(labels) == pytest.approx(dots.sum(), rel=0.25)
+
+
 def test_polarity_chooses_among_bright_and_dark():
     image = exposed(20 * THREE[1] - 20 * THREE[2])
     assert_found(run(image)[0], THREE[1:])

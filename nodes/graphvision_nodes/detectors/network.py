@@ -23,13 +23,15 @@ from graphvision import (
 )
 from graphvision_nodes.ops.inference import FILL, cell_logits, filled, logits_of, softmax_of_cells
 
-Halvings: TypeAlias = Annotated[int, Field(ge=0, le=5)]
+Halvings: TypeAlias = Annotated[int, Field(ge=-1, le=5)]
 Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
 
 
 def _halo(reach: int, halvings: int, smoothing: float, gradient: bool) -> int:
     reach += math.ceil(3 * smoothing)
     fill = 0 if gradient else FILL
+    if halvings < 0:
+        return fill + math.ceil(reach / 2) + 3
     return fill + ((reach + 4) << halvings) - 4  # the pyramid reaches 4 pixels a level
 
 
@@ -41,14 +43,18 @@ def _check_prior(labels: Labels, prior: list[float] | None) -> None:
 
 
 def pyramid(image: Array, halvings: int, gradient: bool = False) -> list[Array]:
-    """The channels, with no NaN, and then each halving of them. A network sees the last."""
+    """The channels, with no NaN, and then each halving of them. A network sees the last.
+
+    With `halvings` of -1, the last level is the channels at twice their size.
+    """
     if np.isnan(image.min()):
         image = np.nan_to_num(image) if gradient else filled(image)
     levels = [image]
-    for _ in range(halvings):
-        from graphvision_nodes.ops.filters import halved
+    for _ in range(abs(halvings)):
+        from graphvision_nodes.ops.filters import doubled, halved
 
-        levels.append(halved(levels[-1], image.ndim - 1))
+        twice = [2 * side for side in image.shape[1:]]
+        levels.append(halved(levels[-1], len(twice)) if halvings > 0 else doubled(image, twice))
     return levels
 
 
@@ -111,7 +117,7 @@ def network(
             depend on the tile size.
         stride: The sides of the network's input must be multiples of this.
         prior: The frequency of each label in training. They are equal by default.
-        halvings: How many times the image is halved before the network sees it.
+        halvings: How many times the image is halved before the network sees it. -1 doubles it.
         smoothing: The standard deviation of a Gaussian on the logits, in the pixels that the
             network sees. It keeps uncertain outlines from being ragged.
         gradient: Whether the channels are the slopes down and across. They are then 0 where
@@ -123,7 +129,7 @@ def network(
     _check_prior(labels, prior)
     samples = image.floats()
     # Pad back to the whole image's grid, so that tiles are subsampled as the image would be.
-    tile, cell = tile or Region.whole(image.extent), stride * 2**halvings
+    tile, cell = tile or Region.whole(image.extent), stride * 2 ** max(halvings, 0)
     top, left = tile.top % cell, tile.left % cell
     aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
     levels = pyramid(aligned, halvings, gradient)
@@ -131,7 +137,7 @@ def network(
         logits = predict(model, levels.pop(), stride, gradient)
         logits = gaussian(logits, smoothing, 2) if smoothing else logits
         for level in reversed(levels):
-            logits = doubled(logits, level.shape[1:])
+            logits = doubled(logits, level.shape[1:]) if halvings > 0 else logits[:, ::2, ::2]
         cells = logits[:, None, None]
     else:
         cells = cell_logits(model, _mirrored_to(levels[0], stride, gradient))

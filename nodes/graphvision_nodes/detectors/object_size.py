@@ -13,12 +13,14 @@ RADII = 2.0 ** np.arange(7)  # the sizes that the model tells apart, in the pixe
 LEVEL = 2  # the model sees the image halved this many times
 STRIDE = 8
 
-_LARGEST_KNOWN, _PREFERRED = 34.0, 20.0  # radii, in pixels
+_SMALLEST_KNOWN, _LARGEST_KNOWN, _PREFERRED = 4.0, 34.0, 28.0  # radii, in pixels
 # With this share of the area on objects this large, try coarser levels too.
 _LARGE, _LARGE_SHARE = 16, 0.2
 _CLEAR_SHARE, _CONFIRMED_SHARE = 0.85, 0.35
 _SMALLEST_SIDE = 64  # a smaller picture cannot hold objects that need reducing
+_SURE = 0.62  # a mean probability on small objects that the grain of smooth noise stays under
 _MOST_HALVINGS = 5
+_PATCH, _MOST_PATCHES = 96, 12  # the side of a patch that is seen at full size; how many in a row
 
 
 class ObjectSize(NamedTuple):
@@ -28,17 +30,21 @@ class ObjectSize(NamedTuple):
 
 def halvings_for(radius: float) -> int:
     if radius <= _LARGEST_KNOWN:
-        return 0
+        return -1 if 0 < radius < _SMALLEST_KNOWN else 0
     return min(math.ceil(math.log2(radius / _PREFERRED)), _MOST_HALVINGS)
+
+
+def _on_objects(image: Image, model: bytes, level: int) -> Array:
+    """The probability of each size, as (sizes, pixels), at the pixels that lie on an object."""
+    probability = softmax(predict(model, pyramid(image.floats(), level)[-1], STRIDE))
+    return probability[1:, probability[0] < 0.5]
 
 
 def _areas(image: Image, model: bytes, level: int) -> Array:
     """How many of the image's pixels lie on objects of each size, as seen at one level."""
     areas = np.zeros(len(RADII))
     for block in read_blocks(image):
-        reduced = pyramid(block.parts[0].floats(), level)[-1]
-        probability = softmax(predict(model, reduced, STRIDE))
-        areas += probability[1:, probability[0] < 0.5].sum(1, float) * 4**level
+        areas += _on_objects(block.parts[0], model, level).sum(1, float) * 4**level
     return areas
 
 
@@ -52,7 +58,7 @@ def _is_clear(areas: Array) -> bool:
     return bool(np.convolve(areas[:-1], np.ones(3)).max() > _CLEAR_SHARE * areas.sum())
 
 
-def _estimated_radius(image: Image, model: bytes) -> float:
+def _coarse_radius(image: Image, model: bytes) -> float:
     seen = {LEVEL: (first := _areas(image, model, LEVEL))}
     if (large := first[RADII >= _LARGE].sum()) > _LARGE_SHARE * first.sum():
         for level in range(LEVEL + 1, _MOST_HALVINGS + 1):
@@ -68,6 +74,17 @@ def _estimated_radius(image: Image, model: bytes) -> float:
     return min(_median_radius(first, LEVEL), _LARGEST_KNOWN)
 
 
+def _estimated_radius(image: Image, model: bytes) -> float:
+    radius = _coarse_radius(image, model) if min(image.extent) >= _SMALLEST_SIDE else 0.0
+    if radius > _LARGEST_KNOWN:
+        return radius
+    # The smallest objects vanish in a reduced copy, so a ninth of the image is seen as it is.
+    count = min(max(round(math.sqrt(math.prod(image.extent)) / 3 / _PATCH), 2), _MOST_PATCHES)
+    seen = _on_objects(image.patches(count, _PATCH), model, 0)
+    fine = _median_radius(seen.sum(1, float), 0)
+    return fine if fine < _SMALLEST_KNOWN and seen.sum() > _SURE * seen.shape[1] else radius
+
+
 @node(
     samples=True,
     memory=30,
@@ -76,8 +93,9 @@ def _estimated_radius(image: Image, model: bytes) -> float:
 def object_size(image: Image, *, model: bytes, radius: PositiveFloat | None = None) -> ObjectSize:
     """The radius of a typical object in pixels, and the `halvings` that suit it for a `network`.
 
-    A small network marks objects by their size in a reduced copy of the image. The radius is 0 if
-    it finds none. Objects of a radius up to 34 pixels need no halving.
+    A small network marks objects by their size in a reduced copy of the image, and in patches of
+    it at full size. The radius is 0 if it finds none. Objects of a radius from 4 to 34 pixels need
+    no halving. For smaller ones `halvings` is -1, which doubles the image.
 
     Args:
         image: An image from `normalise`.
@@ -85,6 +103,5 @@ def object_size(image: Image, *, model: bytes, radius: PositiveFloat | None = No
         radius: A known radius, to use in place of the estimate. `graphvision fit` sets it if the
             objects are of about one size in all the examples.
     """
-    if radius is None and min(image.extent) >= _SMALLEST_SIDE:
-        radius = _estimated_radius(image, model)
-    return ObjectSize(radius or 0.0, halvings_for(radius or 0.0))
+    radius = radius or _estimated_radius(image, model)
+    return ObjectSize(radius, halvings_for(radius))

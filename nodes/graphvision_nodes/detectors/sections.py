@@ -62,11 +62,11 @@ def network_values(model: Path | bytes | None, stride: int, prior: list[float] |
 
 
 def halvings_in(image: Image, radius: float | None) -> int:
-    """The halvings that `object_size` finds in a few evenly spaced planes."""
+    """The halvings that `object_size` finds in a few evenly spaced planes. It never doubles."""
     chosen = np.linspace(0, image.extent[0], _SIZED_PLANES + 2)[1:-1].astype(int)
     planes = Image(np.concatenate(list(image.floats()[:, np.unique(chosen)].swapaxes(0, 1)), 1))
     model = shipped_weights("regions").nodes["size"].values["model"]
-    return object_size(planes, model=model, radius=radius).halvings
+    return max(object_size(planes, model=model, radius=radius).halvings, 0)
 
 
 def across(samples: Array, axis: int, sigma: float) -> Array:
