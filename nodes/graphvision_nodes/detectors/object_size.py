@@ -19,6 +19,8 @@ _LARGE, _LARGE_SHARE = 16, 0.2
 _CLEAR_SHARE, _CONFIRMED_SHARE = 0.85, 0.35
 _SMALLEST_SIDE = 64  # a smaller picture cannot hold objects that need reducing
 _SURE = 0.62  # a mean probability on small objects that the grain of smooth noise stays under
+_DUST_SHARE = 0.1  # small objects with less than this share of the large ones' area are ignored
+_ONLY_SHARE = 0.98  # with less, the small objects may be the texture of large ones
 _MOST_HALVINGS = 5
 _PATCH, _MOST_PATCHES = 96, 12  # the side of a patch that is seen at full size; how many in a row
 
@@ -58,8 +60,9 @@ def _is_clear(areas: Array) -> bool:
     return bool(np.convolve(areas[:-1], np.ones(3)).max() > _CLEAR_SHARE * areas.sum())
 
 
-def _coarse_radius(image: Image, model: bytes) -> float:
-    seen = {LEVEL: (first := _areas(image, model, LEVEL))}
+def _coarse_radius(image: Image, model: bytes, first: Array) -> float:
+    """From the `first` areas, which are those at `LEVEL`, and from coarser levels."""
+    seen = {LEVEL: first}
     if (large := first[RADII >= _LARGE].sum()) > _LARGE_SHARE * first.sum():
         for level in range(LEVEL + 1, _MOST_HALVINGS + 1):
             if min(image.extent) >> level >= _SMALLEST_SIDE >> LEVEL:
@@ -74,15 +77,29 @@ def _coarse_radius(image: Image, model: bytes) -> float:
     return min(_median_radius(first, LEVEL), _LARGEST_KNOWN)
 
 
+def _fine_areas(image: Image, model: bytes) -> Array:
+    """`_areas` at full size, from a ninth of the image. They are 0 if the model is unsure."""
+    pixels = math.prod(image.extent)
+    count = min(max(round(math.sqrt(pixels) / 3 / _PATCH), 2), _MOST_PATCHES)
+    patches = image.patches(count, _PATCH)
+    seen = _on_objects(patches, model, 0)
+    is_sure = seen.sum() > _SURE * seen.shape[1]
+    return np.asarray(is_sure * seen.sum(1, float) * pixels / math.prod(patches.extent))
+
+
 def _estimated_radius(image: Image, model: bytes) -> float:
-    radius = _coarse_radius(image, model) if min(image.extent) >= _SMALLEST_SIDE else 0.0
-    if radius > _LARGEST_KNOWN:
+    fine = _fine_areas(image, model)
+    fine_radius = _median_radius(fine, 0)
+    if min(image.extent) < _SMALLEST_SIDE:
+        return min(fine_radius, _LARGEST_KNOWN)
+    first = _areas(image, model, LEVEL)
+    radius = _coarse_radius(image, model, first)
+    if fine.sum() <= _DUST_SHARE * first.sum():
         return radius
-    # The smallest objects vanish in a reduced copy, so a ninth of the image is seen as it is.
-    count = min(max(round(math.sqrt(math.prod(image.extent)) / 3 / _PATCH), 2), _MOST_PATCHES)
-    seen = _on_objects(image.patches(count, _PATCH), model, 0)
-    fine = _median_radius(seen.sum(1, float), 0)
-    return fine if fine < _SMALLEST_KNOWN and seen.sum() > _SURE * seen.shape[1] else radius
+    # In a reduced copy the smallest objects vanish, and an array of them looks like one object.
+    if radius > _LARGEST_KNOWN:
+        return fine_radius if fine[RADII < _LARGE].sum() > _ONLY_SHARE * fine.sum() else radius
+    return fine_radius if fine_radius < _SMALLEST_KNOWN else radius
 
 
 @node(
