@@ -120,6 +120,8 @@ def test_every_node_has_an_example_that_finds_something(node, monkeypatch, tmp_p
         assert instance.parameters == whole_graph(example.source).instances[name].parameters
 
     given = {n: picture for n, picture in example_inputs().items() if n in graph.inputs}
+    if "interference" in node.name:
+        given["image"] = np.tile(given["image"], (2, 2)) + 8 * np.sin(np.arange(224) / 1.3)
     results = pipeline.run(
         RunOptions(threads=1),
         **{n: for_pipeline(pipeline, picture) for n, picture in given.items()},

@@ -8,7 +8,7 @@ import numpy as np
 from graphvision import Image, node
 
 SMOOTHING = 1.0  # pixels, for finding the direction in which the colour changes
-_MIRRORED = 3  # how far the picture is continued into unobserved pixels
+_MIRRORED = 5  # how far the picture is continued into unobserved pixels
 
 
 @node(halo=math.ceil(3 * SMOOTHING) + 2 * _MIRRORED)
@@ -18,7 +18,7 @@ def compressed_gradient(image: Image) -> Image:
     It is linear up to a few times the noise, so faint edges still add up along their length. In
     colour it is the gradient of the first channel, mixed with the others wherever those change by
     clearly more than their noise. Differences are one-sided and halved at the frame, and the image
-    is mirrored three pixels into unobserved areas, so neither gives a false edge.
+    is mirrored five pixels into unobserved areas, so neither gives a false edge.
 
     Args:
         image: An image with independent channels of unit noise, as from `standardise`.

@@ -22,10 +22,14 @@ def boundary_scene(seed: int, size: int = 128) -> TrainingScene:
 
 
 def _faint_scene(rng: Generator, size: int) -> TrainingScene:
-    """A heap of large shapes in heavy noise, where many boundaries are barely visible."""
+    """A heap of large shapes in heavy noise, where many boundaries are barely visible.
+
+    One in four is empty, so that a detector does not learn to expect a boundary in any noise.
+    """
     canvas = Canvas((size, size), rng.uniform(0, WHITE), quick=True)
     shading, radius = choose(rng, (1, 0.0), (1, rng.uniform(0, 0.7))), rng.uniform(18, 36)
-    for _ in range(math.ceil(rng.uniform(0.4, 1.4) * (size / radius) ** 2 / math.pi)):
+    density = choose(rng, (3, rng.uniform(0.4, 1.4)), (1, 0.0))
+    for _ in range(math.ceil(density * (size / radius) ** 2 / math.pi)):
         x, y = rng.uniform(0, size, 2).tolist()
         family = choose(
             rng, (3, "circle"), (4, "rectangle"), (1, "ellipse"), (1, "polygon"), (1, "blob")
