@@ -46,7 +46,7 @@ def _rectangle_counts(extent: Sequence[int], halo: int, threads: int) -> tuple[i
     height, width = extent
     # A side of 16 halos keeps the halo's share small. In a modest image, fewer save much memory.
     modest = math.sqrt(height * width / _FEWEST_LARGE_TILES)
-    shortest = max(min(max(modest, 11 * halo), 16 * halo), 64)
+    shortest = max(min(max(modest, 10 * halo), 16 * halo), 64)
     if shortest**2 > _TILE_PIXELS:
         columns = max(round(width / shortest), 1)
     else:

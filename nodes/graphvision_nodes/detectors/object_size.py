@@ -22,7 +22,7 @@ _SURE = 0.62  # a mean probability on small objects that the grain of smooth noi
 _DUST_SHARE = 0.1  # small objects with less than this share of the large ones' area are ignored
 _ONLY_SHARE = 0.98  # with less, the small objects may be the texture of large ones
 _MOST_HALVINGS = 5
-_PATCH, _MOST_PATCHES = 96, 12  # the side of a patch that is seen at full size; how many in a row
+_PATCH, _MOST_PATCHES = 96, 5  # the side of a patch that is seen at full size; how many in a row
 
 
 class ObjectSize(NamedTuple):
@@ -78,7 +78,7 @@ def _coarse_radius(image: Image, model: bytes, first: Array) -> float:
 
 
 def _fine_areas(image: Image, model: bytes) -> Array:
-    """`_areas` at full size, from a ninth of the image. They are 0 if the model is unsure."""
+    """`_areas` at full size, from patches of the image. They are 0 if the model is unsure."""
     pixels = math.prod(image.extent)
     count = min(max(round(math.sqrt(pixels) / 3 / _PATCH), 2), _MOST_PATCHES)
     patches = image.patches(count, _PATCH)
