@@ -47,14 +47,15 @@ def pyramid(image: Array, halvings: int, gradient: bool = False) -> list[Array]:
 
     With `halvings` of -1, the last level is the channels at twice their size.
     """
+    from graphvision_nodes.ops.filters import doubled, halved
+
     if np.isnan(image.min()):
         image = np.nan_to_num(image) if gradient else filled(image)
     levels = [image]
-    for _ in range(abs(halvings)):
-        from graphvision_nodes.ops.filters import doubled, halved
-
-        twice = [2 * side for side in image.shape[1:]]
-        levels.append(halved(levels[-1], len(twice)) if halvings > 0 else doubled(image, twice))
+    if halvings < 0:
+        levels.append(doubled(image, [2 * side for side in image.shape[1:]]))
+    for _ in range(halvings):
+        levels.append(halved(levels[-1], image.ndim - 1))
     return levels
 
 

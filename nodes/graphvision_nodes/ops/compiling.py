@@ -16,6 +16,9 @@ from numba.extending import lower_builtin
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# As in the key of numba's cache, so that what depends on them agrees with a cached kernel.
+TARGET_FEATURES: str = cpu_target.target_context.codegen().magic_tuple()[2]
+
 # Full fast-math would assume away NaN, which marks unobserved pixels.
 _OPTIONS = {
     "nogil": True,

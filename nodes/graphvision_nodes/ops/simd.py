@@ -16,14 +16,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
-from numba.core.codegen import get_host_cpu_features
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from graphvision_nodes.ops.compiling import inlined
+from graphvision_nodes.ops.compiling import TARGET_FEATURES, inlined
 
 # Two registers a vector hide the latency of each operation. More would spill to memory.
-LANES = 32 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 16
+LANES = 32 if "+avx512f" in TARGET_FEATURES else 16
 Vector: TypeAlias = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
