@@ -1,4 +1,4 @@
-"""A wave that electrical pick-up or a flickering lamp adds to the whole picture."""
+"""A wave that electrical pick-up adds to the whole picture."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -162,7 +162,7 @@ def _is_everywhere(wave: Interference, remains: Array) -> bool:
     """Whether the wave has one amplitude and phase in all cells, as far as the noise tells."""
     power = np.vdot(wave.amplitudes, wave.amplitudes).real
     shares = np.tensordot(wave.amplitudes.conj() / power, remains, 1)
-    # What is out of phase measures the noise. A pattern on some objects varies in phase instead.
+    # The part out of phase measures the noise. A patchy pattern shows in the part in phase.
     noise = np.mean(shares.imag**2)
     return bool(noise < 0.5 and np.mean(shares.real**2) < 2 * noise + 0.01)
 
