@@ -8,9 +8,10 @@ import numpy as np
 import graphvision
 from benchmarks.find import pose_rows
 from benchmarks.page import Row
-from benchmarks.regions import nuclei
-from benchmarks.settings import Settings
+from benchmarks.regions import real_fields
+from benchmarks.settings import UNFITTED_SEED, Settings
 from graphvision import Array
+from graphvision_nodes.fitting import drawn_examples
 from graphvision_nodes.fitting.objects import outcomes
 from graphvision_nodes.scenes.parts import loose_parts
 
@@ -31,12 +32,15 @@ def _binned(title: str, parts: list[list[Array]]) -> Row:
 
 
 def of_tables(settings: Settings) -> Iterator[Row]:
-    regions, rated = graphvision.load("regions"), []
-    for example in nuclei(settings):
-        result = regions.run(image=example.image)
-        is_whole = outcomes(result["regions"].values, example).is_whole[1:]
-        rated.append([result["measurements"]["probability"], is_whole])
-    yield _binned("`probability` of `regions`", rated)
+    fields = {kind: ("regions", each) for kind, each in real_fields(settings).items()}
+    stacks = drawn_examples("nuclei", settings.pick(30, 1), UNFITTED_SEED // 10**7)
+    for kind, (name, examples) in (fields | {"Drawn stacks": ("regions-3d", stacks)}).items():
+        pipeline, rated = graphvision.load(name), []
+        for example in examples:
+            result = pipeline.run(image=example.image)
+            is_whole = outcomes(result["regions"].values, example).is_whole[1:]
+            rated.append([result["measurements"]["probability"], is_whole])
+        yield _binned(f"`{name}`: {kind[0].lower()}{kind[1:]}", rated)
 
     find, rated, shares = graphvision.load("find", miss_cost=9), [], []
     for case in map(loose_parts, settings.seeds(300)):

@@ -1,7 +1,7 @@
 """`regions` beside Otsu's threshold and a watershed, on nuclei and on drawn fields."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,22 @@ from benchmarks.settings import UNFITTED_SEED, Settings
 from graphvision import Array
 from graphvision_nodes.evaluation.objects import ObjectCounts, score_objects
 from graphvision_nodes.fitting import Example, drawn_examples, read_examples
+
+OTHERS = {"tissue": "Nuclei in H&E", "phase": "Cells in phase contrast", "particles": "Particles"}
+
+
+def _with_margin(picture: Array) -> Array:
+    margins = [(40, 40), (40, 40), (0, 0)][: picture.ndim]
+    return np.pad(picture, margins, constant_values=np.iinfo(picture.dtype).max)
+
+
+# Each change of a picture, and how to take its regions back.
+FORMS = {
+    "Flipped": (np.fliplr, np.fliplr),
+    "Transposed": (lambda picture: picture.swapaxes(0, 1), np.transpose),
+    "Shifted": (lambda picture: picture[3:, 3:], np.asarray),
+    "With a white margin": (_with_margin, lambda labels: labels[40:-40, 40:-40]),
+}
 
 
 def nuclei(settings: Settings) -> list[Example]:
@@ -39,10 +55,40 @@ def _with_bright_objects(example: Example) -> Array:
     return -grey if inside.any() and grey[inside].mean() < grey[~inside].mean() else grey
 
 
-def accuracy(settings: Settings) -> Iterator[Row]:
-    pipeline, kinds = graphvision.load("regions").select("regions"), defaultdict(list)
+def real_fields(settings: Settings) -> dict[str, Sequence[Example]]:
+    kinds = defaultdict(list)
     for example in nuclei(settings):
         kinds[f"Nuclei, {example.name.partition('-')[0]}"].append(example)
+    for folder, title in OTHERS.items():
+        kinds[title] = read_examples(settings.folder(f"objects/{folder}/val"))[
+            : settings.pick(None, 1)
+        ]
+    return kinds
+
+
+def _agreement(found: Callable[[Array], Array], picture: Array, form: str) -> ObjectCounts:
+    change, undo = FORMS[form]
+    kept = np.s_[3:, 3:] if form == "Shifted" else ...
+    return score_objects(undo(found(change(picture))), found(picture)[kept])
+
+
+def steadiness(settings: Settings) -> Iterator[Row]:
+    pipeline = graphvision.load("regions").select("regions")
+
+    def found(picture: Array) -> Array:
+        return np.asarray(pipeline.run(image=picture)["regions"])
+
+    for kind, examples in real_fields(settings).items():
+        pictures, row = [np.asarray(each.image) for each in examples], {"Fields": kind}
+        for form in FORMS:
+            counts = [_agreement(found, picture, form) for picture in pictures]
+            worst = min(each.f_measure for each in counts if each.wanted)
+            row[form] = f"{sum(counts, ObjectCounts()).f_measure:.3f} ({worst:.2f})"
+        yield row
+
+
+def accuracy(settings: Settings) -> Iterator[Row]:
+    pipeline, kinds = graphvision.load("regions").select("regions"), real_fields(settings)
     kinds["Drawn"] = drawn_examples("objects", settings.pick(100, 2), UNFITTED_SEED // 10**7)
     for kind, examples in kinds.items():
         ours = (np.asarray(pipeline.run(image=each.image)["regions"]) for each in examples)

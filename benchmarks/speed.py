@@ -20,7 +20,7 @@ from benchmarks.settings import Settings
 from benchmarks.timing import in_turns, seconds_of
 
 PREPARATION = 600  # seconds, for drawing a scene and for compiling kernels
-SIDES, WARM_UP_SIDE = (256, 2048, 8192), 128
+SIDES, WARM_UP_SIDE = (512, 2048), 128
 
 Result = float | str  # seconds, or why there are none
 
@@ -77,17 +77,6 @@ def _timed(child: Child, entrant: Entrant, side: int, cap: int) -> Result:
         return FAILED
 
 
-def foreseen(earlier: dict[int, Result], side: int, cap: int) -> str | None:
-    """Why not to start a run, judging by the results at smaller sides."""
-    if reasons := [result for result in earlier.values() if isinstance(result, str)]:
-        return reasons[0]
-    if len(earlier) < 2:
-        return None  # one small size cannot tell the cost of a pixel from the fixed cost
-    (small, first), (large, second) = list(earlier.items())[-2:]
-    a_pixel = (second - first) / (large**2 - small**2)
-    return f"over {cap} s" if second + a_pixel * (side**2 - large**2) > cap else None
-
-
 def _run_race(race: races.Race, settings: Settings) -> dict[Entrant, dict[int, Result]]:
     entrants = [Entrant(peer, race.scene, is_peer=True) for peer in race.peers.values()] + [
         Entrant(name, race.scene, colour, command)
@@ -98,11 +87,9 @@ def _run_race(race: races.Race, settings: Settings) -> dict[Entrant, dict[int, R
     results = {entrant: {} for entrant in entrants}
     with Child() as child:
         for side in settings.pick(SIDES, [WARM_UP_SIDE]):
-            skipped = {each: foreseen(results[each], side, settings.cap) for each in entrants}
-            running = [each for each in entrants if not skipped[each]]
-            timers = [partial(_timed, child, each, side, settings.cap) for each in running]
+            timers = [partial(_timed, child, each, side, settings.cap) for each in entrants]
             timed = [timer() for timer in timers] if settings.quick else in_turns(timers)
-            for each, result in (skipped | dict(zip(running, timed, strict=True))).items():
+            for each, result in zip(entrants, timed, strict=True):
                 results[each][side] = result
     return results
 

@@ -29,7 +29,7 @@ from .plugins import load_plugin
 from .runtime.blockwise import Block, join_blocks, read_blocks
 from .runtime.objects import label_blocks, map_objects
 from .runtime.options import RunOptions
-from .runtime.threads import parallel_map
+from .runtime.threads import current_device, parallel_map
 from .tensors.base import Array, Raster, Region, Tensor
 from .tensors.channels import Channels
 from .tensors.evidence import (
@@ -92,6 +92,7 @@ __all__ = [
     "Tile",
     "Weights",
     "WeightsFile",
+    "current_device",
     "file_stamps",
     "from_yaml",
     "join_blocks",

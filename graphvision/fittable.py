@@ -73,8 +73,23 @@ class Fittable:
         return {
             name: instance.node.fit
             for name, instance in self.graph.instances.items()
-            if instance.node.fit and self.free(name) and self.outputs_after(name)
+            if instance.node.fit
+            and name == self.points(name)[0]
+            and self.free(name)
+            and self.outputs_after(name)
         }
+
+    def points(self, node: str) -> list[str]:
+        """Return the points of the node's sweep if they share their values, or else just it."""
+        fit, path = self.drafts[node].node.fit, self.drafts[node].path
+        if not (fit and fit.shared):
+            return [node]
+        names = [name for name in self.graph.instances if self.drafts[name].path == path]
+        settings = [
+            {k: v for k, v in self.graph.instances[name].parameters.items() if type(v) is not Ref}
+            for name in names
+        ]
+        return names if all(each == settings[0] for each in settings) else [node]
 
     def fitter(self, node: str) -> Callable[..., Any] | None:
         """Return the node's own fitting function, or None if it names none."""
@@ -104,14 +119,18 @@ class Fittable:
                 parameters[name] = instance.node.parameters[name].validate(value)
             except ValidationError as error:
                 raise InputError(f"{node}: the fitted {name} {explain(error)}") from None
-        changed = replace(instance, parameters={**instance.parameters, **parameters})
-        graph = replace(self.graph, instances={**self.graph.instances, node: changed})
+        instances = dict(self.graph.instances)
+        for name in self.points(node):
+            instances[name] = replace(
+                instances[name], parameters={**instances[name].parameters, **parameters}
+            )
+        graph = replace(self.graph, instances=instances)
         merged = {**self.values, node: {**self.values.get(node, {}), **values}}
         return replace(self, graph=graph, values=merged)
 
     def after(self, node: str) -> set[str]:
         """Return the node, and all that depend on it."""
-        after = {node}
+        after = set(self.points(node))
         for name, instance in self.graph.instances.items():
             if any(ref.source in after for _, ref in instance.reads()):
                 after.add(name)
@@ -137,14 +156,21 @@ class Fittable:
 
     def arguments(self, node: str, known: Mapping[Ref, Any]) -> dict[str, Any]:
         """Compute the node's arguments, both ports and parameters, by name."""
-        instance = self.graph.instances[node]
-        refs = [ref for _, ref in instance.reads()]
+        return self.arguments_of([node], known)[0]
+
+    def arguments_of(self, nodes: Sequence[str], known: Mapping[Ref, Any]) -> list[dict[str, Any]]:
+        """Compute the `arguments` of several nodes in one run."""
+        instances = [self.graph.instances[node] for node in nodes]
+        refs = [ref for instance in instances for _, ref in instance.reads()]
         value = dict(zip(refs, self._computed(refs, known), strict=True))
-        found = {k: value[v] if isinstance(v, Ref) else v for k, v in instance.parameters.items()}
-        for name, wires in instance.ports.items():
-            gathers = instance.node.ports[name].gathers
-            found[name] = [value[ref] for ref in wires] if gathers else value[wires[0]]
-        return found
+        every = []
+        for each in instances:
+            found = {k: value[v] if isinstance(v, Ref) else v for k, v in each.parameters.items()}
+            for name, wires in each.ports.items():
+                gathers = each.node.ports[name].gathers
+                found[name] = [value[ref] for ref in wires] if gathers else value[wires[0]]
+            every.append(found)
+        return every
 
     def before(self, node: str, known: Mapping[Ref, Any]) -> dict[Ref, Any]:
         """Compute the values that later nodes need and this node does not affect, for reuse."""
@@ -171,22 +197,17 @@ class Fittable:
         nodes = {name: entry for name, entry in start.nodes.items() if (name, entry.use) in uses}
         for node, values in self.values.items():
             draft = self.drafts[node]
-            old = nodes.get(node, FittedNode(draft.node.name, {}))
+            key = "/".join(draft.path) if len(points := self.points(node)) > 1 else node
+            old = nodes.get(node) or nodes.get("/".join(draft.path))
+            old = old or FittedNode(draft.node.name, {})
+            nodes = {
+                name: entry for name, entry in nodes.items() if name == key or name not in points
+            }
             stored, replaces = {**old.values, **values}, dict(old.replaces)
             for name, value in values.items():
                 if draft.node.parameters[name].supplied is Supplied.WEIGHTS:
                     stored[name] = dict(zip(gathered_sources(draft), value, strict=True))
                 if name in draft.arguments:
                     replaces[name] = axis_label(draft.arguments[name])
-            nodes[self._stored_as(node)] = FittedNode(old.use, stored, replaces)
+            nodes[key] = FittedNode(old.use, stored, replaces)
         return WeightsFile(self.name, nodes, (*start.fitted_on, record))
-
-    def _stored_as(self, node: str) -> str:
-        """One point of a sweep stands for all of them, if the others have no values at all."""
-        path = self.drafts[node].path
-        others = [
-            name for name, draft in self.drafts.items() if draft.path == path and name != node
-        ]
-        needed = (k for k in self.values[node] if self.drafts[node].node.parameters[k].required)
-        lacking = (self.free(name)[k] is None for k in needed for name in others)
-        return "/".join(path) if any(lacking) else node

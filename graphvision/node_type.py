@@ -56,6 +56,8 @@ class Fit(NamedTuple):
         uses_all: True for a quick fitter of scarce labels. After the scoring, it is run again with
             the held-out examples too. The nodes after it are not tuned, because its evidence is
             too good at the labelled pixels.
+        shared: True if the points of a sweep that differ only in their wires have one set of
+            values, as one network serves every scale. They are then fitted together.
     """
 
     parameters: tuple[str, ...]
@@ -64,6 +66,7 @@ class Fit(NamedTuple):
     older: str | Callable[..., Any] | None = None
     needs_labels: bool = True
     uses_all: bool = False
+    shared: bool = False
 
 
 def resolve(named: str | Callable[..., Any]) -> Callable[..., Any]:

@@ -2,13 +2,15 @@
 
 import importlib
 import pkgutil
+import re
 import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
+from pathlib import Path
 from typing import TypeVar
 
 from graphvision.errors import unknown
@@ -20,6 +22,8 @@ Named = TypeVar("Named")
 
 FILE_PREFIX = "graphvision_plugin_"  # of the module that a plug-in file becomes
 STARTED_NS = time.time_ns()  # no module with nodes was imported before this
+
+_DECLARED = re.compile(r"\n@node\b.*?\ndef (\w+)\(", re.DOTALL)
 
 _failures: dict[str, str] = {}  # plug-in -> why it did not load
 
@@ -48,26 +52,53 @@ def attempt(module: str, load: Callable[[], object], title: str) -> str | None:
     return _failures.get(title)
 
 
-@cache
-def discover() -> dict[str, str]:
-    """Import the modules that installed packages offer; return why any plug-in failed.
+def _load(pending: list[str]) -> None:
+    """Import modules, and the modules of packages.
 
-    An entry point names a module or a package. In a package, modules whose names start with an
-    underscore are left alone, so that they can hold slow imports.
+    Those whose names start with an underscore are left alone, so that they can hold slow imports.
     """
-    pending = [point.module for point in entry_points(group="graphvision.nodes")]
     while pending:
         name = pending.pop()
         if not attempt(name, partial(importlib.import_module, name), name):
             children = pkgutil.iter_modules(getattr(sys.modules[name], "__path__", []))
             pending += [f"{name}.{child.name}" for child in children if child.name[0] != "_"]
+
+
+@cache
+def _offered() -> EntryPoints:
+    return entry_points(group="graphvision.nodes")
+
+
+@cache
+def _load_plugins() -> None:
+    _load([point.module for point in _offered() if not is_built_in(point.module)])
+
+
+@cache
+def discover() -> dict[str, str]:
+    """Import all the modules that installed packages offer; return why any plug-in failed."""
+    _load([point.module for point in _offered() if is_built_in(point.module)])
+    _load_plugins()
     return _failures
+
+
+@cache
+def _built_in_homes() -> dict[str, str]:
+    """The module of each built-in node. Reading them all takes a twentieth as long as importing."""
+    homes: dict[str, str] = {}
+    for point in filter(lambda point: is_built_in(point.module), _offered()):
+        top, _, inner = point.module.partition(".")
+        root = Path(importlib.import_module(top).__path__[0])
+        for file in (root / inner).rglob("[!_]*.py"):
+            module = ".".join([top, *file.relative_to(root).with_suffix("").parts])
+            homes |= dict.fromkeys(_DECLARED.findall(file.read_text("utf-8")), module)
+    return homes
 
 
 @cache
 def installed_packages() -> frozenset[str]:
     """The top-level packages that offer nodes through an entry point."""
-    return frozenset(p.module.partition(".")[0] for p in entry_points(group="graphvision.nodes"))
+    return frozenset(p.module.partition(".")[0] for p in _offered())
 
 
 def packages_with_nodes() -> set[str]:
@@ -112,7 +143,9 @@ def visible_nodes() -> list[NodeType]:
 
 
 def has_node(name: str, built_in: bool = False) -> bool:
-    discover()
+    _load_plugins()
+    if (home := _built_in_homes().get(name)) and home not in sys.modules:
+        _load([home])
     return bool(_visible(name, built_in))
 
 
@@ -129,12 +162,16 @@ def find_node(name: str, built_in: bool = False) -> NodeType:
 
 def find_type(name: str) -> type[Tensor]:
     """The tensor type of this name, or a `LookupError` as for a node."""
+    _load_plugins()
+    if name not in _types():
+        discover()
     if name not in (types := _types()):
         raise LookupError(unknown("type", name, types) + failure_notes())
     return _only("type", name, types[name])
 
 
 def tensor_types() -> dict[str, type[Tensor]]:
+    discover()
     return {name: next(iter(by_module.values())) for name, by_module in _types().items()}
 
 
@@ -157,7 +194,6 @@ def origin(module: str) -> str:
 
 
 def _types() -> dict[str, dict[str, type[Tensor]]]:
-    discover()
     found: list[type[Tensor]] = Tensor.__subclasses__()
     by_name: dict[str, dict[str, type[Tensor]]] = {}
     for kind in found:
@@ -177,8 +213,8 @@ def _only(kind: str, name: str, by_module: Mapping[str, Named]) -> Named:
 
 @cache
 def _built_in_packages() -> frozenset[str]:
-    points = entry_points(group="graphvision.nodes")
-    own = (point for point in points if point.dist and point.dist.name == "graphvision")
+    names = {dist: dist and dist.name for dist in {point.dist for point in _offered()}}
+    own = (point for point in _offered() if names[point.dist] == "graphvision")
     return frozenset(point.module.partition(".")[0] for point in own)
 
 

@@ -1,11 +1,13 @@
 version: 1
 description: >
-  Closed, labelled objects and their measurements. A network gives the evidence for an object and
-  for its interior, and a watershed parts objects that touch.
+  Closed, labelled objects and their measurements: nuclei, whole cells, bacteria or particles, of
+  any size. The image chooses a network, which sees it at several scales, and each object its scale.
 inputs: {image: Image, signal: optional Channels}
 params:
   weights: regions
-  radius: null  # of a typical object in pixels; estimated unless stated
+  specimen: any  # or nuclei, tissue, cells or particles
+  radius: null  # of a typical object in pixels; every scale is tried unless it is stated
+  halvings: [0, 2, 4]
   polarity: any  # or bright, or dark
   miss_cost: 1
   min_area: 0
@@ -16,30 +18,48 @@ nodes:
   contrast: {use: estimate_contrast, image: picture}
   normal: {use: normalise, image: picture, contrast: contrast}
   clean: {use: remove_hot_pixels, image: normal, margin: 0.5}
-  size: {use: object_size, image: clean, radius: $radius}
+  specialist: {use: choose_specialist, image: clean, specimen: $specimen}
+  size: {use: object_size, image: clean, radius: $radius, sweep: true}
+
+  level: {use: halve, for: {halvings: $halvings}, image: clean, most: size.coarsest}
   learned:
     use: network
-    image: clean
+    image: level
+    specialist: specialist
     labels: [none, object/rim, object/interior]
     halvings: size.halvings
     smoothing: 0.66
   belief: {use: posterior, evidence: learned}
   inside: {use: decide, belief: belief, label: object}
   interior: {use: label_probability, belief: belief, label: object/interior}
-  pieces: {use: watershed, height: interior, within: inside, image: clean, dip: 0.3}
+  pieces: {use: watershed, height: interior, within: inside, image: level, dip: 0.3}
+  polar: {use: select_regions, regions: pieces, image: level, polarity: $polarity}
+  found:
+    use: accept_regions
+    regions: polar
+    belief: belief
+    specialist: specialist
+    miss_cost: $miss_cost
+
+  chosen:
+    use: choose_regions
+    regions: found.regions
+    probabilities: found.probability
+    beliefs: belief
+    image: clean
+    miss_cost: $miss_cost
   selected:
     use: select_regions
-    regions: pieces
+    regions: chosen.regions
     image: picture
-    polarity: $polarity
     min_area: $min_area
     max_area: $max_area
     drop_border: $drop_border
-  found: {use: accept_regions, regions: selected, belief: belief, miss_cost: $miss_cost}
+    renumber: true
   measurements:
     use: measure_regions
-    regions: found.regions
+    regions: selected
     image: picture
-    probability: found.probability
+    probability: chosen.probability
     signal: signal
-outputs: {regions: found.regions, measurements: measurements}
+outputs: {regions: selected, measurements: measurements}

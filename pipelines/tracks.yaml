@@ -5,7 +5,8 @@ description: >
 inputs: {image: Image, signal: optional Channels}
 params:
   weights: regions
-  radius: null  # of a typical object in pixels; estimated unless stated
+  specimen: any  # or nuclei, tissue, cells or particles
+  radius: null  # of a typical object in pixels; every scale is tried unless it is stated
   polarity: any  # or bright, or dark
   miss_cost: 1
   min_area: 0
@@ -13,7 +14,7 @@ params:
   divisions: true
   subtract_drift: false  # from the speeds and distances in `summary`
 nodes:
-  found: {use: regions, image: image, signal: signal, weights: $weights, radius: $radius, polarity: $polarity, miss_cost: $miss_cost, min_area: $min_area}
+  found: {use: regions, image: image, signal: signal, weights: $weights, specimen: $specimen, radius: $radius, polarity: $polarity, miss_cost: $miss_cost, min_area: $min_area}
   detections: {use: join_frames, tables: found.measurements}
   tracks: {use: link_tracks, detections: detections, max_gap: $max_gap, divisions: $divisions}
   numbered: {use: number_by_track, regions: found.regions, tracks: tracks}

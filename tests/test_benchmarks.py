@@ -65,12 +65,6 @@ def test_a_child_that_passes_its_cap_is_replaced():
         assert child.call(abs, -2, seconds=600) == 2
 
 
-def test_a_slow_run_is_foreseen_from_the_cost_of_a_pixel():
-    assert speed.foreseen({256: 2.0, 2048: 3.0}, 8192, cap=20) is None
-    assert speed.foreseen({256: 0.1, 2048: 3.0}, 8192, cap=20) == "over 20 s"
-    assert speed.foreseen({256: 1.0, 2048: "over 18 GB"}, 8192, cap=20) == "over 18 GB"
-
-
 def test_a_capped_run_gives_a_bound_on_the_ratio():
     assert speed.against(2.0, 5.0, cap=20) == "2.5×"
     assert speed.against(2.0, "over 20 s", cap=20) == "over 10×"

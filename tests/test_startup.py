@@ -25,3 +25,4 @@ def test_light_commands_stay_light(arguments):
     loaded = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
     assert "numpy" in loaded
     assert not loaded & HEAVY
+    assert "graphvision_nodes.tracking.linking" not in loaded

@@ -59,6 +59,13 @@ def test_every_value_is_the_same(name, tile, threads):
             np.testing.assert_array_equal(ours[column], expected[column], err_msg=str(ref))
 
 
+def test_every_built_in_node_is_found_without_importing_the_others():
+    built_in = (
+        node for node in registry.all_nodes() if registry.is_built_in(node.function.__module__)
+    )
+    assert registry._built_in_homes() == {node.name: node.function.__module__ for node in built_in}
+
+
 def test_every_built_in_node_is_covered():
     graphs = [loaded(path).graph for path in SOURCES.values()]
     used = {instance.node.name for graph in graphs for instance in graph.instances.values()}

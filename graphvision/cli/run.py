@@ -60,6 +60,9 @@ def run(
     ] = False,
     plugins: Plugins = None,
     threads: Threads = None,
+    device: Annotated[
+        str, Option(metavar="NAME", help="Where networks run, as in cuda or cuda:1.")
+    ] = "cpu",
     memory: Annotated[
         str | None, _option("--memory", "SIZE", "The most that a node may need, as in 8GB.")
     ] = None,
@@ -90,6 +93,7 @@ def run(
     timings = Profile() if profile else None
     options = RunOptions(
         observe=timings,
+        device=device.lower(),
         cache=cache,
         cache_bytes=_size("--cache-size", cache_size),
         memory=_size("--memory", memory) if memory else None,

@@ -1,6 +1,7 @@
-"""How to run. None of this changes a result."""
+"""How to run. None of this changes a result, but for the rounding of a device."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -44,6 +45,9 @@ class RunOptions:
         client: A `distributed.Client`, whose workers take the files or the blocks of an image.
         memory: The bytes that a node may need for a whole image; the machine's unless stated.
         allocate: Where large values go, if not into memory. `run_files` puts them on disk.
+        device: Where networks run: "cpu", or a provider of ONNX Runtime such as "cuda", "cuda:1",
+            "dml" or "coreml". Elsewhere than on the processor they run in floats throughout, which
+            changes probabilities slightly.
     """
 
     threads: int = field(default_factory=_available_cores)
@@ -55,10 +59,13 @@ class RunOptions:
     client: Any = None
     memory: int | None = None
     allocate: Allocate | None = None
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         if self.threads < 1 or (self.tile is not None and self.tile < 1):
             raise InputError("threads and tile must be at least 1")
+        if not re.fullmatch(r"[a-z]+(:\d{1,3})?", self.device):
+            raise InputError(f"a device is written as cpu, cuda or cuda:1, not {self.device!r}")
 
 
 def with_scratch_only(options: RunOptions) -> RunOptions:

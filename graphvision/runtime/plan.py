@@ -12,7 +12,7 @@ from graphvision.graph import Graph, Instance, Ref
 from graphvision.runtime.densities import bypass_densities
 from graphvision.runtime.folding import fold_batches
 from graphvision.runtime.steps import Step
-from graphvision.runtime.tiles import GRID
+from graphvision.runtime.tiles import GRID, Pace
 from graphvision.tensors.base import Margin
 
 _BATCH_SIZE = 8  # a batch's results are all in memory at once
@@ -45,6 +45,10 @@ class Stage(Schedule):
     @cached_property
     def reads(self) -> tuple[Ref, ...]:
         return tuple(ref for ref in self.readers if ref not in self.producers)
+
+    @cached_property
+    def pace(self) -> Pace:
+        return Pace(len(self.tasks))
 
     @property
     def needs(self) -> tuple[Ref, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from graphvision.errors import InputError
 from graphvision.graph import Ref
+from graphvision.runtime.blas import one_blas_thread
 from graphvision.runtime.blocks import (
     cut_blocks,
     is_large,
@@ -23,7 +24,7 @@ from graphvision.runtime.evaluator import Take, evaluate
 from graphvision.runtime.options import RunOptions
 from graphvision.runtime.plan import Schedule, Stage
 from graphvision.runtime.steps import Step, failure
-from graphvision.runtime.threads import parallel_map, using_threads
+from graphvision.runtime.threads import parallel_map, using_device, using_threads
 from graphvision.runtime.tiles import Mosaic, cut, in_memory
 from graphvision.tensors.base import Margin, Raster, Region, dimensions
 from graphvision.tensors.image import measured
@@ -64,10 +65,11 @@ class OnThreads:
         return made
 
     def _call(self, step: Step, take: Take) -> list[Any]:
-        if self.tile:
-            return step.call(take, self.tile)
-        with working_in_blocks(self.options, step.node.memory):
-            return step.call(take if step.node.samples else lambda ref: loaded(take(ref)), None)
+        with using_device(self.options.device):
+            if self.tile:
+                return step.call(take, self.tile)
+            with working_in_blocks(self.options, step.node.memory):
+                return step.call(take if step.node.samples else lambda ref: loaded(take(ref)), None)
 
     def stage(self, stage: Stage, inputs: Mapping[Ref, Any]) -> list[Any]:
         start = time.perf_counter()
@@ -109,9 +111,10 @@ class OnThreads:
         stage, inputs, extent, halo, advance = work
         inputs = {ref: loaded(value) for ref, value in inputs.items()}
         whole = Region.whole(extent, len(extent)) if extent else None
-        if whole and len(cut(extent, halo, self.options)) > 1:
+        if whole and len(cut(extent, halo, self.options, stage.pace.call_pixels)) > 1:
             return run_block(stage, inputs, whole, halo, self.options, advance)
-        made = evaluate(stage, inputs, OnThreads(stage, self.options, whole))
+        with stage.pace.timing(math.prod(extent)):
+            made = evaluate(stage, inputs, OnThreads(stage, self.options, whole))
         if advance:
             advance(math.prod(extent))
         return made
@@ -142,7 +145,7 @@ def run(
 ) -> list[Any]:
     """The values of the schedule's outputs, from the inputs and any other known values."""
     known = {ref: measured(value) for ref, value in known.items()}
-    with using_threads(options.threads):
+    with using_threads(options.threads), one_blas_thread():
         return evaluate(schedule, known, placement(schedule, options))
 
 
@@ -160,6 +163,12 @@ def run_block(
     split = None if isinstance(halo, tuple) else stage.split(inputs)
 
     def work(tile: Region) -> None:
+        with stage.pace.timing(math.prod(tile.grown(halo).shape)):
+            compute(tile)
+        if advance:
+            advance(math.prod(tile.shape))
+
+    def compute(tile: Region) -> None:
         steps, padded = stage, tile.placed_in(block).grown(halo)
         values = cropped(inputs, padded.within(covered))
         if split:
@@ -173,10 +182,8 @@ def run_block(
         inner = padded.within(block)
         for mosaic, part in zip(mosaics, parts, strict=True):
             mosaic.paste(part, tile, inner)
-        if advance:
-            advance(math.prod(tile.shape))
 
-    parallel_map(work, cut(block.shape, halo, options))
+    parallel_map(work, cut(block.shape, halo, options, stage.pace.call_pixels))
     return [mosaic.value for mosaic in mosaics]
 
 

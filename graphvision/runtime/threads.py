@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _allowed: ContextVar[int] = ContextVar("threads", default=1)
+_device: ContextVar[str] = ContextVar("device", default="cpu")
 
 
 @cache
@@ -38,6 +39,20 @@ def using_threads(count: int) -> Iterator[None]:
         _allowed.reset(token)
 
 
+@contextmanager
+def using_device(device: str) -> Iterator[None]:
+    token = _device.set(device)
+    try:
+        yield
+    finally:
+        _device.reset(token)
+
+
+def current_device() -> str:
+    """The `device` of the run that calls a node, such as "cuda". Outside a run it is "cpu"."""
+    return _device.get()
+
+
 def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
     """Apply `function` on the current run's threads; outside a run, or nested, on this one."""
     queue = list(enumerate(items))[::-1]
@@ -57,12 +72,12 @@ def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> li
                 queue.clear()  # after a failure or Ctrl-C, the others stop at their next item
 
     pool, spare = _pool(), min(_allowed.get(), len(queue)) - 1
-    helpers = [pool.submit(work) for _ in range(spare)]
-    try:
-        with using_threads(1 if helpers else _allowed.get()):
+    with using_threads(1 if spare > 0 else _allowed.get()):
+        helpers = [pool.submit(copy_context().run, work) for _ in range(spare)]
+        try:
             work()
-    finally:
-        failures = [helper.exception() for helper in helpers if not helper.cancel()]
+        finally:
+            failures = [helper.exception() for helper in helpers if not helper.cancel()]
     for failure in filter(None, failures):
         raise failure
     return [results[index] for index in range(len(results))]

@@ -3,7 +3,9 @@
 import itertools
 import math
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
@@ -14,8 +16,10 @@ from graphvision.tensors.lazy import Index
 
 GRID = 8  # tiles start on multiples of this where they can, as a network's cells do
 _TILE_PIXELS = 250_000  # large enough that little time is spent holding the GIL
-_CALL_PIXELS = 12_000  # what starting a tile costs, in pixels of work
-_MOST_WASTE, _SLACK = 1.25, 30_000  # a factor on the work of the fewest tiles, and further pixels
+_CALL_PIXELS = 16_384  # what starting a tile costs, in pixels of work, until that is measured
+_STEP_SECONDS = 8e-5  # that each node holds the GIL for on a tile
+_MOST_WASTE = 1.32  # a factor on the work of the fewest tiles
+_WASTE_OF_HALVES = 1.5  # a second thread always has more to gain than later ones
 _NARROWEST = 1024  # long rows suit the kernels and the prefetcher
 _SHORTEST_ROW = 512  # of a tile that is cut only to give more threads work
 _FEWEST_LARGE_TILES = 12
@@ -23,7 +27,30 @@ _TILE_VOXELS = 2_000_000  # with the halo, which takes a larger share than in a 
 _VOXELS_IN_WORK = 8_000_000
 
 
-def cut(extent: Sequence[int], halo: Margin, options: RunOptions) -> list[Region]:
+class Pace:
+    """How fast a stage has run. Users' nodes state no cost, so it is measured."""
+
+    def __init__(self, steps: int) -> None:
+        self._call_seconds, self._pixel_seconds = (steps + 1) * _STEP_SECONDS, math.inf
+
+    @contextmanager
+    def timing(self, pixels: int) -> Iterator[None]:
+        """The fastest call counts, since others waited for the compiler or for a core."""
+        start = time.perf_counter()
+        yield
+        self._pixel_seconds = min(self._pixel_seconds, (time.perf_counter() - start) / pixels)
+
+    @property
+    def call_pixels(self) -> int:
+        """What starting a tile costs, in pixels of work, as a power of two."""
+        if not 0 < self._pixel_seconds < math.inf:
+            return _CALL_PIXELS
+        return 1 << max(round(math.log2(self._call_seconds / self._pixel_seconds)), 10)
+
+
+def cut(
+    extent: Sequence[int], halo: Margin, options: RunOptions, call_pixels: int = _CALL_PIXELS
+) -> list[Region]:
     """Tiles of nearly equal size that cover the image, row by row."""
     if isinstance(halo, int) and halo >= max(extent):  # each tile would compute the whole image
         return [Region.whole(extent, len(extent))]
@@ -32,7 +59,7 @@ def cut(extent: Sequence[int], halo: Margin, options: RunOptions) -> list[Region
     elif isinstance(halo, tuple):
         counts = _box_counts(extent, halo, options.threads)
     else:
-        counts = _rectangle_counts(extent[0], extent[1], halo, options.threads)
+        counts = _rectangle_counts(extent[0], extent[1], halo, options.threads, call_pixels)
     return grid([_cuts(side, count) for side, count in zip(extent, counts, strict=True)], extent)
 
 
@@ -48,7 +75,9 @@ def grid(cuts: Sequence[Sequence[int]], extent: Sequence[int]) -> list[Region]:
 
 
 @lru_cache(256)
-def _rectangle_counts(height: int, width: int, halo: int, threads: int) -> tuple[int, int]:
+def _rectangle_counts(
+    height: int, width: int, halo: int, threads: int, call: int
+) -> tuple[int, int]:
     """The rows and columns that finish soonest, among those that waste little on their halos."""
     fewest = _fewest_rectangles(height, width, halo)
     if math.prod(fewest) >= 4 * threads:
@@ -56,15 +85,20 @@ def _rectangle_counts(height: int, width: int, halo: int, threads: int) -> tuple
 
     def work(rows: int, columns: int) -> int:
         padded = (height + 2 * halo * (rows - 1)) * (width + 2 * halo * (columns - 1))
-        return padded + _CALL_PIXELS * rows * columns
+        return padded + call * rows * columns
 
     def duration(counts: tuple[int, int]) -> float:
-        return math.ceil(math.prod(counts) / threads) * work(*counts) / math.prod(counts)
+        tiles = math.prod(counts)  # they start one after another, since each needs the GIL
+        return math.ceil(tiles / threads) * (work(*counts) / tiles - call) + tiles * call
 
     rows = range(fewest[0], min(fewest[0] + threads, height + 1))
     columns = range(fewest[1], max(width // _SHORTEST_ROW, fewest[1]) + 1)
-    most = _MOST_WASTE * work(*fewest) + _SLACK
-    return min((c for c in itertools.product(rows, columns) if work(*c) <= most), key=duration)
+    thrifty = (
+        counts
+        for counts in itertools.product(rows, columns)
+        if work(*counts) <= (_WASTE_OF_HALVES if counts == (2, 1) else _MOST_WASTE) * work(*fewest)
+    )
+    return min(thrifty, key=duration)
 
 
 def _fewest_rectangles(height: int, width: int, halo: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The scheduler does no more work, and holds no more values, than it must."""
 
 import threading
+import time
 import weakref
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from scipy import ndimage
 
 import graphvision
 from graphvision import Image, Likelihood, Map, NodeError, RunOptions, Tile, node, registry
+from graphvision.runtime.tiles import Pace, cut
 from scenes import disc, noisy
 
 IMAGE = noisy(disc(90)[0], 8)
@@ -210,3 +212,22 @@ def test_the_steps_after_a_wide_halo_run_on_narrow_tiles():
     np.testing.assert_array_equal(result["wide"], ndimage.minimum_filter(picture, (75, 3)))
     np.testing.assert_array_equal(result["narrow"], ndimage.minimum_filter(picture, (79, 5)))
     assert sides == {"wide": 104 + 2 * 40, "narrow": 104 + 2 * 2}
+
+
+@pytest.mark.parametrize("side", [512, 2048])
+@pytest.mark.parametrize(("halo", "call"), [(5, 2**17), (8, 2**12), (72, 2**13), (112, 2**13)])
+def test_many_threads_add_little_work(side, halo, call):
+    def work(threads):
+        tiles = cut((side, side), halo, RunOptions(threads), call)
+        return sum(np.prod(tile.grown(halo).shape) + call for tile in tiles)
+
+    assert work(1) <= work(16) <= (1.35 if halo < 100 else 1.5) * work(1)
+
+
+def test_a_slow_stage_is_cut_finer_than_a_quick_one():
+    counts = []
+    for pixels in (10**8, 10**3):
+        with (pace := Pace(3)).timing(pixels):
+            time.sleep(0.001)
+        counts.append(len(cut((512, 512), 4, RunOptions(16), pace.call_pixels)))
+    assert counts[0] == 1 and counts[1] >= 8

@@ -10,7 +10,7 @@ import graphvision
 from graphvision import Image, LabelRatios, Prior
 from graphvision_nodes.detectors.windows.spots import blob_strength
 from graphvision_nodes.ops.gaussians import fit_gaussians
-from graphvision_nodes.points.peaks import gathered_at_peaks
+from graphvision_nodes.points.peaks import peak
 from graphvision_nodes.preprocess.background import estimate_background
 from graphvision_nodes.priors.rates import estimate_rates
 from graphvision_nodes.scenes.features import spot_scene
@@ -183,7 +183,9 @@ def test_peaks_are_the_local_maxima_with_their_neighbours_sums():
     expected = (
         9 * ndimage.uniform_filter(ratios.astype(float), (1, 3, 3), mode="constant") * is_peak
     )
-    np.testing.assert_allclose(gathered_at_peaks(ratios), expected, rtol=1e-5)
+    prior = graphvision.Prior(("none", "a", "b"), np.ones(3) / 3)
+    evidence = graphvision.LabelRatios(np.insert(ratios, 0, 1, 0), prior)
+    np.testing.assert_allclose(peak(evidence).relative[1:], expected, rtol=1e-5)
 
 
 def test_the_estimated_rate_is_that_of_the_drawn_labels():

@@ -7,9 +7,10 @@ from scipy import ndimage, special
 
 import graphvision
 from graphvision import Image, InputError, PipelineError, RunOptions
-from graphvision_nodes.detectors.learned.network import network, predict
+from graphvision_nodes.detectors.learned.network import network
 from graphvision_nodes.fitting.graphs import GraphBuilder, unet
 from graphvision_nodes.fitting.trainable import Trainable
+from graphvision_nodes.ops.inference import predict
 
 PIPELINE = """
 inputs: {image: Image}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from graphvision import Image
-from graphvision_nodes.detectors.learned.network import predict
+from graphvision_nodes.ops.inference import predict
 from graphvision_nodes.preprocess.gradient import compressed_gradient
 
 pytest.importorskip("torch")

@@ -18,7 +18,6 @@ from graphvision import (
 )
 from graphvision_nodes.ops.displacements import Displacements, Flow
 
-_SAME_MOTION = 1.0  # pixels within which labels count as one motion
 _SURROUNDINGS = 8  # the standard deviation of the window over which cues are averaged
 _FLOOR = 0.01  # added to a probability before its logarithm is taken
 
@@ -30,32 +29,18 @@ class Motion(NamedTuple):
     confidence: ProbabilityMap
 
 
-def _near(displacements: Displacements, dx: Array, dy: Array) -> Array:
-    """(labels, H, W): 1 for a label at (dx, dy), falling to 0 at 1.4 times `_SAME_MOTION`."""
-    gaps = (displacements.dx - dx) ** 2 + (displacements.dy - dy) ** 2
-    gaps *= np.float32(-0.5 / _SAME_MOTION**2)
-    return np.asarray(np.maximum(gaps + 1, 0, out=gaps))
-
-
 def estimate(
     belief: Posterior, displacements: Displacements, fit: ProbabilityMap | None
 ) -> tuple[Flow, list[Array]]:
     """The mean of the likeliest motion, and the cues to its confidence."""
+    from graphvision_nodes.decisions._displacement import likeliest_motion
     from graphvision_nodes.ops.filters import gaussian
 
     if belief.labels != displacements.labels:
         raise InputError("`belief` and `displacements` must have the same labels")
-    shares, planes = belief.probabilities, (displacements.dx, displacements.dy)
-    # Start from a likely label near the overall mean, which belongs to the likeliest motion.
-    dx, dy = ((shares * plane).sum(0) for plane in planes)
-    pull = shares / ((planes[0] - dx) ** 2 + (planes[1] - dy) ** 2 + np.float32(0.1)) ** 2
-    weights = (pull == pull.max(0)).astype(np.float32)
-    for _ in range(3):
-        mass = weights.sum(0)
-        dx, dy = ((weights * plane).sum(0) / mass for plane in planes)
-        near = _near(displacements, dx, dy)
-        weights = shares * near + np.float32(1e-20)
-    agreement = near.mean(0)
+    dx, dy, mass, agreement = likeliest_motion(
+        belief.probabilities, displacements.dx, displacements.dy
+    )
     holds = fit.values if fit else np.ones_like(mass)
     cues = [(1 + _FLOOR) - mass.clip(max=1), agreement + _FLOOR, holds + _FLOOR]
     logs = [np.log(cue) for cue in (*cues, displacements.variance + _FLOOR)]

@@ -9,7 +9,6 @@ import numpy as np
 
 from graphvision import Array, LabelRatios, Labels, Map, Prior, Table, Tensor, node
 from graphvision_nodes.labels import NONE, SPOT
-from graphvision_nodes.ops.peaks import local_maxima
 from graphvision_nodes.preprocess.sampling import sample_boxes
 
 _WHITE = math.log(0.08), 0.5, 2.0  # the tail of white noise's peaks
@@ -66,15 +65,20 @@ def _tail(heights: Array, pixels: int) -> tuple[float, float, float]:
     b, c, tails, features = _candidates()
     counts = np.histogram(heights, [*_EDGES, np.inf])[0]
 
+    filled = np.flatnonzero(counts)
+
     def fits(tail: Array, feature: Array) -> Array:
-        return np.asarray(np.log((1 - feature.sum(-1, keepdims=True)) * tail + feature) @ counts)
+        shares = (1 - feature.sum(-1, keepdims=True)) * tail[..., filled] + feature[..., filled]
+        return np.asarray(np.log(shares.astype(np.float32)) @ counts[filled].astype(float))
 
     weak = _EDGES < _WEAK
     best = (np.log(tails[:, weak] / tails[:, weak].sum(1, keepdims=True)) @ counts[weak]).argmax()
     for _ in range(4):
         feature = features[fits(tails[best], features).argmax()]
-        best = (mixed := fits(tails, feature)).argmax()
-    alone = np.log(tails) @ counts
+        before, best = best, (mixed := fits(tails, feature)).argmax()
+        if best == before:
+            break
+    alone = fits(tails, 0 * feature)
     if mixed.max() - alone.max() < np.dot(_LEAST_GAIN, [1, counts.sum()]):
         mixed, feature = alone, 0 * feature
     shape = c[np.argmax(mixed >= mixed.max() - _DOUBT)]
@@ -103,6 +107,8 @@ def estimate_null(strength: Map) -> Null:
         strength: A signed statistic in standard errors, as from `blob_strength`. Only parts of it
             are read.
     """
+    from graphvision_nodes.ops.peaks import local_maxima
+
     shape = (192, 192) if strength.dims == 2 else (24, 96, 96)
     parts = [
         strength.crop(box).values.astype(np.float32)

@@ -44,13 +44,14 @@ def pool_evidence(witnesses: list[Evidence], *, powers: Weights = None) -> Label
         powers: The exponent of each witness: 1 if it is independent of the others, and less if it
             is correlated with them. They are written like the `weights` of `combine`.
     """
+    from graphvision_nodes.ops.logarithms import add_logs, exponentiate
+    from graphvision_nodes.ops.planes import contiguous
+
     _shared_labels([witness.labels for witness in witnesses])
-    product = np.ones_like(witnesses[0].relative)
+    if len({witness.relative.shape for witness in witnesses}) > 1:
+        raise InputError("the witnesses must have the same size")
+    logs = np.zeros(witnesses[0].relative.shape, np.float32)
     for witness, power in zip(witnesses, powers or [1.0] * len(witnesses), strict=True):
-        ratios = witness.relative
-        if power != 1:
-            ratios = (ratios / ratios.max(0).clip(_SMALLEST)) ** np.float32(power)
-        product *= ratios
-        product /= product.max(0).clip(_SMALLEST)
-        np.maximum(product, _SMALLEST, out=product)
-    return LabelRatios(product, witnesses[0].prior)
+        add_logs(contiguous(witness.relative).ravel(), float(power), logs.ravel())
+    exponentiate(logs)
+    return LabelRatios(logs, witnesses[0].prior)

@@ -16,7 +16,7 @@ _STEPS = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
 
 def closed(ridge: Array, probability: Array) -> Array:
     result = np.array(ridge, np.float32, order="C")
-    _close(bordered(ridge, _MARGIN, 0.0), contiguous(probability), result)
+    _close(bordered(ridge, _MARGIN, 0.0), contiguous(probability), np.empty(LANES, bool), result)
     return result
 
 
@@ -70,9 +70,8 @@ def _extend(ridge: Array, probability: Array, y: int, x: int, result: Array) -> 
 
 
 @kernel
-def _close(ridge: Array, probability: Array, result: Array) -> None:
+def _close(ridge: Array, probability: Array, is_end: Array, result: Array) -> None:
     (height, width), stride = result.shape, ridge.shape[1]
-    is_end = np.empty(LANES, np.bool_)
     for y in range(height):
         for x in range(0, width, LANES):
             at, count = (y + _MARGIN) * stride + x + _MARGIN, simd.splat(0.0)

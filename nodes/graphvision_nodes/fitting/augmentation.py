@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from graphvision import Array
 
+_COARSE = 6  # pixels between those that a crop may be placed on
+
 
 class Sample(NamedTuple):
     """What a network learns from.
@@ -97,3 +99,16 @@ def varied_crop(
     """
     crop = turned_crop(sample, side, rng, warp) if turn else plain_crop(sample, side, rng)
     return crop._replace(image=relit(crop.image, rng, inversion))
+
+
+def crop_on_object(sample: Sample, side: int, rng: np.random.Generator, inversion: float) -> Sample:
+    """A `varied_crop` that half of the time lies around a pixel that is not of the first label.
+
+    In a sparse field most crops would hold nothing to learn from.
+    """
+    places = np.argwhere(sample.target[0, ::_COARSE, ::_COARSE] < 0.5) * _COARSE
+    if len(places) and rng.random() < 0.5:
+        last = np.subtract(sample.image.shape[1:], 2 * side).clip(0)
+        top, left = (places[rng.integers(len(places))] - side).clip(0, last)
+        sample = Sample(*(a[:, top : top + 2 * side, left : left + 2 * side] for a in sample))
+    return varied_crop(sample, side, rng, inversion)

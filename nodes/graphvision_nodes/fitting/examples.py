@@ -22,6 +22,9 @@ SCENES = {
     "lines": "graphvision_nodes.fitting.examples:_line_scene",
     "moving": "graphvision_nodes.fitting.displacements:moving_example",
     "objects": "graphvision_nodes.fitting.examples:_object_field",
+    "tissue": "graphvision_nodes.fitting.examples:_tissue",
+    "bacteria": "graphvision_nodes.fitting.examples:_bacteria",
+    "particles": "graphvision_nodes.fitting.examples:_particles",
     "solids": "graphvision_nodes.fitting.examples:_solids",
     "nuclei": "graphvision_nodes.fitting.examples:_nuclei",
     "textures": "graphvision_nodes.fitting.examples:_texture_mosaic",
@@ -226,7 +229,7 @@ def _solids(seed: int) -> Example:
 def _nuclei(seed: int) -> Example:
     from graphvision_nodes.scenes.solids import nuclei
 
-    image, surfaces, regions = nuclei(seed)
+    image, surfaces, regions = nuclei(seed, in_cells=seed % 2 == 1)
     return Example(f"nuclei-{seed}", _volume(image), regions, surfaces)
 
 
@@ -235,6 +238,27 @@ def _object_field(seed: int) -> Example:
 
     image, labels = object_field(seed)
     return Example(f"objects-{seed}", Image(image), labels)
+
+
+def _tissue(seed: int) -> Example:
+    from graphvision_nodes.scenes.histology import tissue_section
+
+    image, labels = tissue_section(seed)
+    return Example(f"tissue-{seed}", Image(image), labels)
+
+
+def _bacteria(seed: int) -> Example:
+    from graphvision_nodes.scenes.bacteria import bacteria
+
+    image, labels = bacteria(seed)
+    return Example(f"bacteria-{seed}", Image(image), labels)
+
+
+def _particles(seed: int) -> Example:
+    from graphvision_nodes.scenes.particles import particles
+
+    image, labels = particles(seed)
+    return Example(f"particles-{seed}", Image(image), labels)
 
 
 def _varied_scene(seed: int) -> Example:

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from graphvision import Fittable, Image, InputError, Labels
+from graphvision_nodes.detectors.learned.specialists import Specialist
 from graphvision_nodes.fitting.budget import Budget
 from graphvision_nodes.fitting.examples import BODY, Example
+
+_VOTERS = 8
 
 
 def inputs_for(pipeline: Fittable, example: Example) -> dict[Any, Any]:
@@ -59,6 +64,25 @@ class Job:
     def arguments(self, example: Example) -> dict[str, Any]:
         """What the node is called with for this example: its ports and parameters by name."""
         return self.pipeline.arguments(self.node, inputs_for(self.pipeline, example))
+
+    def at_each_point(self, example: Example) -> list[dict[str, Any]]:
+        """The `arguments` at each point of a sweep whose points share their values."""
+        points = self.pipeline.points(self.node)
+        return self.pipeline.arguments_of(points, inputs_for(self.pipeline, example))
+
+    def starting_values(self, role: str, *names: str) -> dict[str, Any]:
+        """`values`, with those `names` from the specialist that the first examples choose, if any.
+
+        Args:
+            role: The node's name in the specialist's weights.
+        """
+        values = self.values
+        if "specialist" not in self.pipeline.graph.instances[self.node].ports:
+            return values
+        voters = (self.training or self.held_out)[:_VOTERS]
+        votes = [self.arguments(example)["specialist"].votes for example in voters]
+        chosen = Specialist(np.mean(votes, 0))
+        return {**values, **chosen.instead_of(role, {name: values[name] for name in names})}
 
     def some(self, pixels: int) -> list[Example]:
         """The first training examples, up to about this many pixels in all."""

@@ -9,9 +9,12 @@ from graphvision import Array
 from graphvision_nodes.fitting.examples import Example
 from graphvision_nodes.fitting.job import Job
 from graphvision_nodes.ops.logistic import Observations, logistic_regression
+from graphvision_nodes.preprocess.resampling import step_between
 from graphvision_nodes.regions.acceptance import region_cues
+from graphvision_nodes.regions.choice import SMALLEST
 
 _PIXELS = 60_000_000
+_CROWDED = 3  # times the usual number of regions in an image
 _PRIOR_REGIONS = 3.0  # the strength of the prior on the starting coefficients, in regions
 
 
@@ -23,9 +26,11 @@ class Outcomes(NamedTuple):
     is_labelled: Array
 
 
-def outcomes(found: Array, example: Example) -> Outcomes:
-    known, count = example.known, int(found.max()) + 1
-    ours, truth = found[known].astype(np.int64), example.objects()[known]
+def outcomes(found: Array, example: Example, step: int = 1) -> Outcomes:
+    """For regions whose pixels are `step` times as wide as the example's."""
+    grid = (slice(None, None, step),) * found.ndim
+    known, count = example.known[grid], int(found.max()) + 1
+    ours, truth = found[known].astype(np.int64), example.objects()[grid][known]
     area, true_area = np.bincount(ours, None, count), np.bincount(truth, None, 1)
     on_objects = (ours > 0) & (truth > 0)
     pairs = ours[on_objects] * len(true_area) + truth[on_objects]
@@ -40,21 +45,28 @@ def outcomes(found: Array, example: Example) -> Outcomes:
 
 def fit_acceptance(job: Job) -> Iterator[dict[str, Any]]:
     """Two logistic regressions, over the regions of held-out and training examples."""
-    rows = []
+    rows, start = [], job.starting_values("found", "real", "whole")
     for example in [*job.held_out, *job.some(_PIXELS)]:
-        arguments = job.arguments(example)
-        names, cues = region_cues(arguments["regions"], arguments["belief"])
-        real, whole, labelled = outcomes(arguments["regions"].values, example)
-        rows.append(np.vstack([real[names], whole[names], cues])[:, labelled[names]])
+        for arguments in job.at_each_point(example):
+            regions = arguments["regions"]
+            step = step_between(example.image.extent, regions.extent) or 1
+            names, cues = region_cues(regions, arguments["belief"])
+            real, whole, labelled = outcomes(regions.values, example, step)
+            if step > 1:  # small regions of a reduced image are never chosen
+                labelled &= np.bincount(regions.values.ravel()) > np.pi * SMALLEST**2
+            rows.append(np.vstack([real[names], whole[names], cues])[:, labelled[names]])
         job.budget.step()
         if job.budget.is_spent:
             break
+    # A few packed images must not decide for all the others.
+    most = _CROWDED * np.median([each.shape[1] for each in rows if each.size] or [1])
+    rows = [each[:, :: int(each.shape[1] / most) + 1] for each in rows]
     truths, cues = np.split(np.hstack(rows), [2])
     if count := cues.shape[1]:
         job.budget.note(f"{count} regions, {truths[1].mean():.0%} of them whole")
         yield {
             name: logistic_regression(
-                [Observations(cues, outcome)], _PRIOR_REGIONS / count, np.array([job.values[name]])
+                [Observations(cues, outcome)], _PRIOR_REGIONS / count, np.array([start[name]])
             )[0].tolist()
             for name, outcome in zip(("real", "whole"), truths, strict=True)
         }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from graphvision import Array, Image, InputError
 from graphvision_nodes.detectors.samples.patches import (
@@ -13,7 +14,6 @@ from graphvision_nodes.detectors.samples.patches import (
 )
 from graphvision_nodes.fitting.job import Job
 from graphvision_nodes.fitting.reuse import good_examples, reused_arguments
-from graphvision_nodes.ops.blas import one_blas_thread
 from graphvision_nodes.ops.filters import gaussian
 from graphvision_nodes.ops.packing import packed
 from graphvision_nodes.ops.rigid import Reference, detail, grid, sampled, strength
@@ -113,7 +113,6 @@ def fit_pixels(job: Job) -> Iterator[dict[str, Any]]:
     yield {"statistics": packed(mean=mean, spread=spread, levels=levels)}
 
 
-@one_blas_thread()
 def _mixture(patches: Array, components: int, floor: float) -> dict[str, Array]:
     """Expectation maximisation, starting from groups of like contrast."""
     count, size = patches.shape
@@ -152,5 +151,6 @@ def fit_patches(job: Job) -> Iterator[dict[str, Any]]:
         observed = seen[places].mean((1, 2))
         rows.append(view[places].reshape(len(drawn), -1)[observed == observed.max()])
     typical = (samples.mean() - black) / levels
-    mixture = _mixture(np.concatenate(rows), given[0]["components"], _PATCH_NOISE / typical)
+    with threadpool_limits(1, "blas"):  # its threads would only spin between such small products
+        mixture = _mixture(np.concatenate(rows), given[0]["components"], _PATCH_NOISE / typical)
     yield {"mixture": packed(**mixture, levels=levels, black=black)}

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from graphvision import Array
 from graphvision_nodes.detectors.learned.network import pyramid
 from graphvision_nodes.detectors.learned.object_size import LEVEL, RADII
 from graphvision_nodes.fitting.augmentation import Sample, varied_crop
 from graphvision_nodes.fitting.examples import Example, each_of
 from graphvision_nodes.fitting.graphs import unet
 from graphvision_nodes.fitting.job import Job
+from graphvision_nodes.fitting.scales import radii
 from graphvision_nodes.fitting.training import Recipe, train
 from graphvision_nodes.labels import NONE
 from graphvision_nodes.ops.filters import doubled
@@ -22,20 +22,15 @@ _ONE_SIZE = 2.5  # the greatest ratio between examples' typical radii that count
 _PIXELS = 20_000_000
 
 
-def _radii(example: Example) -> Array:
-    """For each label, the radius of a disc of the same area."""
-    return np.sqrt(np.bincount(example.objects().ravel()) / np.pi)
-
-
 def _typical_radius(example: Example) -> float:
-    radii = _radii(example)[1:]
-    return float(np.quantile(radii, 0.5, weights=radii**2, method="inverted_cdf"))
+    sizes = radii(example)[1:]
+    return float(np.quantile(sizes, 0.5, weights=sizes**2, method="inverted_cdf"))
 
 
 def _sample(job: Job, example: Example) -> Sample:
     """The normalised image, with each pixel's log radius for a target."""
     regions = example.objects()
-    octave = np.log2(_radii(example).clip(0.25))[regions] * (regions > 0)
+    octave = np.log2(radii(example).clip(0.25))[regions] * (regions > 0)
     image = pyramid(job.arguments(example)["image"].floats(), 0)[0]
     parts = image, np.array([regions > 0, octave]), example.known[None]
     return Sample(*(part.astype(np.float16) for part in parts))
@@ -66,14 +61,18 @@ _RECIPE = Recipe(
 
 
 def fit_size(job: Job) -> Iterator[dict[str, Any]]:
-    """Sets the radius if all examples share one, and otherwise trains the network."""
+    """Sets the radius if all examples share one, and otherwise sweeps or trains the network."""
     model = job.values["model"] or _RECIPE.build(len(_LABELS), job.seed).model
     examples = [each for each in job.some(_PIXELS) if each.objects().any()]
-    radii = [_typical_radius(each) for each in examples]
-    if radii and max(radii) <= _ONE_SIZE * min(radii):
-        job.budget.note(f"objects have a radius of about {np.median(radii):.0f} pixels")
-        yield {"model": model, "radius": float(np.median(radii))}
+    sizes = [_typical_radius(each) for each in examples]
+    if sizes and max(sizes) <= _ONE_SIZE * min(sizes):
+        job.budget.note(f"objects have a radius of about {np.median(sizes):.0f} pixels")
+        yield {"model": model, "radius": float(np.median(sizes))}
+        return
+    if job.values["model"] and job.pipeline.graph.instances[job.node].parameters["sweep"]:
+        job.budget.note("the objects' sizes differ, so every scale is tried")
+        yield {"radius": None}
         return
     samples, held_out = (each_of(e, partial(_sample, job)) for e in (job.training, job.held_out))
-    for trained in train(_RECIPE, model, _LABELS, samples, held_out, job):
+    for trained, _ in train(_RECIPE, model, _LABELS, samples, held_out, job):
         yield {"model": trained, "radius": None}

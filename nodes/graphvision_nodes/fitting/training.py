@@ -12,11 +12,17 @@ from graphvision import Array, Labels
 from graphvision_nodes.fitting.augmentation import Sample, plain_crop, varied_crop
 from graphvision_nodes.fitting.graphs import Untrained, unet
 from graphvision_nodes.fitting.job import Job
+from graphvision_nodes.fitting.muon import Muon
+from graphvision_nodes.fitting.quantising import quantised
 from graphvision_nodes.fitting.trainable import Trainable
 from graphvision_nodes.labels import family
+from graphvision_nodes.ops.inference import cell_logits, unfolded
 
 _CHECKS = 12  # how often the held-out loss is taken
 _HELD_OUT_CROPS = 64
+_RANGE_CROPS = 48  # which set the ranges of the 8-bit values
+_TOLERATED = 1.02  # the loss in 8 bits, over that in floats
+_SHORTEST = 100  # steps; a shorter trial is not quantised
 _WARM_UP = 0.02
 _WINDOW = 1500  # few enough samples that they stay in memory
 
@@ -81,26 +87,33 @@ class _Trainer:
         recipe.constrain(self.network.weights())
         free = [each for each in self.network.parameters() if each.requires_grad]
         matrices, others = ([each for each in free if each.dim() == n] for n in (2, 1))
-        # Muon, which orthogonalises each update, suits the hidden layers.
-        self.optimisers = [
-            torch.optim.Muon(
-                matrices[1:-1], weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"
-            ),
-            torch.optim.Adam([matrices[0], matrices[-1], *others]),
-        ]
+        self.hidden = Muon(matrices[1:-1], recipe.weight_decay)
+        self.rest = torch.optim.Adam([matrices[0], matrices[-1], *others])
 
-    def losses(self, crops: Sequence[Sample]) -> Tensor:
+    def images(self, crops: Sequence[Sample]) -> list[Array]:
+        """The crops' pictures, in grey or colour as the network takes them."""
         channels = self.network.channels
         images = [c.image if len(c.image) <= channels else c.image.mean(0)[None] for c in crops]
-        images = [np.broadcast_to(image, (channels, *image.shape[1:])) for image in images]
-        image, target, weight = (
-            torch.from_numpy(np.stack(arrays, dtype=np.float32)).to(self.device)
-            for arrays in (images, [c.target for c in crops], [c.weight for c in crops])
-        )
+        return [np.broadcast_to(each, (channels, *each.shape[1:])) for each in images]
+
+    def _tensor(self, arrays: Sequence[Array]) -> Tensor:
+        return torch.from_numpy(np.stack(arrays, dtype=np.float32)).to(self.device)
+
+    def _losses_of(self, logits: Tensor, crops: Sequence[Sample]) -> Tensor:
+        target, weight = (self._tensor([crop[part] for crop in crops]) for part in (1, 2))
+        return log_loss(logits, target, weight, self.labels)
+
+    def losses(self, crops: Sequence[Sample]) -> Tensor:
+        image = self._tensor(self.images(crops))
         layout = torch.channels_last if image.dim() == 4 else torch.channels_last_3d
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
             logits = self.network(image.contiguous(memory_format=layout))
-        return log_loss(logits, target, weight, self.labels)
+        return self._losses_of(logits, crops)
+
+    def loss_of(self, model: bytes, crops: Sequence[Sample]) -> float:
+        """The mean loss of a finished model."""
+        logits = [unfolded(cell_logits(model, image)) for image in self.images(crops)]
+        return float(self._losses_of(self._tensor(logits), crops).mean())
 
     def step(self, crops: Sequence[Sample], progress: float) -> Array:
         rate = self.recipe.learning_rate * min(
@@ -111,17 +124,11 @@ class _Trainer:
         torch.autograd.backward(losses.mean())
         self.recipe.constrain(self.network.gradients())
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
+        self.hidden.step(rate)
+        self.rest.param_groups[0]["lr"] = rate
+        self.rest.step()
         self.recipe.constrain(self.network.weights())
         return losses.detach().cpu().numpy()
-
-    def held_out_loss(self, crops: Sequence[Sample]) -> float:
-        self.network.eval()
-        with torch.no_grad():
-            batches = (crops[start : start + 8] for start in range(0, len(crops), 8))
-            return sum(float(self.losses(batch).sum()) for batch in batches) / len(crops)
 
     def model(self) -> bytes:
         weights = self.network.weights(folded=True)
@@ -136,9 +143,10 @@ def train(
     samples: Sequence[Sample],
     held_out: Sequence[Sample],
     job: Job,
-) -> Iterator[bytes]:
+) -> Iterator[tuple[bytes, bytes | None]]:
     """Train until the job's budget is spent, and yield each model that is the best so far.
 
+    The last comes with its 8-bit form, if that is as accurate.
     A sample is asked for only when it is drawn.
     """
     torch.set_num_threads(job.pipeline.options.threads)
@@ -165,9 +173,16 @@ def train(
         recent[chosen] = np.where(np.isnan(before), losses, 0.8 * before + 0.2 * losses)
         budget.step()
         if (due := int(budget.progress * _CHECKS)) > checked:
-            checked, loss = due, trainer.held_out_loss(checks)
+            checked, latest = due, trainer.model()
+            loss = trainer.loss_of(latest, checks)
             budget.note(f"held-out loss {loss:.4f}")
             # The final weights have converged, so they are kept if within the check's own noise.
             if loss < best * (1.03 if due == _CHECKS else 1):
-                best = loss
-                yield trainer.model()
+                best, model = loss, latest
+                yield model, None
+    if budget.steps_done >= _SHORTEST:
+        usual = rng.choice(np.flatnonzero(np.isfinite(recent)), _RANGE_CROPS)
+        crops = [recipe.crop(samples[index], recipe.side, rng) for index in usual]
+        small = quantised(model, [each.astype(np.float32) for each in trainer.images(crops)])
+        if small and trainer.loss_of(small, checks) < _TOLERATED * best:
+            yield model, small

@@ -47,12 +47,13 @@ def normalise(
             at = ((y + top) % cell * cell + phase) * plane + (y + top) // cell * width
             _normalise_row(logits, at, cell * cell * plane, offsets, rows[phase], width)
         for label in range(labels):
-            line = rows[0, label]
-            if cell == 2:
-                line, even, odd = rows[2, label], rows[0, label], rows[1, label]
-                for x in range(width):
-                    line[2 * x], line[2 * x + 1] = even[x], odd[x]
-            start = ((2 if cell == 2 else 0) * labels + label) * pitch + left
+            start = ((2 if cell == 2 else 0) * labels + label) * pitch
+            for x in range(0, width if cell == 2 else 0, LANES):
+                even, odd = label * pitch + x, (labels + label) * pitch + x
+                first, second = simd.interleaved(load(rows, even), load(rows, odd))
+                store(rows, start + 2 * x, first)
+                store(rows, start + 2 * x + LANES, second)
+            start += left
             to, count = (label * result.shape[1] + y) * result.shape[2], result.shape[2]
             for x in range(0, count, LANES):
                 store_first(result, to + x, load(rows, start + x), count - x)

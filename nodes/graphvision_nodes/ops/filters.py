@@ -16,7 +16,15 @@ from numpy.typing import ArrayLike
 from graphvision import Array
 from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.planes import contiguous
-from graphvision_nodes.ops.simd import LANES, load, load_first, splat, store, store_first
+from graphvision_nodes.ops.simd import (
+    LANES,
+    interleaved,
+    load,
+    load_first,
+    splat,
+    store,
+    store_first,
+)
 
 # What lies beyond the frame, as NumPy's `pad` names it: a mirror image, or the last sample.
 Border: TypeAlias = Literal["symmetric", "edge"]
@@ -58,6 +66,7 @@ def smoothed(
     return correlated(array, [weights / weights.sum()] * (dims or array.ndim), border)
 
 
+@lru_cache(256)
 def gaussian_weights(sigma: float) -> Array:
     """A Gaussian that sums to 1 and reaches ceil(3·sigma) samples each way."""
     reach = math.ceil(3 * sigma)
@@ -99,6 +108,7 @@ def add_doubled(coarse: Array, fine: Array, dims: int | None = None) -> None:
         coarse = np.tensordot(np.array([1, 3, 3, 1]) / 8, coarse.take(picks, axis), (0, axis))
     rows = (coarse.shape[-2], fine.shape[-2]) if dims > 1 else (1, 1)
     _add_doubled_planes(
+        np.empty(coarse.shape[-1] + 2 + LANES, np.float32),
         contiguous(coarse).reshape(-1, rows[0], coarse.shape[-1]),
         fine.reshape(-1, rows[1], fine.shape[-1]),
     )
@@ -174,28 +184,31 @@ def _correlate(
                     result[plane, y, x] = line[column_step * x]
 
 
-@inlined
-def _between_rows(coarse: Array, plane: int, y: int, x: int) -> float:
-    above, level, below = (0.0, 0.5, 0.5) if y % 2 else (0.125, 0.75, 0.125)
-    return float(
-        np.float32(above) * coarse[plane, max(y // 2 - 1, 0), x]
-        + np.float32(level) * coarse[plane, y // 2, x]
-        + np.float32(below) * coarse[plane, min(y // 2 + 1, coarse.shape[1] - 1), x]
-    )
-
-
 @kernel
-def _add_doubled_planes(coarse: Array, fine: Array) -> None:
-    columns = coarse.shape[2]
+def _add_doubled_planes(line: Array, coarse: Array, fine: Array) -> None:
+    _, rows, columns = coarse.shape
     for plane in range(len(fine)):
         for y in range(fine.shape[1]):
-            left = middle = _between_rows(coarse, plane, y, 0)
-            for x in range(columns):
-                right = _between_rows(coarse, plane, y, min(x + 1, columns - 1))
-                fine[plane, y, 2 * x] += 0.75 * middle + 0.125 * (left + right)
-                if 2 * x + 1 < fine.shape[2]:
-                    fine[plane, y, 2 * x + 1] += 0.5 * (middle + right)
-                left, middle = middle, right
+            above, level, below = (0.0, 0.5, 0.5) if y % 2 else (0.125, 0.75, 0.125)
+            first, at = plane * rows, y // 2
+            for x in range(0, columns, LANES):
+                left = columns - x
+                total = load_first(coarse, (first + max(at - 1, 0)) * columns + x, left) * above
+                total += load_first(coarse, (first + at) * columns + x, left) * level
+                total += (
+                    load_first(coarse, (first + min(at + 1, rows - 1)) * columns + x, left) * below
+                )
+                store(line, 1 + x, total)
+            line[0], line[columns + 1] = line[1], line[columns]
+            start = (plane * fine.shape[1] + y) * fine.shape[2]
+            for x in range(0, (fine.shape[2] + 1) // 2, LANES):
+                middle, right = load(line, x + 1), load(line, x + 2)
+                even, odd = 0.75 * middle + 0.125 * (load(line, x) + right), 0.5 * (middle + right)
+                low, high = interleaved(even, odd)
+                to, rest = start + 2 * x, fine.shape[2] - 2 * x
+                store_first(fine, to, low + load_first(fine, to, rest), rest)
+                to, rest = to + LANES, rest - LANES
+                store_first(fine, to, high + load_first(fine, to, rest), rest)
 
 
 @inlined

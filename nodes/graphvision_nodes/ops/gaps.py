@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes.ops.filters import gaussian
+from graphvision_nodes.ops.filters import gaussian, halved
 
 _LEAST_WEIGHT = 0.3
+_MOSTLY = 0.7
 _NARROW = 4  # pixels
 
 
@@ -35,6 +36,15 @@ def observed_gaussian(samples: Array, sigmas: Sequence[float]) -> tuple[Array, A
 @functools.lru_cache(256)
 def _within_frame(length: int, sigma: float) -> Array:
     return gaussian(np.pad(np.ones(length), 1), sigma, border="edge")[1:-1]
+
+
+def observed_halved(planes: Array) -> Array:
+    """Like `halved` along the last two axes, but NaN takes no part."""
+    if np.isfinite(result := halved(planes, 2)).all():
+        return result
+    seen = np.isfinite(planes)
+    total, weight = halved(np.stack([np.where(seen, planes, 0), seen]), 2)
+    return np.asarray(total / np.where(weight > _MOSTLY, weight, np.nan))
 
 
 def wide_gaps(missing: Array) -> Array:

@@ -43,6 +43,12 @@ class Gaussians(NamedTuple):
         return np.asarray(np.einsum("sn,sn->n", self.residuals, self.residuals) / self.freedom)
 
 
+def _in_whole_vectors(rows: Array) -> Array:
+    padded = np.ones((len(rows), rows.shape[1] + -rows.shape[1] % LANES), np.float32)
+    padded[:, : rows.shape[1]] = rows
+    return padded
+
+
 def fit_gaussians(
     samples: Array, points: Array, height: Array, scale: Array, place: Array
 ) -> Gaussians:
@@ -63,11 +69,7 @@ def fit_gaussians(
     spread = np.ones_like(each)
     spread[:, 0], spread[:, 1], spread[:, 2:] = 2, 0.35, 0.6 * scale[:, None]
     spread = np.vstack([np.full((1 + axes, windows), 10), *spread])
-    padding = (0, 0), (0, -windows % LANES)
-    residuals, start, spread = (
-        np.pad(np.ascontiguousarray(a, np.float32), padding, constant_values=1)
-        for a in ((samples - level) / unit, start, spread)
-    )
+    residuals, start, spread = map(_in_whole_vectors, ((samples - level) / unit, start, spread))
     fitted, errors, size = start.copy(), np.empty_like(start), len(start) + 1
     scratch = np.empty((2, size * LANES), np.float32), np.empty(size * size * LANES, np.float32)
     _fit(

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphvision import Array
-from graphvision_nodes.ops.blas import one_blas_thread
-from graphvision_nodes.ops.filters import gaussian, gradient, halved
+from graphvision_nodes.ops.filters import gaussian, gradient
+from graphvision_nodes.ops.gaps import observed_halved
 from graphvision_nodes.ops.interpolation import bilinear
 
 _COARSE_RADIUS = 20  # the pyramid ends when the reference's detail lies within this radius
@@ -75,14 +75,6 @@ def strength(details: Array) -> float:
     """The root of the mean square of what is observed."""
     seen = details[np.isfinite(details)].astype(float)
     return float(np.sqrt(seen @ seen / max(seen.size, 1)))
-
-
-def observed_halved(planes: Array) -> Array:
-    """Like `halved` along the last two axes, but NaN takes no part."""
-    if (seen := np.isfinite(planes)).all():
-        return halved(planes, 2)
-    total, weight = halved(np.stack([np.where(seen, planes, 0), seen]), 2)
-    return np.asarray(total / np.where(weight > 0.7, weight, np.nan))
 
 
 def _pyramid(grey: Array, levels: int) -> list[Array]:
@@ -178,7 +170,6 @@ class Reference:
         place = (x + self.reach) % size[1] + 1j * ((y + self.reach) % size[0])
         return _TURNS[best], place[best]
 
-    @one_blas_thread()
     def found_in(self, grey: Array) -> Match:
         planes = _pyramid(grey, len(self.levels) - 1)
         turns, places = self._candidates(planes[-1])

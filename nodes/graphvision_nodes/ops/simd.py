@@ -129,6 +129,20 @@ all_of = _operation(
 )
 
 
+def _zipped(first: int) -> Any:
+    order = [first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]
+    return _operation(_vector, lambda op, a, b: op.shuffle_vector(a, b, _INTEGERS(order)))
+
+
+_first_halves, _second_halves = _zipped(0), _zipped(LANES // 2)
+
+
+@inlined
+def interleaved(even: Vector, odd: Vector) -> tuple[Vector, Vector]:
+    """The lanes of both in turn, as two vectors."""
+    return _first_halves(even, odd), _second_halves(even, odd)
+
+
 def _type_lane_numbers(_: Any) -> Any:
     return _vector(), lambda *_: _FLOATS([float(lane) for lane in range(LANES)])
 
@@ -276,6 +290,7 @@ _mantissa = _operation(
 )
 _m = 1.5 + np.cos(np.linspace(0, np.pi, 64)) / 2
 _M2, _M1, _M0 = np.polyfit(_m, 2 ** (_m - 1) / _m, 2)
+_N3, _N2, _N1, _N0 = np.polyfit(_m, 2 ** (_m - 1) / _m, 3)
 OCTAVE = 2.0**23  # what doubling a float adds to its bits
 
 
@@ -294,6 +309,14 @@ def exp2_of_bits(bits: Vector) -> Vector:
 
 
 @inlined
+def close_exp2_of_bits(bits: Vector) -> Vector:
+    """Like `exp2_of_bits`, but within 0.08%."""
+    rough = _as_bits(maximum(bits, 27 * OCTAVE))
+    m = _mantissa(rough)
+    return rough * (_N0 + m * (_N1 + m * (_N2 + m * _N3)))
+
+
+@inlined
 def exp(x: Vector) -> Vector:
     return exp2(x * LOG2_E)
 
@@ -305,3 +328,10 @@ def log(x: Vector) -> Vector:
     f = _times_power_of_two(x, _ROUNDER - power) - 1.0
     series = _L0 + f * (_L1 + f * (_L2 + f * (_L3 + f * (_L4 + f * _L5))))
     return power * math.log(2.0) + f * series
+
+
+@inlined
+def asinh(x: Vector) -> Vector:
+    """The inverse hyperbolic sine within 1e-5, for x within ±1e18. NaN stays."""
+    size = log(absolute(x) + sqrt(x * x + 1.0))
+    return where(x > 0.0, size, where(x < 0.0, 0.0 - size, x))

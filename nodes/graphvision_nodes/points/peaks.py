@@ -2,24 +2,10 @@
 
 import numpy as np
 
-from graphvision import Array, Evidence, Explanation, InputError, LabelRatios, Labels, node
+from graphvision import Evidence, Explanation, InputError, LabelRatios, Labels, node
 from graphvision_nodes.labels import NONE
-from graphvision_nodes.ops.peaks import local_maxima, neighbours
 
 _FAINTEST = 10.0  # a peak whose likelihood ratio is lower is never reported
-
-
-def gathered_at_peaks(ratios: Array) -> Array:
-    """Sums each label's ratios around the local maxima of their total; 0 elsewhere.
-
-    `ratios` is (labels, ...), with any number of axes. Of equal neighbours, the first is the
-    maximum.
-    """
-    sites, flat = local_maxima(ratios.sum(0), _FAINTEST), ratios.reshape(len(ratios), -1)
-    result = np.zeros_like(flat)
-    for others, inside in neighbours(sites, ratios.shape[1:]):
-        result[:, sites] += flat[:, others] * inside
-    return result.reshape(ratios.shape)
 
 
 def check_background(evidence: Labels) -> None:
@@ -44,7 +30,18 @@ def peak(evidence: Evidence) -> LabelRatios:
         evidence: Evidence over "none", followed by each kind of point that may be centred on a
             pixel.
     """
+    from graphvision_nodes.ops.peaks import local_maxima, neighbours
+
     check_background(evidence.labels)
-    relative = np.ones_like(evidence.relative)
-    relative[1:] = gathered_at_peaks(evidence.relative[1:] / evidence.relative[0].clip(1e-30))
-    return LabelRatios(relative, evidence.prior)
+    flat = evidence.relative.reshape(len(evidence.labels), -1)
+    none, relative = flat[0].clip(1e-30), np.zeros_like(flat)
+    sites = local_maxima((flat[1:].sum(0) / none).reshape(evidence.extent), _FAINTEST)
+    around, inside = neighbours(sites, evidence.extent)
+    relative[0], relative[1:, sites] = (
+        1,
+        sum(
+            flat[1:, each] * (is_in / none[each])
+            for each, is_in in zip(around, inside, strict=True)
+        ),
+    )
+    return LabelRatios(relative.reshape(evidence.relative.shape), evidence.prior)

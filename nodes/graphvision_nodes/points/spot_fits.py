@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -106,6 +107,15 @@ def _is_pair(one: "Gaussians", two: "Gaussians", variance: Array, radius: float)
     return np.asarray(explains & are_alike & are_inside & (apart > 1.9))
 
 
+@lru_cache(16)
+def _closeness(packed_points: bytes, axes: int, scale: float) -> Array:
+    """Gaussian weights between every other point and each point."""
+    from scipy.spatial.distance import cdist
+
+    points = np.frombuffer(packed_points).reshape(-1, axes) / scale
+    return np.asarray(np.exp(-cdist(points[::2], points, "sqeuclidean").clip(max=40)), np.float32)
+
+
 def _fit_group(
     windows: Array, points: Array, scale: float, start: Array, peaks: Array, noise: NoiseLevel
 ) -> Array:
@@ -126,8 +136,10 @@ def _fit_group(
         return rows
     one, is_crowded = Gaussians(*(each[..., again] for each in one)), is_crowded[again]
     # A hidden second spot starts where the single one leaves the most unexplained.
-    closeness = np.exp(-((points[::2, None] - points) ** 2).sum(2) / scale**2)
-    hidden = points[::2][(closeness @ (one.residuals * np.sign(one.height))).argmax(0)].T
+    closeness = _closeness(points.tobytes(), points.shape[1], scale)
+    hidden = points[::2][
+        (closeness @ (one.residuals * np.sign(one.height)).astype("f4")).argmax(0)
+    ].T
     height = np.where(is_crowded, start[:2, again], one.height * [[0.8], [0.5]])
     scales = np.where(is_crowded, [scales[0, again], start[2, again]], 0.8 * one.scale)
     apart = [1.3 * one.place[0] - 0.3 * hidden, 0.3 * one.place[0] + 0.7 * hidden]

@@ -15,5 +15,4 @@ def compress(fine: Array, coarse: Array, gain: Array, top: int, left: int, resul
             at, rest = (y + top) * fine.shape[1] + x + left, width - x
             band = load_first(fine, at, rest) - load_first(coarse, at, rest)
             band *= load_first(gain, at, rest)
-            size = simd.log(simd.absolute(band) + simd.sqrt(band * band + 1.0))
-            simd.store_first(result, y * width + x, simd.where(band < 0.0, 0.0 - size, size), rest)
+            simd.store_first(result, y * width + x, simd.asinh(band), rest)

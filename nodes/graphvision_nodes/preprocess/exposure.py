@@ -1,4 +1,4 @@
-"""Giving an image the exposure and lighting of another, and reducing it."""
+"""Giving an image the exposure and lighting of another."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -64,23 +64,3 @@ def match_exposure(
     gain = doubled(doubled(gain, half), image.extent)
     matched = (samples - np.float32(black + offset * level)) / gain + np.float32(black)
     return replace(image.with_channels(matched), levels=None, noise=None)
-
-
-@node(memory=30)
-def halve(image: Image, *, halvings: Annotated[int, Field(ge=0, le=8)] = 1) -> Image:
-    """A level of the image's Gaussian pyramid. Pixel i lies on pixel i·2^`halvings` of the image.
-
-    Args:
-        image: A grey or colour image. Unobserved pixels take no part.
-        halvings: How many times to halve it.
-    """
-    from graphvision_nodes.ops.rigid import observed_halved
-
-    channels = image.floats()
-    for _ in range(halvings):
-        channels = observed_halved(channels)
-    size = image.pixel_size and (
-        image.pixel_size[0] * 2**halvings,
-        image.pixel_size[1] * 2**halvings,
-    )
-    return replace(image.with_channels(channels), pixel_size=size, noise=None)

@@ -190,6 +190,8 @@ def normalise(image: Image, contrast: Contrast, *, tile: Tile = None) -> Image:
         image: A grey or colour image.
         contrast: The image's background and contrast, from `estimate_contrast`.
     """
+    from graphvision_nodes.preprocess._normalise import compress
+
     tile, dtype = tile or Region.whole(image.extent), image.channels.dtype
     samples = image.floats(np.float32 if dtype.itemsize <= 2 else np.float64)
     down = _powers(tile.top + np.arange(tile.height), tile.image_height)
@@ -197,7 +199,6 @@ def normalise(image: Image, contrast: Contrast, *, tile: Tile = None) -> Image:
     centred = samples - _surface(contrast.background, down, across).astype(samples.dtype)
     centred /= contrast.knee
     normal = centred.clip(-1e6, 1e6, out=centred).astype(np.float32, copy=False)
-    np.arcsinh(normal, out=normal)
-    normal /= (full := math.asinh(contrast.spread / contrast.knee))
+    compress(normal.ravel(), 1 / (full := math.asinh(contrast.spread / contrast.knee)))
     noise = max(contrast.noise / contrast.knee / full, 1e-3)
     return replace(image.with_channels(normal), levels=2.0, noise=noise)

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphvision import Evidence, Image, PositiveFloat, Prior, node, read_blocks
 
-_ROUNDS = 40
+_ROUNDS, _SETTLED = 40, 1e-3
 _COMMONEST = 0.02
 
 
@@ -35,8 +35,9 @@ def estimate_rates(
     ratios, pixels = np.hstack(found), max(pixels, 1)
     rates = np.full(len(ratios), 1e-3)
     for _ in range(_ROUNDS):  # expectation maximisation
-        odds = rates[:, None] * ratios
         # Leave one out, so that a feature does not raise its own prior.
-        counts = (odds / (1 + odds.sum(0))).sum(1) - 1
-        rates = (counts.clip(fewest) / pixels).clip(max=_COMMONEST)
+        counts = rates * (ratios @ (1 / (1 + rates @ ratios))) - 1
+        before, rates = rates, (counts.clip(fewest) / pixels).clip(max=_COMMONEST)
+        if abs(rates / before - 1).max() < _SETTLED:
+            break
     return Prior(evidence.labels, np.r_[1 - rates.sum(), rates])

@@ -20,6 +20,7 @@ from graphvision import (
     map_objects,
     node,
 )
+from graphvision_nodes.detectors.learned.specialists import Specialist
 from graphvision_nodes.regions.classes import numbered_from_one
 from graphvision_nodes.regions.measurements import at_border
 from graphvision_nodes.regions.outlines import Regions
@@ -95,11 +96,17 @@ def _explain(regions: LabelMap, miss_cost: float, result: Accepted) -> Explanati
     memory=40,
     check=_check_labels,
     dims=(2, 3),
-    fit=Fit(("real", "whole"), "graphvision_nodes.fitting.objects:fit_acceptance", effort=0.5),
+    fit=Fit(
+        ("real", "whole"),
+        "graphvision_nodes.fitting.objects:fit_acceptance",
+        effort=0.5,
+        shared=True,
+    ),
 )
 def accept_regions(
     regions: LabelMap,
     belief: Posterior,
+    specialist: Specialist | None = None,
     *,
     miss_cost: PositiveFloat = 1.0,
     real: Coefficients = _UNFITTED,
@@ -113,6 +120,8 @@ def accept_regions(
     Args:
         regions: The candidate regions. 0 is the background, unless the map has named classes.
         belief: A posterior over the labels none, object/rim and object/interior.
+        specialist: Its coefficients are used in place of the shipped ones of `regions`, but not in
+            place of your own.
         miss_cost: The cost of missing an object, where a false one costs 1.
         real: The coefficients of the log odds that a region lies on an object, which decide whether
             it is kept. They multiply, in order: the log odds of its mean probability of object; the
@@ -121,6 +130,8 @@ def accept_regions(
         whole: The coefficients, for the same cues, of the log odds that it is one whole object.
             They give `probability`.
     """
+    if specialist:
+        real, whole = specialist.instead_of("found", {"real": real, "whole": whole}).values()
     regions = numbered_from_one(regions)
     names, cues = region_cues(regions, belief)
     odds = np.dot([real, whole], np.vstack([cues, np.ones(len(names))]))

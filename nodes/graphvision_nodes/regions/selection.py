@@ -1,7 +1,8 @@
 """Keeping some regions and dropping the rest."""
 
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from graphvision import (
 )
 from graphvision_nodes.regions.classes import numbered_from_one
 from graphvision_nodes.regions.measurements import BORDER_MARGIN, at_border, check_regions
+from graphvision_nodes.regions.outlines import Regions
+
+Numbered = TypeVar("Numbered", Regions, LabelMap)
 
 _SURROUND = 3  # how many pixels around a region count as its surroundings
 
@@ -59,7 +63,7 @@ def _check_limits(min_area: float, max_area: float | None) -> None:
 
 @node(samples=True, memory=40, check=_check_limits, dims=(2, 3))
 def select_regions(
-    regions: LabelMap,
+    regions: Numbered,
     image: Image,
     listed: Table | None = None,
     *,
@@ -67,8 +71,9 @@ def select_regions(
     max_area: PositiveFloat | None = None,
     drop_border: bool = False,
     polarity: Literal["any", "bright", "dark"] = "any",
-) -> LabelMap:
-    """Removes regions by their size, position, polarity or a table. The rest keep their numbers.
+    renumber: bool = False,
+) -> Numbered:
+    """Removes regions by their size, position, polarity or a table.
 
     In a map of named classes each class is a region, and those that are removed become `none`.
 
@@ -82,6 +87,7 @@ def select_regions(
         max_area: Removes regions larger than this, in the same unit.
         drop_border: Removes regions that the frame or an unobserved area cuts.
         polarity: Keeps only regions that are brighter, or darker, than their surroundings.
+        renumber: Numbers the rest from 1 without gaps. Otherwise they keep their numbers.
     """
     from graphvision_nodes.ops.runs import Runs
 
@@ -109,4 +115,6 @@ def select_regions(
         names = names[np.isin(names, listed["label"])]
     classes = regions.labels and tuple(dict.fromkeys([*regions.labels, "none"]))
     rest = classes.index("none") if classes else 0
-    return LabelMap(painted(regions, names, names, LabelMap, rest).values, classes)
+    numbers = np.arange(1, len(names) + 1) if renumber and not classes else names
+    values = painted(regions, names, numbers, LabelMap, rest).values
+    return replace(regions, values=values, labels=classes)

@@ -17,7 +17,7 @@ from graphvision import (
 _MARGIN = 32  # pixels around an object that are searched for a neighbour's peak
 
 
-@node(samples=True, memory=40, fit=Fit(("dip",)), dims=(2, 3))
+@node(samples=True, memory=40, fit=Fit(("dip",), shared=True), dims=(2, 3))
 def watershed(
     height: Map, within: Mask, image: Image | None = None, *, dip: NonNegativeFloat = 0.25
 ) -> LabelMap:

@@ -26,7 +26,7 @@ def _lattice(rng: Generator, side: int, radius: float, spacing: float, jitter: f
     return np.column_stack([centres, np.full(len(centres), radius)])
 
 
-def _scattered(rng: Generator, side: int, radii: Array, spacing: float) -> Array:
+def scattered(rng: Generator, side: int, radii: Array, spacing: float) -> Array:
     """Places objects at random or in colonies, wherever there is room."""
     placed, colonies = np.empty((0, 3)), rng.random() < 0.3
     for radius in radii:
@@ -61,4 +61,4 @@ def arrangement(rng: Generator, side: int, radius: float, spacing: float) -> Arr
     count = min(math.ceil(cover * side**2 / (np.pi * radius**2)), _MOST_OBJECTS)
     variety = choose(rng, (3, 0), (6, rng.uniform(0, 0.35)), (1.5, 0.8))
     radii = radius * rng.lognormal(0, variety, count + 2 * (variety > 0.5))
-    return _scattered(rng, side, np.sort(radii.clip(2, max(1.3 * radius, 36)))[::-1], spacing)
+    return scattered(rng, side, np.sort(radii.clip(2, max(1.3 * radius, 36)))[::-1], spacing)

@@ -1,4 +1,4 @@
-"""Scenes for fitting boundary detectors: varied ones, faint ones, and ones on the pixel grid."""
+"""Scenes for fitting boundary detectors: varied, faint, soft, plain or on the pixel grid."""
 
 import math
 from functools import partial
@@ -15,16 +15,18 @@ from graphvision_nodes.scenes.varied import TrainingScene, random_shape, trainin
 
 
 def boundary_scene(seed: int, size: int = 128) -> TrainingScene:
-    """A varied, faint or grid-aligned scene, through a random camera."""
+    """A scene of one of those kinds, through a random camera."""
     rng = np.random.default_rng([seed, 1])
-    draw = choose(rng, (45, None), (43, _faint_scene), (12, _scene_on_the_grid))
+    kinds = (30, _faint_scene), (18, partial(_faint_scene, is_plain=True)), (9, _soft_scene)
+    draw = choose(rng, (34, None), *kinds, (9, _scene_on_the_grid))
     return draw(rng, size) if draw else training_scene(seed, size)
 
 
-def _faint_scene(rng: Generator, size: int) -> TrainingScene:
+def _faint_scene(rng: Generator, size: int, is_plain: bool = False) -> TrainingScene:
     """A heap of large shapes in heavy noise, where many boundaries are barely visible.
 
     One in four is empty, so that a detector does not learn to expect a boundary in any noise.
+    With `is_plain` they have their full contrast, in white noise of any strength.
     """
     canvas = Canvas((size, size), rng.uniform(0, WHITE), quick=True)
     shading, radius = choose(rng, (1, 0.0), (1, rng.uniform(0, 0.7))), rng.uniform(18, 36)
@@ -36,14 +38,35 @@ def _faint_scene(rng: Generator, size: int) -> TrainingScene:
         )
         shape = random_shape(rng, family, x, y, radius * rng.uniform(0.5, 1.6))
         canvas.paint(shape, rng.uniform(0, WHITE), rng.normal(0, shading, 2))
+    lens = partial(gaussian_blur, sigma=choose(rng, (1, 0.0), (1, rng.uniform(0.3, 1.2))))
+    if is_plain:
+        sensor = partial(gaussian_noise, sigma=log_uniform(rng, 2, 40))
+        return TrainingScene(record(canvas.light, [lens, sensor], rng), canvas)
     # A low signal-to-noise ratio comes from less contrast, since 8 bits would clip more noise.
     gain = choose(rng, (1, 1.0), (1, log_uniform(rng, 0.1, 1)))
     canvas.light = WHITE / 2 + gain * (canvas.light - WHITE / 2)
     noise = min(gain * rng.uniform(3, 60), 45)
-    lens = partial(gaussian_blur, sigma=choose(rng, (1, 0.0), (1, rng.uniform(0.3, 1.2))))
     white: Camera = [lens, partial(gaussian_noise, sigma=noise)]
     camera = choose(rng, (1, white), (1, random_camera(rng, noise / 2)))
     return TrainingScene(record(canvas.light, camera, rng), canvas)
+
+
+def _soft_scene(rng: Generator, size: int) -> TrainingScene:
+    """One or two large shapes of a clear contrast, far out of focus."""
+    canvas, blur = Canvas((size, size), rng.uniform(90, 165), quick=True), rng.uniform(3, 11)
+    ground, sign = float(canvas.light.mean()), rng.choice([-1, 1])
+    for side in (sign, -sign)[: 1 + (rng.random() < 0.25)]:
+        radius, way = rng.uniform(5, 20) * blur, rng.uniform(0, 2 * math.pi)
+        away = radius * rng.uniform(0.5, 1) * np.array([math.cos(way), math.sin(way)])
+        family = choose(rng, (3, "circle"), (1, "ellipse"), (1, "rectangle"))
+        x, y = (rng.uniform(0.2, 0.8, 2) * size + away).tolist()
+        shape = random_shape(rng, family, x, y, radius)
+        canvas.paint(shape, ground + side * rng.uniform(40, 85))
+    camera = (
+        partial(gaussian_blur, sigma=blur),
+        partial(gaussian_noise, sigma=log_uniform(rng, 1, 10)),
+    )
+    return TrainingScene(record(canvas.light, [*camera], rng), canvas)
 
 
 def _on_the_grid(rng: Generator, size: int, family: str) -> Shape:

@@ -92,6 +92,11 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
+def up_to(rng: Generator, chance: float, largest: float) -> float:
+    """A random amount up to `largest` with this chance, and otherwise 0."""
+    return rng.uniform(0, largest) if rng.random() < chance else 0.0
+
+
 def choose(rng: Generator, *options: tuple[float, Item]) -> Item:
     """Draws an item from (weight, item) pairs."""
     weights = np.array([weight for weight, _ in options])

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from graphvision import Array
 from graphvision_nodes.scenes import faults, shapes
 from graphvision_nodes.scenes.arrangements import arrangement
-from graphvision_nodes.scenes.cameras import choose, log_uniform, random_camera, record
+from graphvision_nodes.scenes.cameras import choose, log_uniform, random_camera, record, up_to
 from graphvision_nodes.scenes.shapes import Shape
 from graphvision_nodes.scenes.varied import random_shape
 
@@ -25,18 +25,15 @@ class ObjectField(NamedTuple):
     labels: Array
 
 
-def _up_to(rng: Generator, chance: float, largest: float) -> float:
-    """A random amount up to `largest` with this chance, and otherwise 0."""
-    return rng.uniform(0, largest) if rng.random() < chance else 0.0
-
-
 def _grain(rng: Generator, side: int, scale: float) -> Array:
     """Smooth noise of unit variance."""
     grain = faults.gaussian_blur(rng.standard_normal((1, side, side), np.float32), rng, scale)[0]
     return np.asarray(grain / grain.std())
 
 
-def _depth(rng: Generator, family: str, dx: Array, dy: Array, radius: float, thin: float) -> Array:
+def object_depth(
+    rng: Generator, family: str, dx: Array, dy: Array, radius: float, thin: float
+) -> Array:
     """How far each offset from an object's centre lies inside it.
 
     Args:
@@ -71,8 +68,8 @@ def _objects(rng: Generator, radius: float, room: Array) -> tuple[Array, Array]:
     family = str(rng.choice(_ROUND if is_round else _PARTS[: 2 if radius < 8 else None]))
     spacing = choose(rng, (3 * is_round, rng.uniform(0.7, 1)), (2, rng.uniform(1.1, 1.35)))
     variety = choose(rng, (7, 0), (11, rng.uniform(0, 0.6)), (2, 1.2))
-    dome = _up_to(rng, 0.7 if is_round else 0.2, 0.6)
-    hollow, rim = _up_to(rng, 0.3 * is_round * (radius > 6), 0.9), log_uniform(rng, 0.04, 0.25)
+    dome = up_to(rng, 0.7 if is_round else 0.2, 0.6)
+    hollow, rim = up_to(rng, 0.3 * is_round * (radius > 6), 0.9), log_uniform(rng, 0.04, 0.25)
     thin, reversed_share = rng.random(), 0.4 * (spacing > 1 and rng.random() < 0.12)
     labels, light = np.zeros((side, side), np.int32), np.zeros((side, side), np.float32)
     deepest = np.full((side, side), -0.5)
@@ -83,7 +80,7 @@ def _objects(rng: Generator, radius: float, room: Array) -> tuple[Array, Array]:
             slice(max(int(c - 1.6 * own), 0), min(int(c + 1.6 * own + 3), side)) for c in (y, x)
         )
         rows, columns = np.mgrid[box]
-        depth = _depth(rng, family, columns - x, rows - y, own, thin)
+        depth = object_depth(rng, family, columns - x, rows - y, own, thin)
         outward = 1 - (depth / max(depth.max(), own / 2 * is_round, 1)).clip(0, 1)
         profile = (1 - dome * outward**2) * (1 - hollow + hollow * np.exp((outward - 1) / rim))
         level = rng.lognormal(0, variety) * (-1 if rng.random() < reversed_share else 1)
@@ -98,7 +95,7 @@ def _texture(rng: Generator, side: int, radius: float, is_round: bool) -> Array:
     texture = np.ones((side, side), np.float32)
     is_rich = is_round and radius > 10 and rng.random() < 0.45
     for low, high in ((0.7, max(radius / 4, 1)), (0.6, 2.5)):
-        if amount := _up_to(rng, 1, 0.4) if is_rich else _up_to(rng, 0.4, 0.3):
+        if amount := up_to(rng, 1, 0.4) if is_rich else up_to(rng, 0.4, 0.3):
             grain = amount * _grain(rng, side, log_uniform(rng, low, high))
             texture *= np.exp(grain) if is_rich else (1 + grain).clip(0.15)
     for scale, change in ((0.16, -rng.uniform(0.4, 0.95)), (0.05, rng.uniform(0.5, 2.5))):
@@ -132,8 +129,8 @@ def _recorded(rng: Generator, light: Array, radius: float) -> Array:
     if kind == "clean":
         return light
     noise = rng.standard_normal(light.shape, np.float32)
-    noise *= np.sqrt(1 + _up_to(rng, 0.4, 3) * (light - low).clip(0, 1))
-    image = light + sigma * faults.gaussian_blur(noise, rng, _up_to(rng, 0.3, 1.2))
+    noise *= np.sqrt(1 + up_to(rng, 0.4, 3) * (light - low).clip(0, 1))
+    image = light + sigma * faults.gaussian_blur(noise, rng, up_to(rng, 0.3, 1.2))
     black = (
         np.quantile(image, rng.uniform(0.01, 0.1)) + 2 * sigma if rng.random() < 0.1 else -np.inf
     )
@@ -164,16 +161,16 @@ def object_field(seed: int, radius: float | None = None, side: int | None = None
     light, labels = _objects(rng, radius, room)
     if not labels.any():  # an empty dish would look like one large object
         room = np.full_like(room, _NO_DISH)
-    if glow := _up_to(rng, 0.3, 0.5):
+    if glow := up_to(rng, 0.3, 0.5):
         light += glow * faults.gaussian_blur(light[None], rng, min(0.6 * radius, 12))[0]
     light *= choose(rng, (3, 1), (2, -1))
-    wall = rng.uniform(-1, 1) * _up_to(rng, 0.4, 2) * np.exp(-((room / rng.uniform(1, 4)) ** 2))
+    wall = rng.uniform(-1, 1) * up_to(rng, 0.4, 2) * np.exp(-((room / rng.uniform(1, 4)) ** 2))
     light += wall + rng.uniform(-3, 3) * (0.5 - room).clip(0, 1)
-    light = faults.gaussian_blur(light[None], rng, _up_to(rng, 0.85, min(0.9 + radius / 12, 3)))
-    light += _up_to(rng, 0.4, 1.5) * faults.smooth_field(
+    light = faults.gaussian_blur(light[None], rng, up_to(rng, 0.85, min(0.9 + radius / 12, 3)))
+    light += up_to(rng, 0.4, 1.5) * faults.smooth_field(
         rng, labels.shape, side * rng.uniform(0.7, 2)
     )
-    if texture := _up_to(rng, 0.25, 0.08):
+    if texture := up_to(rng, 0.25, 0.08):
         light += texture * _grain(rng, side, log_uniform(rng, 1, 8))
     if rng.random() < 0.2:
         light = light * rng.permutation([1, *rng.uniform(-0.2, 1, 2)])[:, None, None]

@@ -15,9 +15,12 @@ from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.planes import aligned
 from graphvision_nodes.ops.simd import (
     LANES,
+    LOG2_E,
+    OCTAVE,
     Vector,
-    exp,
+    close_exp2_of_bits,
     load,
+    load_splat,
     log,
     maximum,
     splat,
@@ -38,7 +41,8 @@ def partial_windows(
         aligned(taps.size * LANES),
         aligned(bases.correlation.size * LANES),
         aligned((depth + 1) * (taps.size + depth) * LANES),
-        aligned(2 * len(bases.starts) * LANES),
+        aligned(len(bases.starts) * LANES),
+        aligned(len(bases.starts) * LANES),
     )
     _scan(samples.ravel(), seen.ravel(), taps, corners, bases, depth, *scratch, log_scale, relative)
     return log_scale, relative
@@ -46,41 +50,47 @@ def partial_windows(
 
 @inlined
 def dot(first: Array, i: int, second: Array, j: int, count: int) -> Vector:
-    total = splat(0.0)
-    for k in range(count):
-        total += load(first, (i + k) * LANES) * load(second, (j + k) * LANES)
-    return total
+    """Two sums in turn, so that neither waits for the other's last addition."""
+    even = odd = splat(0.0)
+    for k in range(1, count, 2):
+        even += load(first, (i + k - 1) * LANES) * load(second, (j + k - 1) * LANES)
+        odd += load(first, (i + k) * LANES) * load(second, (j + k) * LANES)
+    if count % 2:
+        even += load(first, (i + count - 1) * LANES) * load(second, (j + count - 1) * LANES)
+    return even + odd
+
+
+@inlined
+def _gain(constants: Array, complete: bool, explained: Array, h: int, rate: Vector) -> Vector:
+    constant = load_splat(constants, h) if complete else load(constants, h * LANES)
+    return constant + load(explained, h * LANES) * rate
 
 
 @inlined
 def mix(
-    gains: Array, bases: Bases, base: Vector, scatter: Vector, freedom: Vector, log_scale: Array,
-    relative: Array, at: int, count: int,
+    constants: Array, complete: bool, explained: Array, most: Vector, bases: Bases, base: Vector,
+    scatter: Vector, freedom: Vector, log_scale: Array, relative: Array, at: int, count: int,
 ) -> None:  # fmt: skip
     """Sum each label's hypotheses.
 
-    `gains` holds each one's log prior factor, and then the scatter that each one explains. `base`
-    is the log density of a window that the common functions fit exactly.
+    `constants` holds each one's log prior factor: a number if the windows are `complete`, and
+    otherwise a vector. `explained` holds the scatter that each explains, and `most` the greatest.
+    `base` is the log density of a window that the common functions fit exactly.
     """
-    label_starts, most = bases.label_starts, splat(0.0)
-    hypotheses = label_starts[-1]
-    for h in range(hypotheses):
-        most = maximum(load(gains, (hypotheses + h) * LANES), most)
+    label_starts = bases.label_starts
     inflation = variance_inflation((scatter - most) / freedom, most / freedom, bases.template_error)
     rate = 0.5 / inflation
     levels = math.exp(bases.log_levels) / bases.sigma
     base -= scatter * rate + 0.5 * freedom * log_inflation(inflation, most / freedom, levels)
-    for h in range(hypotheses):
-        gain = load(gains, h * LANES) + load(gains, (hypotheses + h) * LANES) * rate
-        store(gains, h * LANES, gain)
-    best = load(gains, 0)
-    for h in range(1, label_starts[-1]):
-        best = maximum(load(gains, h * LANES), best)
+    best = splat(-np.inf)
+    for h in range(label_starts[-1]):
+        best = maximum(_gain(constants, complete, explained, h, rate), best)
     store_first(log_scale, at, base + best, count)
     for label in range(len(relative)):
         total = splat(0.0)
         for h in range(label_starts[label], label_starts[label + 1]):
-            total += exp(load(gains, h * LANES) - best)
+            lag = _gain(constants, complete, explained, h, rate) - best
+            total += close_exp2_of_bits(lag * (LOG2_E * OCTAVE) + 127 * OCTAVE)
         store_first(relative, label * log_scale.size + at, total, count)
 
 
@@ -137,7 +147,8 @@ def _orthonormalise(
 @kernel
 def _scan(
     samples: Array, seen: Array, taps: Array, corners: Array, bases: Bases, depth: int,
-    observed: Array, factor: Array, rows: Array, gains: Array, log_scale: Array, relative: Array,
+    observed: Array, factor: Array, rows: Array, gains: Array, squares: Array, log_scale: Array,
+    relative: Array,
 ) -> None:  # fmt: skip
     pixels, common, starts = taps.size, bases.common, bases.starts
     size = pixels + depth  # the first row holds the samples, and each other a function
@@ -153,7 +164,7 @@ def _scan(
         base = (count - pixels) * bases.log_levels - count * log_spread
         base -= _factorise(bases.correlation, observed, factor)
         _substitute(factor, pixels, rows, 0, len(bases.correlation))
-        scatter = splat(0.0)
+        scatter = most = splat(0.0)
         for h in range(-1, starts.size - 1):  # the common functions come first
             gain = splat(bases.log_weights[h] if h >= 0 else 0.0)
             begin, explained = starts[h] if h >= 0 else 0, splat(0.0)
@@ -168,8 +179,12 @@ def _scan(
                     _subtract(rows, 0, t, (place + 1) * size, size)
             if h >= 0:
                 store(gains, h * LANES, gain)
-                store(gains, (starts.size - 1 + h) * LANES, explained)
+                store(squares, h * LANES, explained)
+                most = maximum(explained, most)
             else:
                 base, scatter = base + gain, dot(rows, 0, rows, 0, pixels + common)
         freedom = maximum(count - common, 1.0)
-        mix(gains, bases, base, scatter, freedom, log_scale, relative, first, corners.size - first)
+        mix(
+            gains, False, squares, most, bases, base, scatter, freedom, log_scale, relative, first,
+            corners.size - first,
+        )  # fmt: skip

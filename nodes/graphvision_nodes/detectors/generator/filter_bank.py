@@ -12,14 +12,12 @@ that the samples do not show leaves the likelihood as it is.
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from graphvision import Array
-
-GROUP = 4  # filters that a kernel correlates at once
+from graphvision_nodes.detectors.generator.mirrors import Mirrored, grouped, mirrored
 
 
 class Bases(NamedTuple):
@@ -44,29 +42,28 @@ class Filters(NamedTuple):
 
     whitening: Array  # grouped rows that decorrelate a window; empty for white noise
     common: Array  # (common, pixels + common), orthonormal
-    own: Array  # grouped rows of pixels + common
+    own: Mirrored  # rows of pixels + common
     offsets: Array  # added to each correlation, for the priors' means
     constants: Array  # each hypothesis's log factor where all its correlations are 0
     base: float  # the log density of a window of zeros under the common functions alone
     spectra: Array  # of the own filters, for correlation by FFT; empty where that is not used
 
 
-def _grouped(rows: Array) -> Array:
-    """Interleaved as (groups, columns, GROUP), so that a kernel reads them in order."""
-    rows = np.pad(rows, ((0, -len(rows) % GROUP), (0, 0)))
-    groups = rows.reshape(len(rows) // GROUP, GROUP, rows.shape[1])
-    return np.array(groups.transpose(0, 2, 1), np.float32, order="C")
+def _orthonormalise(rows: Array, done: int, least: Array) -> Array:
+    """Gram–Schmidt, in place, on each set's rows after the first `done`. Gives Σ log √(least / d).
 
-
-def _orthonormalise(rows: Array, done: int, least: Array) -> float:
-    """Gram–Schmidt, in place, on the rows after the first `done`. Returns Σ log √(least / d)."""
-    total = 0.0
-    for i, floor in enumerate(least, done):
-        for earlier in rows[:i]:
-            rows[i] -= (earlier @ rows[i]) * earlier
-        square = max(rows[i] @ rows[i], floor)
-        rows[i] /= math.sqrt(square)
-        total += 0.5 * math.log(floor / square)
+    Args:
+        rows: (sets, rows, samples).
+        least: (sets, rows − done).
+    """
+    total = np.zeros(len(rows))
+    for i, floor in enumerate(least.T, done):
+        row = rows[:, i]
+        for earlier in rows.swapaxes(0, 1)[:i]:
+            row -= np.vecdot(earlier, row)[:, None] * earlier
+        square = np.maximum(np.vecdot(row, row), floor)
+        row /= np.sqrt(square)[:, None]
+        total += 0.5 * np.log(floor / square)
     return total
 
 
@@ -83,29 +80,34 @@ def separate(bases: Bases, block: int) -> Filters:
         base += np.log(whitening.diagonal()).sum()
 
     shared = np.hstack([functions[:common], np.diag(bases.stiffness[:common])])
-    base += _orthonormalise(shared, 0, bases.least[:common])
+    base += _orthonormalise(shared[None], 0, bases.least[None, :common])[0]
     own, offsets = np.zeros((len(functions), size)), np.zeros(len(functions))
-    constants = bases.log_weights.copy()
-    for index, (first, end) in enumerate(pairwise(bases.starts)):
-        rows = np.zeros((common + end - first, size + end - first))
-        rows[:common, :size] = shared
-        rows[common:, :pixels] = functions[first:end]
-        rows[common:, size:] = np.diag(bases.stiffness[first:end])
-        targets = bases.targets[first:end]
-        constants[index] += _orthonormalise(rows, common, bases.least[first:end])
-        constants[index] -= 0.5 * targets @ targets
-        own[first:end], offsets[first:end] = rows[common:, :size], rows[common:, size:] @ targets
+    constants, counts = bases.log_weights.copy(), np.diff(bases.starts)
+    for count in np.unique(counts):
+        alike = np.flatnonzero(counts == count)
+        members = bases.starts[alike, None] + np.arange(count)
+        rows = np.zeros((len(alike), common + count, size + count))
+        rows[:, :common, :size] = shared
+        rows[:, common:, :pixels] = functions[members]
+        rows[:, common:, size:] = bases.stiffness[members][:, None] * np.eye(count)
+        targets = bases.targets[members]
+        constants[alike] += _orthonormalise(rows, common, bases.least[members])
+        constants[alike] -= 0.5 * np.vecdot(targets, targets)
+        own[members] = rows[:, common:, :size]
+        offsets[members] = np.vecdot(rows[:, common:, size:], targets[:, None])
+    folded = mirrored(own[common:], pixels)
 
     spectra: Array = np.zeros((0, 0, 0), np.complex64)
     if block:
         window = math.isqrt(pixels)
         kernels = (own[common:, :pixels] / bases.sigma).reshape(-1, window, window)
         spectra = np.fft.rfft2(kernels.astype(np.float32), (block, block)).conj()
+        folded = folded._replace(slots=np.arange(len(spectra)))
     return Filters(
-        _grouped(whitening),
+        grouped(whitening),
         shared.astype(np.float32),
-        _grouped(own[common:]),
-        offsets[common:].astype(np.float32),
+        folded,
+        (offsets[common:] * (1 if block else folded.signs)).astype(np.float32),
         constants.astype(np.float32),
         float(base),
         spectra,

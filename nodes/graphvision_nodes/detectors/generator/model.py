@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -140,7 +142,7 @@ class WindowModel:
         weights = np.array([each.weight for each in hypotheses], float)
         self._bases = partial(
             _packed,
-            functions,
+            *_stacked(functions),
             np.log(weights / np.bincount(owners, weights)[owners]),
             np.searchsorted(owners, np.arange(len(prior.labels) + 1)),
             _checked_correlation(correlation, self.window),
@@ -151,6 +153,12 @@ class WindowModel:
     @property
     def halo(self) -> int:
         return reach(self.window)
+
+    def with_noise(self, sigma: float, levels: float) -> Self:
+        """The same hypotheses with another `sigma` and `levels`, without checking them again."""
+        other = copy(self)
+        other.sigma, other.levels = sigma, levels
+        return other
 
     def _prepared(self, sigma: float, levels: float) -> tuple[Bases, Filters]:
         """All tiles of an image share these, so the latest are kept."""
@@ -199,8 +207,20 @@ def _checked_correlation(correlation: Array | None, window: int) -> Array:
     return matrix
 
 
+def _stacked(functions: list[Array]) -> tuple[Array, Array]:
+    """The rows that begin every hypothesis and then each one's own, and where those start."""
+    first, common = functions[0], 0
+    while all(len(f) > common and np.array_equal(f[common], first[common]) for f in functions):
+        if first[common, -1]:  # a mean would make the filters' offsets differ
+            break
+        common += 1
+    rows = np.concatenate([first[:common], *(each[common:] for each in functions)])
+    return rows, np.cumsum([common, *(len(each) - common for each in functions)])
+
+
 def _packed(
-    functions: list[Array],
+    rows: Array,
+    starts: Array,
     log_weights: Array,
     label_starts: Array,
     correlation: Array,
@@ -208,17 +228,11 @@ def _packed(
     sigma: float,
     levels: float,
 ) -> Bases:
-    first, common = functions[0], 0
-    while all(len(f) > common and np.array_equal(f[common], first[common]) for f in functions):
-        if first[common, -1]:  # a mean would make the filters' offsets differ
-            break
-        common += 1
-    rows = np.concatenate([first[:common], *(each[common:] for each in functions)])
     spread, mean = rows[:, -2], rows[:, -1]
     return Bases(
         functions=rows[:, :-2] / sigma,
-        common=common,
-        starts=np.cumsum([common, *(len(each) - common for each in functions)]),
+        common=int(starts[0]),
+        starts=starts,
         label_starts=label_starts,
         log_weights=log_weights,
         stiffness=1 / spread,

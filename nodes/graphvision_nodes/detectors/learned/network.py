@@ -19,10 +19,12 @@ from graphvision import (
     Prior,
     Region,
     Tile,
+    current_device,
     node,
 )
 from graphvision_nodes.detectors.learned.probing import sees_beyond, users_logits
-from graphvision_nodes.ops.inference import cell_logits, softmax_of_cells, unfolded
+from graphvision_nodes.detectors.learned.specialists import Specialist
+from graphvision_nodes.ops.inference import cell_logits, mirrored_to, softmax_of_cells, unfolded
 
 Halvings: TypeAlias = Annotated[int, Field(ge=-1, le=5)]
 Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
@@ -78,27 +80,11 @@ def pyramid(image: Array, halvings: int, gradient: bool = False) -> list[Array]:
     return levels
 
 
-def _mirrored_to(image: Array, stride: int, gradient: bool) -> Array:
-    missing = [(0, 0), *((0, -side % stride) for side in image.shape[1:])]
-    if not any(after for _, after in missing):
-        return image
-    mirrored = np.pad(image, missing, "symmetric")
-    if gradient:  # a mirror reverses the slope across it
-        for axis, side in enumerate(image.shape[1:]):
-            mirrored[axis].swapaxes(0, axis)[side:] *= -1
-    return mirrored
-
-
 def _cell_logits(model: Path | bytes, image: Array, stride: int, gradient: bool) -> Array:
-    image = _mirrored_to(image, stride, gradient)
+    image = mirrored_to(image, stride, gradient)
     if isinstance(model, Path):
         return users_logits(model, image, stride)
     return cell_logits(model, image)
-
-
-def predict(model: Path | bytes, image: Array, stride: int, gradient: bool = False) -> Array:
-    """The logits for channels of any size, which are mirrored up to a multiple of `stride`."""
-    return unfolded(_cell_logits(model, image, stride, gradient))[:, *map(slice, image.shape[1:])]
 
 
 @node(
@@ -106,17 +92,20 @@ def predict(model: Path | bytes, image: Array, stride: int, gradient: bool = Fal
     labels=lambda labels: labels,
     check=_check_prior,
     fit=Fit(
-        ("model", "reach", "stride", "prior"),
+        ("model", "quantised", "reach", "stride", "prior"),
         "graphvision_nodes.fitting.networks:fit_network",
         effort=15,
+        shared=True,
     ),
 )
 def network(
     image: Image,
     source: Image | None = None,
+    specialist: Specialist | None = None,
     *,
     labels: tuple[str, ...],
     model: Path | bytes,
+    quantised: bytes | None = None,
     reach: Annotated[int, Field(ge=1, le=_LONGEST_REACH)] = 96,
     stride: Pixels = 32,
     prior: list[PositiveFloat] | None = None,
@@ -137,9 +126,13 @@ def network(
             repeated for a colour network, and colour is averaged for a grey one.
         source: The image that `image` was computed from. Its unobserved areas give no evidence
             either, even if `image` has values there.
+        specialist: Its network is run in place of the shipped one of `regions`, but not in place
+            of your own.
         labels: A name for each of the network's outputs.
         model: An ONNX file of your own. If you leave it out, the pipeline's weights file supplies
             the network that `graphvision fit` trained.
+        quantised: That network with its middle layers in 8 bits, which is run in its place on the
+            processor. `graphvision fit` makes it, unless it would be less accurate.
         reach: How many pixels around each one the network sees. A model that sees further is
             refused, unless `reach` spans the image, which is then run whole.
         stride: The sides of the network's input must be multiples of this.
@@ -155,6 +148,11 @@ def network(
     from graphvision_nodes.ops.gaps import wide_gaps
 
     _check_prior(labels, prior)
+    if specialist:
+        own = {"model": model, "quantised": quantised, "prior": prior}
+        model, quantised, prior = specialist.instead_of("learned", own).values()
+    if quantised and isinstance(model, bytes) and current_device() == "cpu":
+        model = quantised
     samples = image.floats()
     if tile and isinstance(model, Path):
         whole = math.ceil(max(tile.extent) / 2**halvings)
@@ -166,7 +164,10 @@ def network(
     aligned = np.pad(samples, [(0, 0), (top, 0), (left, 0)]) if top or left else samples
     levels = pyramid(aligned, halvings, gradient)
     if halvings or smoothing:
-        logits = predict(model, levels.pop(), stride, gradient)
+        seen = levels.pop()
+        logits = unfolded(_cell_logits(model, seen, stride, gradient))[
+            :, *map(slice, seen.shape[1:])
+        ]
         logits = gaussian(logits, smoothing, 2) if smoothing else logits
         for level in reversed(levels):
             logits = doubled(logits, level.shape[1:]) if halvings > 0 else logits[:, ::2, ::2]

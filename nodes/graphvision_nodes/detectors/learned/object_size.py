@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphvision import Array, Fit, Image, PositiveFloat, node, read_blocks
-from graphvision_nodes.detectors.learned.network import predict, pyramid
-from graphvision_nodes.ops.inference import softmax
+from graphvision import Array, Fit, Image, PositiveFloat, node, read_blocks, shipped_weights
+from graphvision_nodes.detectors.learned.network import pyramid
+from graphvision_nodes.ops.inference import predict, softmax
 
 RADII = 2.0 ** np.arange(7)  # the sizes that the model tells apart, in the pixels that it sees
 LEVEL = 2  # the model sees the image halved this many times
@@ -21,13 +21,14 @@ _SMALLEST_SIDE = 64  # a smaller picture cannot hold objects that need reducing
 _SURE = 0.62  # a mean probability on small objects that the grain of smooth noise stays under
 _DUST_SHARE = 0.1  # small objects with less than this share of the large ones' area are ignored
 _ONLY_SHARE = 0.98  # with less, the small objects may be the texture of large ones
-_MOST_HALVINGS = 5
+_MOST_HALVINGS, _COARSEST = 5, 8
 _PATCH, _MOST_PATCHES = 96, 5  # the side of a patch that is seen at full size; how many in a row
 
 
 class ObjectSize(NamedTuple):
     radius: float
     halvings: int
+    coarsest: int
 
 
 def halvings_for(radius: float) -> int:
@@ -107,7 +108,9 @@ def _estimated_radius(image: Image, model: bytes) -> float:
     memory=30,
     fit=Fit(("model", "radius"), "graphvision_nodes.fitting.sizes:fit_size", effort=2),
 )
-def object_size(image: Image, *, model: bytes, radius: PositiveFloat | None = None) -> ObjectSize:
+def object_size(
+    image: Image, *, model: bytes, radius: PositiveFloat | None = None, sweep: bool = False
+) -> ObjectSize:
     """The radius of a typical object in pixels, and the `halvings` that suit it for a `network`.
 
     A small network marks objects by their size in a reduced copy of the image, and in patches of
@@ -119,6 +122,10 @@ def object_size(image: Image, *, model: bytes, radius: PositiveFloat | None = No
         model: The network, which `graphvision fit` trains.
         radius: A known radius, to use in place of the estimate. `graphvision fit` sets it if the
             objects are of about one size in all the examples.
+        sweep: Estimates nothing, since the pipeline tries every scale. `coarsest` is then 8, for
+            the `most` of `halve`. With a known `radius`, or a `model` of your own, it stays 0.
     """
+    if sweep and not radius and model == shipped_weights("regions").nodes["size"].values["model"]:
+        return ObjectSize(0.0, 0, _COARSEST)
     radius = radius or _estimated_radius(image, model)
-    return ObjectSize(radius, halvings_for(radius))
+    return ObjectSize(radius, halvings_for(radius), 0)

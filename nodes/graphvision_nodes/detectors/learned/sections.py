@@ -60,12 +60,12 @@ def views(image: Image) -> Iterator[View]:
         yield from (View(1, stretch), View(2, stretch))
 
 
-def network_values(model: Path | bytes | None, stride: int, prior: list[float] | None) -> Any:
-    """The stated network, or that of the pipeline `regions`."""
-    if model is not None:
-        return {"model": model, "stride": stride, "prior": prior}
+def network_values(**values: Any) -> dict[str, Any]:
+    """The stated network, or else that of the pipeline `regions`."""
+    if values["model"] is not None:
+        return values
     shipped = shipped_weights("regions").nodes["learned"].values
-    return {name: shipped[name] for name in ("model", "stride", "prior")}
+    return {name: shipped.get(name) for name in values}
 
 
 def halvings_in(image: Image, radius: float | None) -> int:
@@ -93,7 +93,7 @@ def across(samples: Array, spacing: Sequence[float], axis: int, thickness: float
     labels=LABELS,
     memory=80,
     fit=Fit(
-        ("model", "stride", "prior"),
+        ("model", "quantised", "stride", "prior"),
         "graphvision_nodes.fitting.sections:fit_sections",
         effort=15,
     ),
@@ -102,6 +102,7 @@ def network_in_sections(
     image: Image,
     *,
     model: Path | bytes | None = None,
+    quantised: bytes | None = None,
     stride: Pixels = 32,
     prior: list[PositiveFloat] | None = None,
     radius: PositiveFloat | None = None,
@@ -120,6 +121,7 @@ def network_in_sections(
         model: An ONNX network as for `network`, with the labels none, object/rim and
             object/interior. The default is the network of `regions`, which `graphvision fit` trains
             further on labelled stacks.
+        quantised: That network in 8 bits, as for `network`.
         stride: The sides of the network's input must be multiples of this. Used only with `model`.
         prior: The frequency of each label in training. Used only with `model`.
         radius: The radius of a typical object, in pixels. By default it is estimated.
@@ -132,7 +134,8 @@ def network_in_sections(
 
     box = observed_box(image)
     image = image.crop(box)
-    settings = network_values(model, stride, prior) | {"halvings": halvings_in(image, radius)}
+    settings = network_values(model=model, quantised=quantised, stride=stride, prior=prior)
+    settings["halvings"] = halvings_in(image, radius)
     samples, mean = image.floats(), np.zeros((len(LABELS), *image.extent), np.float32)
     weights = {
         view: side_weight * _likeness(image.spacing, 0) if view.axis else 1.0

@@ -127,6 +127,68 @@ def _costs(seen: Array, expected: Array, precision: Array, freedom: float, unsee
             simd.store_first(seen, plane * size + at, cost, left)
 
 
+def cheapest(costs: Array, dx: Array, dy: Array) -> Array:
+    """(2, H, W): at each pixel, the first of the displacement fields that costs least."""
+    flow = np.empty((2, *costs.shape[1:]), np.float32)
+    _choose(costs, dx, dy, flow)
+    return flow
+
+
+@kernel
+def _choose(costs: Array, dx: Array, dy: Array, flow: Array) -> None:
+    size = flow[0].size
+    for at in range(0, size, LANES):
+        left, least = size - at, simd.splat(np.inf)
+        u = v = simd.splat(0.0)
+        for place in range(at, costs.size, size):
+            cost = simd.load_first(costs, place, left)
+            u = simd.where(cost < least, simd.load_first(dx, place, left), u)
+            v = simd.where(cost < least, simd.load_first(dy, place, left), v)
+            least = simd.minimum(cost, least)
+        simd.store_first(flow, at, u, left)
+        simd.store_first(flow, size + at, v, left)
+
+
+def normal_equations(
+    terms: Array, smooth: Array, share: float, precision: Array, outlying: float, flow: Array
+) -> Array:
+    """Each pixel's xx, xy, yy and right-hand sides, in which outliers count less.
+
+    Args:
+        terms: The slopes down and across, and the difference between the frames under `flow`.
+        smooth: Their local means, of which a `share` is taken off.
+    """
+    equations = np.empty((5, *precision.shape), np.float32)
+    _equate(terms, smooth, share, contiguous(precision), outlying, contiguous(flow), equations)
+    return equations
+
+
+@inlined
+def _detail(terms: Array, smooth: Array, share: float, at: int, left: int) -> Vector:
+    return simd.load_first(terms, at, left) - share * simd.load_first(smooth, at, left)
+
+
+@kernel
+def _equate(
+    terms: Array, smooth: Array, share: float, precision: Array, outlying: float, flow: Array,
+    equations: Array,
+) -> None:  # fmt: skip
+    size = precision.size
+    for at in range(0, size, LANES):
+        left = size - at
+        down = _detail(terms, smooth, share, at, left)
+        across = _detail(terms, smooth, share, size + at, left)
+        gap = _detail(terms, smooth, share, 2 * size + at, left)
+        weight = simd.load_first(precision, at, left)
+        weight /= 1.0 + weight * gap * gap * (1 / outlying)
+        target = across * simd.load_first(flow, at, left) - gap
+        target += down * simd.load_first(flow, size + at, left)
+        along_x, along_y = weight * across, weight * down
+        sums = along_x * across, along_x * down, along_y * down, along_x * target, along_y * target
+        for index in range(5):
+            simd.store_first(equations, index * size + at, sums[index], left)
+
+
 def _with_neighbours(planes: Sequence[Array], radius: int) -> tuple[Array, int, Array]:
     """The padded planes, the index of their first pixel, and offsets that cover a disc evenly."""
     # The first planes are dx and dy. Their margin is a displacement that no pixel matches.

@@ -133,13 +133,16 @@ def motion_labels(
         conformity: The exponent on that share. A lower one keeps smaller objects, and more noise.
     """
     from graphvision_nodes.detectors.motion._matching import votes
+    from graphvision_nodes.ops.logarithms import add_logs, exponentiate
 
     labels, steps = _labels(distances), neighbour_steps(distances)
     dx, dy = shifted(pair.flow.dx, steps), shifted(pair.flow.dy, steps)
     costs = pair.costs(tile or Region.whole(pair.extent), dx, dy)
     shares = votes(pair.flow, pair.appearance, dx, dy, radius, _AGREEMENT)
     shares += _LEAST_SUPPORT
-    shares **= conformity
+    shares, support = np.zeros_like(shares), shares
+    add_logs(support.ravel(), float(conformity), shares.ravel())
+    exponentiate(shares)
     shares /= sum(shares)
     return MotionLabels(MotionCosts(labels, dx, dy, pair.variance, costs), Prior(labels, shares))
 
@@ -157,13 +160,12 @@ def window_match(
         matches: The cost of each displacement at each pixel, from `motion_labels`.
         window: The side of the square window, in pixels.
     """
-    from graphvision_nodes.ops.filters import smoothed
+    from graphvision_nodes.ops.filters import correlated
+    from graphvision_nodes.ops.logarithms import exponentiate
 
     support = max(round(window**2 / PIXELS_PER_SAMPLE), 1)
-    logs = smoothed(matches.costs, np.ones(window), 2)
-    least = logs.min(0)
-    logs -= least
-    logs *= -support
-    relative = np.exp(np.maximum(logs, -60, out=logs), out=logs)
-    prior = Prior(matches.labels, np.full(len(logs), 1 / len(logs)))
-    return Likelihood(support * (_LOG_PEAK - least), relative, prior, support, _LEVELS, noise=1.0)
+    mean = np.ones(window) / window
+    relative = correlated(matches.costs, [-support * mean, mean])
+    log_scale = exponentiate(relative) + np.float32(support * _LOG_PEAK)
+    prior = Prior(matches.labels, np.full(len(relative), 1 / len(relative)))
+    return Likelihood(log_scale, relative, prior, support, _LEVELS, noise=1.0)

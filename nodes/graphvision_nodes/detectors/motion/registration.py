@@ -26,7 +26,11 @@ _WINDOW = 3.5  # the standard deviation of the window in which it tries them
 _SAMPLES = 4 * math.pi * _WINDOW**2 / PIXELS_PER_SAMPLE
 _MOST_VARIANCE = 25.0  # the variance of a displacement where there is no texture
 _JUMP = 3.0  # the cost in nats of a whole-pixel jump, plus 1 for each pixel of its length
-_POOL_RADIUS, _POOL_TOLERANCE, _POOL_STIFFNESS = 10, 2.0, 0.05
+_POOL_RADIUS, _POOL_TOLERANCE, _POOL_STIFFNESS = 10, 1.0, 0.2
+# Shadows and reflections change slowly across the picture, so the refinement takes a share of the
+# local mean off both frames: at full size, and above. What remains has less noise.
+_LIGHTING, _LIGHTING_SCALE = (0.9, 0.75), 1.2
+_OUTLYING = 12.0, 6.0  # the squared difference, in its variances, at which a pixel counts half
 
 
 def _zero_for_nan(array: Array) -> Array:
@@ -115,6 +119,7 @@ def _pair(first: Array, second: Array, flow: Array, level: int) -> FramePair:
 
 def _best_nearby(pair: FramePair, part: Region, radius: int) -> Array:
     """The best of a pixel's displacement, its neighbours', and whole steps from its own."""
+    from graphvision_nodes.detectors.motion._matching import cheapest
     from graphvision_nodes.ops.filters import gaussian
 
     steps = neighbour_steps([_NEIGHBOUR])
@@ -123,42 +128,31 @@ def _best_nearby(pair: FramePair, part: Region, radius: int) -> Array:
     tried = (lengths.ravel() > 0) & (lengths.ravel() < radius + 0.5)
     dx, dy = (
         np.concatenate([shifted(plane, steps), plane + jump[tried]])
+        if radius
+        else shifted(plane, steps)
         for plane, jump in zip((pair.flow.dx, pair.flow.dy), jumps, strict=True)
     )
     costs = gaussian(pair.costs(part, dx, dy), _WINDOW, 2)
     costs[len(steps) :] += (_JUMP + lengths[tried]) / _SAMPLES
-    flow, least = np.stack([dx[0], dy[0]]), costs[0]
-    for cost, *other in zip(costs[1:], dx[1:], dy[1:], strict=True):
-        better = cost < least
-        np.minimum(least, cost, out=least)
-        for plane, values in zip(flow, other, strict=True):
-            np.copyto(plane, values, where=better)
-    return flow
+    return cheapest(costs, dx, dy)
 
 
-def _refined(pair: FramePair, part: Region, flow: Array) -> Array:
+def _refined(pair: FramePair, part: Region, flow: Array, is_reduced: bool) -> Array:
     """One step of Lucas and Kanade's method, in windows that stop where the motion changes."""
-    from graphvision_nodes.detectors.motion._matching import pooled_flow, warped
+    from graphvision_nodes.detectors.motion._matching import normal_equations, pooled_flow, warped
     from graphvision_nodes.ops.filters import gaussian, gradient
 
     seen = warped(pair.second, part, *flow)[0]
     gap = seen - pair.expected
     known = np.isfinite(gap)
     _zero_for_nan(gap)
-    slope_y, slope_x = _zero_for_nan(gradient(pair.expected + gap / 2))
-    weight = known / (1 / pair.precision + gap * gap / 8)  # outliers count less
-    target = slope_x * flow[0] + slope_y * flow[1] - gap
-    along_x, along_y = weight * slope_x, weight * slope_y
-    equations = np.stack(
-        [
-            along_x * slope_x,
-            along_x * slope_y,
-            along_y * slope_y,
-            along_x * target,
-            along_y * target,
-        ]
+    terms = np.vstack([_zero_for_nan(gradient(pair.expected + gap / 2)), gap[None]])
+    smooth = gaussian(terms, _LIGHTING_SCALE, 2)
+    precision = np.where(known, pair.precision * np.float32(2 if is_reduced else 4), 0)
+    equations = normal_equations(
+        terms, smooth, _LIGHTING[is_reduced], precision, _OUTLYING[is_reduced], flow
     )
-    equations = gaussian(equations, 1.0, 2)
+    equations = gaussian(equations, 0.66, 2)
     return pooled_flow(
         flow, pair.appearance, equations, _POOL_RADIUS, _POOL_TOLERANCE, _POOL_STIFFNESS
     )
@@ -194,7 +188,7 @@ def _improved(pair: FramePair, radius: int) -> Array:
         cropped = pair.crop(part)
         flow = _best_nearby(cropped, part, radius)
         for _ in range(2):
-            flow = _refined(cropped, part, flow)
+            flow = _refined(cropped, part, flow, radius > 0)
         planes = np.stack([*flow, _variance(cropped, part, flow)])
         result[core.index] = planes[core.within(part).index]
 

@@ -75,7 +75,6 @@ def patch_model(
         components: The most components that the mixture is fitted with.
         mixture: The components, from `graphvision fit`.
     """
-    from graphvision_nodes.ops.blas import one_blas_thread
     from graphvision_nodes.ops.filters import correlated, doubled
 
     fitted = unpacked(mixture)
@@ -93,8 +92,7 @@ def patch_model(
         return np.asarray(peak + np.log(np.exp((logs - peak).clip(-30)).sum(0)))
 
     bands = np.array_split(chosen, min(chosen.size // (support * _AT_ONCE) + 1, len(chosen)))
-    with one_blas_thread():
-        logs = np.concatenate(parallel_map(evaluate, bands)).reshape(chosen.shape[:2])
+    logs = np.concatenate(parallel_map(evaluate, bands)).reshape(chosen.shape[:2])
     logs = np.pad(doubled(logs, view.shape[:2]), window // 2, "edge")
     logs = logs[: image.extent[0], : image.extent[1]]
     # The logarithm's Jacobian, which makes this a density of the samples themselves.

@@ -4,9 +4,9 @@ import numpy as np
 
 from graphvision import Array
 from graphvision_nodes.ops import simd
-from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.planes import contiguous
-from graphvision_nodes.ops.simd import LANES, load, where
+from graphvision_nodes.ops.simd import LANES, Vector, load, where
 
 _FLAT, _ROUGH = 3.7, 8.7  # a ring's range in standard errors, from noise alone to clear structure
 _SLACK = 1.5  # standard errors by which noise alone lifts the highest level on a ring
@@ -35,6 +35,27 @@ def keep_strongest(
     _compare(padded.ravel(), rows, offsets @ strides, *terms, strength)
 
 
+@inlined
+def _around(smooth: Array, at: int, offsets: Array, complete: bool) -> tuple[Vector, ...]:
+    """A ring's mean, its whole pairs, its extremes, and those of the means of opposite samples."""
+    total, count = simd.splat(0.0), simd.splat(len(offsets))
+    paired = count
+    high = high_pair = simd.splat(-np.inf)
+    low = low_pair = simd.splat(np.inf)
+    for offset in offsets:
+        a, b = load(smooth, at + offset), load(smooth, at - offset)
+        if not complete:
+            paired -= where(simd.is_number(a + b), 0.0, 1.0)
+            a, b = where(simd.is_number(a), a, b), where(simd.is_number(b), b, a)
+            count -= where(simd.is_number(a), 0.0, 1.0)
+        pair = a + b
+        total += pair if complete else where(simd.is_number(pair), pair, 0.0)
+        high = simd.maximum(simd.maximum(a, b), high)
+        low = simd.minimum(simd.minimum(a, b), low)
+        high_pair, low_pair = simd.maximum(pair, high_pair), simd.minimum(pair, low_pair)
+    return 0.5 * total / count, paired, low, high, 0.5 * low_pair, 0.5 * high_pair
+
+
 @kernel
 def _compare(
     smooth: Array, rows: Array, offsets: Array, weight: Array, unevenness: Array, usual: float,
@@ -46,19 +67,10 @@ def _compare(
             at, to, left = start + x, row * width + x, width - x
             noise = usual * simd.load_first(unevenness, to, left)
             noise /= simd.sqrt(simd.maximum(simd.load_first(weight, to, left), 1e-3))
-            total = count = paired = simd.splat(0.0)
-            high = high_pair = simd.splat(-np.inf)
-            low = low_pair = simd.splat(np.inf)
-            for offset in offsets:
-                a, b = load(smooth, at + offset), load(smooth, at - offset)
-                paired += where(simd.is_number(a + b), 1.0, 0.0)
-                a, b = where(simd.is_number(a), a, b), where(simd.is_number(b), b, a)
-                pair = 0.5 * (a + b)
-                total += where(simd.is_number(pair), pair, 0.0)
-                count += where(simd.is_number(pair), 1.0, 0.0)
-                high = simd.maximum(simd.maximum(a, b), high)
-                low = simd.minimum(simd.minimum(a, b), low)
-                high_pair, low_pair = simd.maximum(pair, high_pair), simd.minimum(pair, low_pair)
+            ring = _around(smooth, at, offsets, True)
+            if not simd.all_of(simd.is_number(ring[0])):
+                ring = _around(smooth, at, offsets, False)
+            mean, paired, low, high, low_pair, high_pair = ring
             # A straight edge, unlike a corner, divides a ring twice as wide in the same way.
             lowest, highest = low_pair, high_pair
             for offset in offsets[: len(offsets) * (corner > _STRAIGHT) : 2]:
@@ -67,7 +79,7 @@ def _compare(
             # An edge or a line predicts the mean of two opposite samples at the centre. A corner
             # can exceed that by the spread of those means, and a curved edge by a share of the
             # ring's range, but neither can exceed the ring's extremes.
-            mean, span = total / count, high - low
+            span = high - low
             bend = corner * (highest - lowest) + sag * span
             allowance = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
             # Where the frame or a mask cuts the ring, only its extremes are safe bounds.

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from graphvision_nodes.detectors.windows.basis_drawing import (
     shares,
 )
 from graphvision_nodes.labels import BOUNDARY, NONE, boundary_labels
+
+Drawing: TypeAlias = Callable[[Canvas, int, Any], Iterator[Hypothesis]]
 
 LINE, SHADOW, SIDES = "line/{}", "shadow/{}", ("boundary/{}/left", "boundary/{}/right")
 _FEWEST_ANGLES = 12
@@ -115,9 +117,18 @@ def apexes(canvas: Canvas, orientations: int, name: str) -> Iterator[Hypothesis]
 
 @lru_cache(maxsize=32)
 def specialised(
-    draw: Callable[[Canvas, int, Any], Iterator[Hypothesis]], shape: Hashable, own: Labels,
-    canvas: Canvas, orientations: int, probability: float, sigma: float, levels: float,
-    template_error: float,
+    draw: Drawing, shape: Hashable, own: Labels, canvas: Canvas, orientations: int,
+    probability: float, sigma: float, levels: float, template_error: float,
+) -> WindowModel:  # fmt: skip
+    """Drawing takes longer than a small image does, so all noise levels share one drawing."""
+    model = _drawn(draw, shape, own, canvas, orientations, probability, template_error)
+    return model.with_noise(sigma, levels)
+
+
+@lru_cache(maxsize=32)
+def _drawn(
+    draw: Drawing, shape: Hashable, own: Labels, canvas: Canvas, orientations: int,
+    probability: float, template_error: float,
 ) -> WindowModel:  # fmt: skip
     """A model weighted so that, beside a plain detector, its own labels have about `probability`.
 
@@ -134,6 +145,4 @@ def specialised(
     masses = np.bincount([labels.index(h.label) for h in drawn], [h.weight for h in drawn])
     weight = probability * masses.sum() / masses[orientations + 1 :].sum()
     prior = Prior(labels, masses / masses.sum())
-    return WindowModel(
-        prior, drawn, sigma=sigma, levels=levels, weight=weight, template_error=template_error
-    )
+    return WindowModel(prior, drawn, weight=weight, template_error=template_error)

@@ -1,13 +1,21 @@
 """Keeping small matrix products on the thread that asks for them."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
-_CONTROLLER, _LOCK, _LIMIT = ThreadpoolController(), threading.Lock(), ExitStack()
+_LOCK, _LIMIT = threading.Lock(), ExitStack()
 _users = 0
+
+
+@cache
+def _libraries(_with_scipys: bool) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -19,7 +27,7 @@ def one_blas_thread() -> Iterator[None]:
     global _users
     with _LOCK:
         if not _users:
-            _LIMIT.enter_context(_CONTROLLER.limit(limits=1, user_api="blas"))
+            _LIMIT.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
         _users += 1
     try:
         yield

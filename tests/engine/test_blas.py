@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from graphvision_nodes.ops.blas import one_blas_thread
+from graphvision.runtime.blas import one_blas_thread
 
 
 def fewest_threads():

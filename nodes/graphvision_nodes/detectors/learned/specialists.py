@@ -1,0 +1,71 @@
+"""Shipped weights for several kinds of specimen, and letting an image choose among them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from graphvision import Array, Image, Table, Tensor, node, read_blocks, shipped_weights
+from graphvision_nodes.ops.inference import predict, softmax
+from graphvision_nodes.preprocess.resampling import halve
+
+Kind = Literal["nuclei", "tissue", "cells", "particles"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+VOTER = "regions-voter"  # the weights of the network that tells the kinds apart
+HALVINGS, STRIDE = 2, 8  # of the image that it sees
+
+
+def weights_name(kind: str) -> str:
+    return "regions" if kind == KINDS[0] else f"regions-{kind}"
+
+
+@dataclass(frozen=True, eq=False)
+class Specialist(Tensor):
+    """The shipped weights that suit an image.
+
+    Attributes:
+        votes: The share of the objects' area that looks like each kind: nuclei, tissue, cells and
+            particles. `numpy.asarray` gives them.
+    """
+
+    votes: Array
+
+    @property
+    def kind(self) -> str:
+        return KINDS[int(self.votes.argmax())]
+
+    def array(self) -> Array:
+        return self.votes
+
+    def shown_as(self) -> Table:
+        return Table({"specimen": np.array(KINDS), "votes": self.votes})
+
+    def instead_of(self, node: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Its own values for a node of `regions`, unless a user has stated or fitted `values`."""
+        usual, own = (shipped_weights(weights_name(k)).nodes[node] for k in (KINDS[0], self.kind))
+        if any(usual.values.get(name) != value for name, value in values.items()):
+            return values
+        return {name: own.values.get(name) for name in values}
+
+
+@node(samples=True, memory=30)
+def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -> Specialist:
+    """Which of the shipped networks for objects suits an image, for `network` and `accept_regions`.
+
+    A small network sees the image at a quarter of its size, and each pixel that lies on an object
+    votes for the kind of specimen that it looks like.
+
+    Args:
+        image: An image from `normalise`.
+        specimen: Names the kind outright: fluorescent `nuclei`, nuclei in stained `tissue`, whole
+            `cells` and bacteria, or `particles` and parts.
+    """
+    if specimen != "any":
+        return Specialist(np.equal(KINDS, specimen).astype(float))
+    model = shipped_weights(VOTER).nodes["voter"].values["model"]
+    votes = np.eye(len(KINDS))[0]  # an empty field goes to the first
+    for block in read_blocks(halve(image, halvings=HALVINGS)):
+        on_objects = softmax(predict(model, np.nan_to_num(block.parts[0].floats()), STRIDE))[1:]
+        votes += (on_objects * on_objects.sum(0)).sum((1, 2))
+    return Specialist(votes / votes.sum())
