@@ -4,15 +4,16 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 _LOCK, _LIMIT = threading.Lock(), ExitStack()
 _users = 0
 
 
-@cache
-def _libraries(_with_scipys: bool) -> Any:
+@lru_cache(1)
+def _libraries(_modules: int) -> Any:
+    """Those that are loaded. An import can bring another, as SciPy and OpenCV do."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -27,7 +28,7 @@ def one_blas_thread() -> Iterator[None]:
     global _users
     with _LOCK:
         if not _users:
-            _LIMIT.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+            _LIMIT.enter_context(_libraries(len(sys.modules)).limit(limits=1))
         _users += 1
     try:
         yield

@@ -40,7 +40,7 @@ def check_node(
 def check_pipeline(pipeline: Pipeline, /, *, skip: Collection[str] = (), **inputs: Any) -> None:
     """Run `check_node` on each node of a pipeline, with the values that these inputs give it.
 
-    Of a sweep, the first and last instances are checked.
+    Of a sweep, the first instance is checked, and the last unless its image is smaller.
     """
     for call in calls_in(pipeline, inputs):
         _check(call, skip)

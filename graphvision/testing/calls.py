@@ -118,8 +118,12 @@ def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
     bound = pipeline.bind(inputs)  # names an input that is missing or unknown
     if takes_film(graph):
         film = through_film(pipeline, wanted, bound, RunOptions())
-        return (Call(each, dict(_film_arguments(film, each))) for each in chosen)
-    known = {Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()}
-    known = as_volumes(graph.dims, known | {r: loaded(as_stack(v)) for r, v in bound.items()})
-    values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
-    return (Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen)
+        calls = [Call(each, dict(_film_arguments(film, each))) for each in chosen]
+    else:
+        known = {Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()}
+        known = as_volumes(graph.dims, known | {r: loaded(as_stack(v)) for r, v in bound.items()})
+        values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
+        calls = [Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen]
+    # The end of a sweep over scales is too small to check a halo on.
+    firsts = {call.instance.path: call.extent for call in reversed(calls)}
+    return (call for call in calls if call.extent >= firsts[call.instance.path])

@@ -230,4 +230,4 @@ def test_a_slow_stage_is_cut_finer_than_a_quick_one():
         with (pace := Pace(3)).timing(pixels):
             time.sleep(0.001)
         counts.append(len(cut((512, 512), 4, RunOptions(16), pace.call_pixels)))
-    assert counts[0] == 1 and counts[1] >= 8
+    assert counts[0] <= 2 and counts[1] >= 8

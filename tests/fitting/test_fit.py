@@ -175,7 +175,9 @@ def test_the_weights_of_regions_are_refitted_whole_and_suit_no_other_pipeline(fo
     assert result.after["F of regions"] >= result.before["F of regions"]
     result.save("w.npz")
     assert (
-        graphvision.load("regions", weights="w.npz").graph.instances["learned"].parameters["model"]
+        graphvision.load("regions", weights="w.npz")
+        .graph.instances["learned[halvings=2]"]
+        .parameters["model"]
     )
     with pytest.raises(graphvision.PipelineError, match="fitted for the pipeline 'regions'"):
         graphvision.load("pooled.yaml", weights="w.npz")

@@ -58,9 +58,10 @@ def test_weights_from_before_the_network_give_the_shipped_result(tmp_path):
     np.testing.assert_array_equal(old, shipped)
 
 
-def test_a_new_network_for_one_size_serves_both():
-    start = graphvision.Fittable.load("lines", weights=None)
+@pytest.mark.parametrize("weights", [None, "lines"])
+def test_a_network_for_one_size_serves_both(weights):
+    start = graphvision.Fittable.load("lines", weights=weights)
     values = graphvision.shipped_weights("lines").nodes["learned"].values
-    assert [*start.updated("learned[octave=0]", values).weights({}).nodes] == ["learned"]
-    further = graphvision.Fittable.load("lines").updated("learned[octave=0]", values)
-    assert [*further.weights({}).nodes] == ["learned", "learned[octave=0]"]
+    fitted = start.updated("learned[octave=0]", {**values, "reach": 200})
+    assert "learned[octave=1]" not in start.nodes and [*fitted.weights({}).nodes] == ["learned"]
+    assert fitted.graph.instances["learned[octave=1]"].parameters["reach"] == 200

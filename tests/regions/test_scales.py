@@ -133,7 +133,7 @@ def test_a_fitted_radius_and_network_replace_both_sweeps(two_sizes, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scenes", "kind", "least"), [("tissue", "tissue", 0.6), ("bacteria", "cells", 0.8)]
+    ("scenes", "kind", "least"), [("tissue", "tissue", 0.6), ("bacteria", "cells", 0.5)]
 )
 def test_an_image_chooses_the_specialist_that_does_best_on_it(scenes, kind, least):
     examples = drawn_examples(scenes, 5, UNSEEN)

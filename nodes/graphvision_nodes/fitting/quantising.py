@@ -48,8 +48,14 @@ def _activations(model: Any, images: Sequence[Array]) -> dict[str, Array]:
     return {name: np.concatenate(each) for name, *each in zip(names, *runs, strict=True)}
 
 
-def _codings(nodes: Sequence[Any], values: dict[str, Array]) -> dict[str, _Coding]:
-    """Values that are added to each other have the same gains."""
+def _twins(weight: Array) -> Array:
+    """(channels, channels): which have the same weights, in some order and but for their signs."""
+    sizes = np.sort(abs(weight).reshape(len(weight), -1))
+    return np.asarray(np.isclose(sizes[:, None], sizes, 1e-5, 1e-7).all(2))
+
+
+def _codings(nodes: Sequence[Any], weights: dict[str, Array], values: dict[str, Array]) -> dict[str, _Coding]:
+    """Values that are added to each other have the same gains, and so do twins."""
     groups = {name: {name} for name in values}
     for node in nodes:
         if node.op_type in ("Relu", "Add", "Resize"):
@@ -59,9 +65,12 @@ def _codings(nodes: Sequence[Any], values: dict[str, Array]) -> dict[str, _Codin
         name: np.quantile(value.swapaxes(0, 1).reshape(value.shape[1], -1), [_RARE, 1 - _RARE], 1)
         for name, value in values.items()
     }
+    twins = {node.output[0]: _twins(weights[node.input[1]]) for node in nodes if node.op_type == "Conv"}
     codings = {}
     for name, group in groups.items():
         sizes = np.max([ends[each][1] for each in group], 0)
+        for each in group & twins.keys():
+            sizes = (twins[each] * sizes).max(1)
         gains = sizes.clip(0.02 * sizes.max() + 1e-6) ** _EQUALISED
         low, high = min((ends[name][0] / gains).min(), 0), max((ends[name][1] / gains).max(), 1e-6)
         step = float(high - low) / 255
@@ -75,7 +84,7 @@ class _Writer:
     def __init__(self, model: Any, images: Sequence[Array]) -> None:
         self.weights = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
         self.values = _activations(model, images)
-        self.codings = _codings(model.graph.node, self.values)
+        self.codings = _codings(model.graph.node, self.weights, self.values)
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -119,12 +128,17 @@ class _Writer:
         weight, bias, settings = self._parts(node, to)
         source, coding = node.input[0], self.codings[node.input[0]]
         steps = abs(weight).max((1, 2, 3)).clip(1e-9) / _LARGEST_WEIGHT
-        seen = self.values[source] / coding.gains[:, None, None].astype(np.float32)
-        windows = np.lib.stride_tricks.sliding_window_view(seen, weight.shape[2:], (2, 3))
-        windows = np.moveaxis(windows[:, :, ::3, ::3], 1, 3).reshape(-1, weight[0].size)
         exact = weight.reshape(len(weight), -1) / steps[:, None]
-        whole = _rounded(exact, np.cov(windows.T))
-        bias = bias / steps + (exact - whole) @ windows.mean(0)
+        seen = self.values[source] / coding.gains[:, None, None].astype(np.float32)
+        if _twins(weight).sum() > len(weight):  # making up for errors would break the symmetry
+            whole = np.rint(exact)
+        else:
+            windows = np.lib.stride_tricks.sliding_window_view(seen, weight.shape[2:], (2, 3))
+            windows = np.moveaxis(windows[:, :, ::3, ::3], 1, 3).reshape(-1, weight[0].size)
+            whole = _rounded(exact, np.cov(windows.T))
+        alike = coding.gains[:, None] == coding.gains
+        means = (alike @ seen.mean((0, 2, 3)) / alike.sum(1)).repeat(weight[0, 0].size)
+        bias = bias / steps + (exact - whole) @ means
         self.add(
             "QLinearConv",
             *(source, *self.scale(source)),

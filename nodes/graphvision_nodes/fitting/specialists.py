@@ -36,7 +36,6 @@ from graphvision_nodes.fitting.examples import (
     hold_out,
     read_examples,
 )
-from graphvision_nodes.fitting.graphs import unet
 from graphvision_nodes.fitting.job import Job, inputs_for
 from graphvision_nodes.fitting.networks import fit_network
 from graphvision_nodes.fitting.objects import fit_acceptance
@@ -52,7 +51,7 @@ Change = Callable[[np.random.Generator, Array], Array]
 
 _SCENES, _COPIES = 500, 400
 _VOTERS = 600  # examples of each kind
-_VOTER = Recipe(partial(unet, widths=(16, 32, 48), depths=(0, 1, 1)), side=48, batch=32)
+_VOTER = Recipe(side=48, batch=32, learning_rate=3e-3)
 _SIDE = 288  # of a varied copy
 CREDITS = {
     "nuclei": "The 2018 Data Science Bowl (BBBC038, Broad Institute, CC0), and drawn scenes.",
@@ -174,8 +173,8 @@ def _votes(start: Fittable, shares: Array, example: Example) -> Sample:
 
 
 def fit_voter(data: Path, minutes: float) -> WeightsFile:
-    """Each specialist's own examples vote for it. Plain shapes suit nuclei and particles alike."""
-    start, plain = Fittable.load("regions"), np.isin(KINDS, ["nuclei", "particles"]) / 2
+    """Each specialist's own examples vote for it. Plain shapes go to the first."""
+    start, plain = Fittable.load("regions"), np.eye(len(KINDS))[0]
     voters = [(plain, sources("particles", data)[1][:1] * 4)]
     voters += [(np.equal(KINDS, kind) * 1.0, sources(kind, data)[0]) for kind in KINDS]
     parts = [
@@ -190,8 +189,8 @@ def fit_voter(data: Path, minutes: float) -> WeightsFile:
     held_out = Lazy(12 * len(parts), partial(in_turn, 1))
     labels = (NONE, *(f"object/{kind}" for kind in KINDS))
     job = _job(start, VOTER, voters[0][1], minutes)
-    untrained = _VOTER.build(len(labels), 0).model
-    *_, (model, _) = train(_VOTER, untrained, labels, samples, held_out, job)
+    shipped = shipped_weights(VOTER).nodes["voter"].values["model"]
+    *_, (model, _) = train(_VOTER, shipped, labels, samples, held_out, job)
     nodes = {"voter": FittedNode("network", {"model": model})}
     return WeightsFile("regions", nodes, ({"about": " ".join(CREDITS.values())},))
 

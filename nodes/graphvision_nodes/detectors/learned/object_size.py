@@ -122,10 +122,14 @@ def object_size(
         model: The network, which `graphvision fit` trains.
         radius: A known radius, to use in place of the estimate. `graphvision fit` sets it if the
             objects are of about one size in all the examples.
-        sweep: Estimates nothing, since the pipeline tries every scale. `coarsest` is then 8, for
-            the `most` of `halve`. With a known `radius`, or a `model` of your own, it stays 0.
+        sweep: Only finds out whether to double the image, since the pipeline tries every coarser
+            scale. `coarsest` is then 8, for the `most` of `halve`. With a known `radius`, or a
+            `model` of your own, this has no effect and `coarsest` is 0.
     """
     if sweep and not radius and model == shipped_weights("regions").nodes["size"].values["model"]:
-        return ObjectSize(0.0, 0, _COARSEST)
+        # A sweep cannot afford the doubled image, so only the smallest objects are looked for.
+        may_be_small = 0 < _median_radius(_fine_areas(image, model), 0) < _SMALLEST_KNOWN
+        radius = _estimated_radius(image, model) if may_be_small else 0.0
+        return ObjectSize(radius, min(halvings_for(radius), 0), _COARSEST)
     radius = radius or _estimated_radius(image, model)
     return ObjectSize(radius, halvings_for(radius), 0)

@@ -13,6 +13,7 @@ from graphvision_nodes.preprocess.resampling import halve
 Kind = Literal["nuclei", "tissue", "cells", "particles"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 VOTER = "regions-voter"  # the weights of the network that tells the kinds apart
+_FAINT = 0.35  # of full contrast
 HALVINGS, STRIDE = 2, 8  # of the image that it sees
 
 
@@ -54,7 +55,8 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
     """Which of the shipped networks for objects suits an image, for `network` and `accept_regions`.
 
     A small network sees the image at a quarter of its size, and each pixel that lies on an object
-    votes for the kind of specimen that it looks like.
+    votes for the kind of specimen that it looks like. A field in which nothing stands out gets
+    `nuclei`, which has seen the most empty ones.
 
     Args:
         image: An image from `normalise`.
@@ -64,8 +66,10 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
     if specimen != "any":
         return Specialist(np.equal(KINDS, specimen).astype(float))
     model = shipped_weights(VOTER).nodes["voter"].values["model"]
-    votes = np.eye(len(KINDS))[0]  # an empty field goes to the first
+    votes, strongest = np.zeros(len(KINDS)), 0.0
     for block in read_blocks(halve(image, halvings=HALVINGS)):
-        on_objects = softmax(predict(model, np.nan_to_num(block.parts[0].floats()), STRIDE))[1:]
+        samples = np.nan_to_num(block.parts[0].floats())
+        on_objects = softmax(predict(model, samples, STRIDE))[1:]
         votes += (on_objects * on_objects.sum(0)).sum((1, 2))
-    return Specialist(votes / votes.sum())
+        strongest = max(strongest, abs(samples).max())
+    return Specialist(votes / votes.sum() if strongest > _FAINT else np.eye(len(KINDS))[0])

@@ -30,6 +30,7 @@ _POOL_RADIUS, _POOL_TOLERANCE, _POOL_STIFFNESS = 10, 1.0, 0.2
 # Shadows and reflections change slowly across the picture, so the refinement takes a share of the
 # local mean off both frames: at full size, and above. What remains has less noise.
 _LIGHTING, _LIGHTING_SCALE = (0.9, 0.75), 1.2
+_CLEAR = 2.0, 5.0  # the scene's spread, in its noise, over which lighting comes to matter more
 _OUTLYING = 12.0, 6.0  # the squared difference, in its variances, at which a pixel counts half
 
 
@@ -137,7 +138,7 @@ def _best_nearby(pair: FramePair, part: Region, radius: int) -> Array:
     return cheapest(costs, dx, dy)
 
 
-def _refined(pair: FramePair, part: Region, flow: Array, is_reduced: bool) -> Array:
+def _refined(pair: FramePair, part: Region, flow: Array, is_reduced: bool, clearness: float) -> Array:
     """One step of Lucas and Kanade's method, in windows that stop where the motion changes."""
     from graphvision_nodes.detectors.motion._matching import normal_equations, pooled_flow, warped
     from graphvision_nodes.ops.filters import gaussian, gradient
@@ -148,9 +149,9 @@ def _refined(pair: FramePair, part: Region, flow: Array, is_reduced: bool) -> Ar
     _zero_for_nan(gap)
     terms = np.vstack([_zero_for_nan(gradient(pair.expected + gap / 2)), gap[None]])
     smooth = gaussian(terms, _LIGHTING_SCALE, 2)
-    precision = np.where(known, pair.precision * np.float32(2 if is_reduced else 4), 0)
+    precision = np.where(known, pair.precision * np.float32((2 if is_reduced else 4) ** clearness), 0)
     equations = normal_equations(
-        terms, smooth, _LIGHTING[is_reduced], precision, _OUTLYING[is_reduced], flow
+        terms, smooth, clearness * _LIGHTING[is_reduced], precision, _OUTLYING[is_reduced], flow
     )
     equations = gaussian(equations, 0.66, 2)
     return pooled_flow(
@@ -178,7 +179,7 @@ def _variance(pair: FramePair, part: Region, flow: Array) -> Array:
     return np.asarray(1 / (_SAMPLES * least.clip(0) + 1 / _MOST_VARIANCE))
 
 
-def _improved(pair: FramePair, radius: int) -> Array:
+def _improved(pair: FramePair, radius: int, clearness: float) -> Array:
     """dx, dy and their variance after a search and two refinements, block by block on threads."""
     height, width = pair.extent
     result = np.empty((3, height, width), np.float32)
@@ -188,7 +189,7 @@ def _improved(pair: FramePair, radius: int) -> Array:
         cropped = pair.crop(part)
         flow = _best_nearby(cropped, part, radius)
         for _ in range(2):
-            flow = _refined(cropped, part, flow, radius > 0)
+            flow = _refined(cropped, part, flow, radius > 0, clearness)
         planes = np.stack([*flow, _variance(cropped, part, flow)])
         result[core.index] = planes[core.within(part).index]
 
@@ -224,10 +225,12 @@ def coarse_to_fine(image: Image, next: Image) -> FramePair:
     flow = _global_shift(firsts[-1], seconds[-1])[:, None, None] * np.ones(
         firsts[-1].shape, np.float32
     )
+    seen = firsts[-1][np.isfinite(firsts[-1])]
+    clearness = float(np.interp(seen.std() if seen.size else 0, _CLEAR, (0, 1)))
     while True:
         level = len(firsts) - 1
         pair = _pair(firsts.pop(), seconds.pop(), flow, level)
-        result = _improved(pair, _SEARCH_RADII[min(level, 2)])
+        result = _improved(pair, _SEARCH_RADII[min(level, 2)], clearness)
         if not firsts:
             return replace(pair, flow=Flow(*result[:2]), variance=result[2])
         flow = doubled(2 * result[:2], firsts[-1].shape)

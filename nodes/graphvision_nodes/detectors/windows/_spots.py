@@ -37,7 +37,7 @@ def keep_strongest(
 
 @inlined
 def _around(smooth: Array, at: int, offsets: Array, complete: bool) -> tuple[Vector, ...]:
-    """A ring's mean, its whole pairs, its extremes, and those of the means of opposite samples."""
+    """A ring's sum, its seen and its whole pairs, its extremes, and those of its pairs' means."""
     total, count = simd.splat(0.0), simd.splat(len(offsets))
     paired = count
     high = high_pair = simd.splat(-np.inf)
@@ -53,7 +53,7 @@ def _around(smooth: Array, at: int, offsets: Array, complete: bool) -> tuple[Vec
         high = simd.maximum(simd.maximum(a, b), high)
         low = simd.minimum(simd.minimum(a, b), low)
         high_pair, low_pair = simd.maximum(pair, high_pair), simd.minimum(pair, low_pair)
-    return 0.5 * total / count, paired, low, high, 0.5 * low_pair, 0.5 * high_pair
+    return total, count, paired, low, high, 0.5 * low_pair, 0.5 * high_pair
 
 
 @kernel
@@ -70,7 +70,7 @@ def _compare(
             ring = _around(smooth, at, offsets, True)
             if not simd.all_of(simd.is_number(ring[0])):
                 ring = _around(smooth, at, offsets, False)
-            mean, paired, low, high, low_pair, high_pair = ring
+            total, count, paired, low, high, low_pair, high_pair = ring
             # A straight edge, unlike a corner, divides a ring twice as wide in the same way.
             lowest, highest = low_pair, high_pair
             for offset in offsets[: len(offsets) * (corner > _STRAIGHT) : 2]:
@@ -79,7 +79,7 @@ def _compare(
             # An edge or a line predicts the mean of two opposite samples at the centre. A corner
             # can exceed that by the spread of those means, and a curved edge by a share of the
             # ring's range, but neither can exceed the ring's extremes.
-            span = high - low
+            mean, span = 0.5 * total / count, high - low
             bend = corner * (highest - lowest) + sag * span
             allowance = _MODEL_ERROR * (high_pair - low_pair + 0.3 * span) - _SLACK * noise
             # Where the frame or a mask cuts the ring, only its extremes are safe bounds.
