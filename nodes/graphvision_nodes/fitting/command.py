@@ -86,6 +86,9 @@ def fit(
         typer.Option(min=1, help="A limit on each node's steps, to repeat a fit exactly."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="For holding out and augmenting.")] = 0,
+    rate: Annotated[
+        float, typer.Option(min=0, max=10, help="A factor on the networks' learning rate.")
+    ] = 1.0,
     only: Annotated[list[str] | None, typer.Option(metavar="NODE", help="Fit just this.")] = None,
     outputs: Annotated[
         list[str] | None, typer.Option("--for", metavar="OUTPUT", help="Score just this output.")
@@ -129,6 +132,7 @@ def fit(
             minutes=minutes - (time.monotonic() - started) / 60,
             steps=steps,
             seed=seed,
+            rate=rate,
             only=only or (),
             outputs=outputs or (),
             about=about,

@@ -35,6 +35,7 @@ SCENES = {
     "materials": "graphvision_nodes.fitting.examples:_materials",
     "parts": "graphvision_nodes.fitting.poses:parts_example",
     "boundaries": "graphvision_nodes.fitting.examples:_boundary_scene",
+    "plain": "graphvision_nodes.fitting.examples:_plain_scene",
 }
 BODY = "body"  # the input that shows whole cells, and the subfolder that holds its pictures
 _KEPT = 4096  # how many of a lazy sequence's items stay in memory
@@ -282,6 +283,13 @@ def _boundary_scene(seed: int) -> Example:
 
     image, canvas = boundary_scene(seed)
     return Example(f"boundaries-{seed}", Image(image), canvas.regions, *canvas.shared_boundary())
+
+
+def _plain_scene(seed: int) -> Example:
+    from graphvision_nodes.scenes.boundaries import plain_scene
+
+    image, canvas = plain_scene(seed)
+    return Example(f"plain-{seed}", Image(image), canvas.regions, *canvas.shared_boundary())
 
 
 def _materials(seed: int) -> Example:

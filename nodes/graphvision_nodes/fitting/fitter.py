@@ -132,6 +132,7 @@ def fit(
     minutes: float = 8.0,
     steps: int | None = None,
     seed: int = 0,
+    rate: float = 1.0,
     only: Sequence[str] = (),
     outputs: Sequence[str] = (),
     about: str = "",
@@ -150,6 +151,7 @@ def fit(
         steps: A limit on each node's training steps or trials. A fit that ends by this limit
             and not by the clock repeats exactly.
         seed: The random seed for holding out, augmenting and initialising networks.
+        rate: A factor on the networks' learning rate. A small one keeps more of what they know.
         only: The nodes to fit; all that can be, unless stated.
         outputs: The outputs to fit for and to score; all, unless stated.
         about: A note on the data, such as its credit, to keep in the weights file.
@@ -183,7 +185,7 @@ def fit(
     began = time.monotonic()
     before = _held_out_scores(start, held_out)
     deadline -= time.monotonic() - began  # reserve as long for the final scoring
-    job = Job(start, nodes[0], training, held_out, Budget(0, steps), seed)
+    job = Job(start, nodes[0], training, held_out, Budget(0, steps), seed, rate)
     again = [node for node in nodes if held_out and start.nodes[node].uses_all]
     halfway = (time.monotonic() + deadline) / 2
     current, interrupted = _fit_nodes(job, nodes, halfway if again else deadline, progress)

@@ -40,6 +40,7 @@ class Job:
         node: The node's name in the pipeline.
         training: Shuffled examples to fit on. Drawn ones are made as they are asked for.
         held_out: Examples to check on. There are none when no labels are needed.
+        rate: A factor on a network's learning rate.
     """
 
     pipeline: Fittable
@@ -48,6 +49,7 @@ class Job:
     held_out: Sequence[Example]
     budget: Budget
     seed: int
+    rate: float = 1.0
 
     @property
     def values(self) -> dict[str, Any]:

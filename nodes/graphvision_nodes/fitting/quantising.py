@@ -16,7 +16,7 @@ _RUNTIME = "com.microsoft"  # ONNX Runtime's own operators
 _KNOWN = {"Conv", "Relu", "Add", "Resize", "DepthToSpace"}
 # AVX2 adds two products of bytes in 16 bits, which a weight of 8 bits would overflow.
 _LARGEST_WEIGHT = 63
-_RARE = 5e-4  # the share of a channel's values that may be clipped
+_RARE = 1e-3  # the share of a channel's values that may be clipped
 _EQUALISED = 0.5  # how far channels are brought to one range; the rest is left to the weights
 _DAMPING = 0.01
 

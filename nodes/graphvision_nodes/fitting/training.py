@@ -115,10 +115,9 @@ class _Trainer:
         logits = [unfolded(cell_logits(model, image)) for image in self.images(crops)]
         return float(self._losses_of(self._tensor(logits), crops).mean())
 
-    def step(self, crops: Sequence[Sample], progress: float) -> Array:
-        rate = self.recipe.learning_rate * min(
-            (progress + 1e-3) / _WARM_UP, 1, 1.4 * (1 - progress)
-        )
+    def step(self, crops: Sequence[Sample], progress: float, factor: float) -> Array:
+        schedule = min((progress + 1e-3) / _WARM_UP, 1, 1.4 * (1 - progress))
+        rate = factor * self.recipe.learning_rate * schedule
         self.network.train().zero_grad()
         losses = self.losses(crops)
         torch.autograd.backward(losses.mean())
@@ -168,7 +167,7 @@ def train(
             first = int(min(budget.progress, 1) * (len(samples) - window))
             chosen = first + rng.integers(window, size=recipe.batch)
         crops = [recipe.crop(samples[index], recipe.side, rng) for index in chosen]
-        losses = trainer.step(crops, budget.progress)
+        losses = trainer.step(crops, budget.progress, job.rate)
         before = recent[chosen]
         recent[chosen] = np.where(np.isnan(before), losses, 0.8 * before + 0.2 * losses)
         budget.step()

@@ -22,6 +22,11 @@ def boundary_scene(seed: int, size: int = 128) -> TrainingScene:
     return draw(rng, size) if draw else training_scene(seed, size)
 
 
+def plain_scene(seed: int, size: int = 128) -> TrainingScene:
+    """Shapes in focus and in white noise, where it is never in doubt what a boundary is."""
+    return _faint_scene(np.random.default_rng([seed, 2]), size, is_plain=True)
+
+
 def _faint_scene(rng: Generator, size: int, is_plain: bool = False) -> TrainingScene:
     """A heap of large shapes in heavy noise, where many boundaries are barely visible.
 
