@@ -120,7 +120,9 @@ def calls_in(pipeline: Pipeline, inputs: Mapping[str, Any]) -> Iterator[Call]:
         film = through_film(pipeline, wanted, bound, RunOptions())
         calls = [Call(each, dict(_film_arguments(film, each))) for each in chosen]
     else:
-        known = {Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()}
+        known = {
+            Ref(name): loaded(pipeline.converted(name, value)) for name, value in inputs.items()
+        }
         known = as_volumes(graph.dims, known | {r: loaded(as_stack(v)) for r, v in bound.items()})
         values = dict(zip(wanted, run(plan(graph, wanted), known, RunOptions()), strict=True))
         calls = [Call(each, {ref: values[ref] for _, ref in each.reads()}) for each in chosen]

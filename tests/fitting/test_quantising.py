@@ -34,6 +34,13 @@ def test_the_shipped_edges_hardly_change_in_eight_bits():
     assert 0 < abs(rounded - exact)[exact > 0.1].mean() < 0.03
 
 
+@pytest.mark.parametrize("noisy_from", [100, 160])
+def test_eight_bits_find_no_edges_where_there_is_no_noise(noisy_from):
+    image = np.random.default_rng(0).normal(7, 5, (96, 160))
+    image[:, :noisy_from] = 7
+    assert np.asarray(graphvision.load("edges").run(image=image)["probability"])[:, :90].max() < 0.1
+
+
 @pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
 def test_an_orthogonalised_matrix_keeps_its_singular_vectors(shape):
     matrix = np.random.default_rng(0).normal(size=shape)

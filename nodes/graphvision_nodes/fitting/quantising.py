@@ -19,6 +19,7 @@ _LARGEST_WEIGHT = 63
 _RARE = 1e-3  # the share of a channel's values that may be clipped
 _EQUALISED = 0.5  # how far channels are brought to one range; the rest is left to the weights
 _DAMPING = 0.01
+_QUIET = 0, 0, 0.03, 0.1, 0.1, 0.3, 0.3
 
 
 class _Coding(NamedTuple):
@@ -54,7 +55,9 @@ def _twins(weight: Array) -> Array:
     return np.asarray(np.isclose(sizes[:, None], sizes, 1e-5, 1e-7).all(2))
 
 
-def _codings(nodes: Sequence[Any], weights: dict[str, Array], values: dict[str, Array]) -> dict[str, _Coding]:
+def _codings(
+    nodes: Sequence[Any], weights: dict[str, Array], values: dict[str, Array]
+) -> dict[str, _Coding]:
     """Values that are added to each other have the same gains, and so do twins."""
     groups = {name: {name} for name in values}
     for node in nodes:
@@ -65,7 +68,9 @@ def _codings(nodes: Sequence[Any], weights: dict[str, Array], values: dict[str, 
         name: np.quantile(value.swapaxes(0, 1).reshape(value.shape[1], -1), [_RARE, 1 - _RARE], 1)
         for name, value in values.items()
     }
-    twins = {node.output[0]: _twins(weights[node.input[1]]) for node in nodes if node.op_type == "Conv"}
+    twins = {
+        node.output[0]: _twins(weights[node.input[1]]) for node in nodes if node.op_type == "Conv"
+    }
     codings = {}
     for name, group in groups.items():
         sizes = np.max([ends[each][1] for each in group], 0)
@@ -183,7 +188,9 @@ def quantised(model: bytes, images: Sequence[Array]) -> bytes | None:
         return None
     # A byte cannot be negative, so writing a result as its ReLU's bytes rectifies it.
     rectified = {node.input[0]: node.output[0] for node in nodes if node.op_type == "Relu"}
-    writer = _Writer(source, images)
+    # Flat and nearly noiseless areas are rare in training, and drive some values furthest.
+    quiet = [np.float32(gain) * image for gain, image in zip(_QUIET, images, strict=False)]
+    writer = _Writer(source, [*images, *quiet])
     steps = {"Conv": writer.convolve, "Add": writer.sum, "Resize": writer.enlarge}
     for node in nodes[:-1]:
         if step := writer.first if node is nodes[0] else steps.get(node.op_type):

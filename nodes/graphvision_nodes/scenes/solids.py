@@ -101,7 +101,8 @@ def nuclei(
         side: The side of each plane, in pixels. There are half as many planes.
         z_step: The distance between planes in pixels; from 1 to 4 unless stated.
         fade: The share of the signal that is left in the last plane; from 0.1 to 1 unless stated.
-        in_cells: Whether they lie in a faintly glowing cytoplasm, and are longer and less regular.
+        in_cells: Whether they lie in a faintly glowing cytoplasm, and are longer, dimmer, more
+            crowded and less regular.
     """
     from graphvision_nodes.ops.filters import gaussian
 
@@ -110,13 +111,15 @@ def nuclei(
     elongation = rng.uniform(1, min(1.3 * z_step, 2.4)) * (1.35 if in_cells else 1)
     space = _Space((side // 2, side, side), z_step / elongation, 0)
     radius, centres = 4 * 3 ** rng.random(), list[Array]()
-    crowding, gap = 40 ** rng.random(), rng.uniform(1.7, 2.2)
+    crowding = (12 if in_cells else 40) ** rng.random()
+    gap = rng.uniform(1.7, 2.2) - 0.2 * in_cells
     for _ in range(round(space.size.prod() / radius**3 / 3 / crowding) + 2):
         centre = space.size * rng.uniform(0.08, 0.92, 3)
         if all(np.linalg.norm(centre - other) > gap * radius for other in centres):
             centres.append(centre)
-            radii = radius * rng.uniform(0.8, 1.1) * rng.uniform(0.8, 1.2, 3) ** (1 + in_cells)
-            space.paint("ellipsoid", centre, radii, _random_turn(rng), rng.lognormal(0, 0.35))
+            radii = radius * (rng.uniform(0.8, 1.1) * rng.uniform(0.8, 1.2, 3)) ** (1 + in_cells)
+            turn, level = _random_turn(rng), rng.lognormal(0, 0.35) ** (1 + 0.6 * in_cells)
+            space.paint("ellipsoid", centre, radii, turn, level)
     grain = gaussian(rng.standard_normal(space.light.shape), radius * rng.uniform(0.08, 0.25))
     light = space.light * np.exp(grain * (rng.uniform(0, 0.6) / grain.std()))
     if in_cells:
@@ -131,7 +134,8 @@ def nuclei(
     light = gaussian(light, [max(blur[1], 0.4), blur[0], blur[0]])
     haze = radius * np.array([rng.uniform(0.6, 1.6), 0.45, 0.45]) / space.steps
     light += rng.uniform(0, 0.8) * gaussian(light, haze.tolist()) + 0.2 * rng.random() ** 2
-    photons = 3 * 50 ** rng.random() * np.geomspace(1, fade, len(light))[:, None, None]
+    photons = (0.5 if in_cells else 3) * 50 ** rng.random()
+    photons = photons * np.geomspace(1, fade, len(light))[:, None, None]
     space.light = np.float32(10) * rng.poisson(light * photons).astype(np.float32)
     if rng.random() < 0.1:
         space.light = space.light.max() - space.light

@@ -138,7 +138,9 @@ def _best_nearby(pair: FramePair, part: Region, radius: int) -> Array:
     return cheapest(costs, dx, dy)
 
 
-def _refined(pair: FramePair, part: Region, flow: Array, is_reduced: bool, clearness: float) -> Array:
+def _refined(
+    pair: FramePair, part: Region, flow: Array, is_reduced: bool, clearness: float
+) -> Array:
     """One step of Lucas and Kanade's method, in windows that stop where the motion changes."""
     from graphvision_nodes.detectors.motion._matching import normal_equations, pooled_flow, warped
     from graphvision_nodes.ops.filters import gaussian, gradient
@@ -149,7 +151,9 @@ def _refined(pair: FramePair, part: Region, flow: Array, is_reduced: bool, clear
     _zero_for_nan(gap)
     terms = np.vstack([_zero_for_nan(gradient(pair.expected + gap / 2)), gap[None]])
     smooth = gaussian(terms, _LIGHTING_SCALE, 2)
-    precision = np.where(known, pair.precision * np.float32((2 if is_reduced else 4) ** clearness), 0)
+    precision = np.where(
+        known, pair.precision * np.float32((2 if is_reduced else 4) ** clearness), 0
+    )
     equations = normal_equations(
         terms, smooth, clearness * _LIGHTING[is_reduced], precision, _OUTLYING[is_reduced], flow
     )
