@@ -5,7 +5,7 @@ description: >
 inputs: {image: Image, signal: optional Channels}
 params:
   weights: regions
-  specimen: any  # or nuclei, tissue, cells or particles
+  specimen: any  # or nuclei, tissue, cells, particles or shapes
   radius: null  # of a typical object in pixels; every scale is tried unless it is stated
   polarity: any  # or bright, or dark
   miss_cost: 1

@@ -23,6 +23,10 @@ def disable_telemetry_events():
     print("events off", flush=True)
 
 
+def get_available_providers():
+    return ["CPUExecutionProvider"]
+
+
 def InferenceSession(*arguments):
     print("session", flush=True)
     os._exit(0)

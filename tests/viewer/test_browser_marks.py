@@ -46,7 +46,7 @@ def test_a_result_lies_on_the_image_that_it_came_from(open_session, visit, image
     page.select_option("#grounds", "")
     page.select_option("#values", "counted.counts")
     assert is_on(ground())
-    page.choose("found")
+    page.choose("selected")
     expect(page.field("nuclei.min_area").locator("[type=range]")).to_be_visible()
 
     for name, values in {"a.png": image, "b.png": signal}.items():

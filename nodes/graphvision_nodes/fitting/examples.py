@@ -230,7 +230,7 @@ def _solids(seed: int) -> Example:
 def _nuclei(seed: int) -> Example:
     from graphvision_nodes.scenes.solids import nuclei
 
-    image, surfaces, regions = nuclei(seed, in_cells=seed % 2 == 1)
+    image, surfaces, regions = nuclei(seed)
     return Example(f"nuclei-{seed}", _volume(image), regions, surfaces)
 
 

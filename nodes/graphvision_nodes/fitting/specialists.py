@@ -59,6 +59,7 @@ CREDITS = {
     " (BBBC038, Broad Institute, CC0), and drawn scenes.",
     "cells": "Usiigaci (Tsai, Gajda, Sloan, Rares and Shen, 2019, MIT), and drawn scenes.",
     "particles": "EMPS (Yildirim and Cole, 2021, MIT), and drawn scenes.",
+    "shapes": "Drawn scenes, and the 2018 Data Science Bowl (BBBC038, Broad Institute, CC0).",
 }
 
 
@@ -117,6 +118,8 @@ def sources(kind: str, data: Path) -> tuple[list[Source], list[Source]]:
     glowing, stained = _nuclei(data) if kind in ("nuclei", "tissue") else ((), ())
     if kind == "nuclei":
         return [*[glowing] * 6, _copies(glowing, (0.6, 3))], [plain, plain, particles]
+    if kind == "shapes":
+        return [plain, _copies(plain, (1, 3))] * 2, []
     real = _read(data / {"cells": "phase"}.get(kind, kind))
     if kind == "tissue":
         copies = [_copies(real, (0.5, 1.3), _stained)] * 3 + [
@@ -173,10 +176,9 @@ def _votes(start: Fittable, shares: Array, example: Example) -> Sample:
 
 
 def fit_voter(data: Path, minutes: float) -> WeightsFile:
-    """Each specialist's own examples vote for it. Plain shapes go to the first."""
-    start, plain = Fittable.load("regions"), np.eye(len(KINDS))[0]
-    voters = [(plain, sources("particles", data)[1][:1] * 4)]
-    voters += [(np.equal(KINDS, kind) * 1.0, sources(kind, data)[0]) for kind in KINDS]
+    """Each specialist's own examples vote for it."""
+    start = Fittable.load("regions")
+    voters = [(np.equal(KINDS, kind) * 1.0, sources(kind, data)[0]) for kind in KINDS]
     parts = [
         [each_of(half, partial(_votes, start, shares)) for half in hold_out(own, 0)]
         for shares, own in voters

@@ -86,11 +86,7 @@ def solids(
 
 
 def nuclei(
-    seed: int,
-    side: int = 80,
-    z_step: float | None = None,
-    fade: float | None = None,
-    in_cells: bool = False,
+    seed: int, side: int = 80, z_step: float | None = None, fade: float | None = None
 ) -> Solids:
     """A cluster of grainy nuclei, of which many touch, as a confocal microscope records them.
 
@@ -101,41 +97,28 @@ def nuclei(
         side: The side of each plane, in pixels. There are half as many planes.
         z_step: The distance between planes in pixels; from 1 to 4 unless stated.
         fade: The share of the signal that is left in the last plane; from 0.1 to 1 unless stated.
-        in_cells: Whether they lie in a faintly glowing cytoplasm, and are longer, dimmer, more
-            crowded and less regular.
     """
     from graphvision_nodes.ops.filters import gaussian
 
     rng = np.random.default_rng(seed)
     z_step, fade = z_step or rng.uniform(1, 4), fade or rng.uniform(0.1, 1)
-    elongation = rng.uniform(1, min(1.3 * z_step, 2.4)) * (1.35 if in_cells else 1)
+    elongation = rng.uniform(1, min(1.3 * z_step, 2.4))
     space = _Space((side // 2, side, side), z_step / elongation, 0)
     radius, centres = 4 * 3 ** rng.random(), list[Array]()
-    crowding = (12 if in_cells else 40) ** rng.random()
-    gap = rng.uniform(1.7, 2.2) - 0.2 * in_cells
+    crowding, gap = 40 ** rng.random(), rng.uniform(1.7, 2.2)
     for _ in range(round(space.size.prod() / radius**3 / 3 / crowding) + 2):
         centre = space.size * rng.uniform(0.08, 0.92, 3)
         if all(np.linalg.norm(centre - other) > gap * radius for other in centres):
             centres.append(centre)
-            radii = radius * (rng.uniform(0.8, 1.1) * rng.uniform(0.8, 1.2, 3)) ** (1 + in_cells)
-            turn, level = _random_turn(rng), rng.lognormal(0, 0.35) ** (1 + 0.6 * in_cells)
-            space.paint("ellipsoid", centre, radii, turn, level)
+            radii = radius * rng.uniform(0.8, 1.1) * rng.uniform(0.8, 1.2, 3)
+            space.paint("ellipsoid", centre, radii, _random_turn(rng), rng.lognormal(0, 0.35))
     grain = gaussian(rng.standard_normal(space.light.shape), radius * rng.uniform(0.08, 0.25))
     light = space.light * np.exp(grain * (rng.uniform(0, 0.6) / grain.std()))
-    if in_cells:
-        cells = _Space(light.shape, space.steps[0], 0)
-        for centre in centres[:6]:
-            near, reach = rng.normal(centre, radius / 2), radius * rng.uniform(2, 4.5, 3)
-            cells.paint(
-                "ellipsoid", near.clip(0, space.size - 1), reach, np.eye(3), rng.uniform(0.5, 1)
-            )
-        light += 0.2 * rng.random() ** 2 * cells.light
     blur = rng.uniform(0.5, 1.2), rng.uniform(0.03, 0.35) * radius / space.steps[0]
     light = gaussian(light, [max(blur[1], 0.4), blur[0], blur[0]])
     haze = radius * np.array([rng.uniform(0.6, 1.6), 0.45, 0.45]) / space.steps
     light += rng.uniform(0, 0.8) * gaussian(light, haze.tolist()) + 0.2 * rng.random() ** 2
-    photons = (0.5 if in_cells else 3) * 50 ** rng.random()
-    photons = photons * np.geomspace(1, fade, len(light))[:, None, None]
+    photons = 3 * 50 ** rng.random() * np.geomspace(1, fade, len(light))[:, None, None]
     space.light = np.float32(10) * rng.poisson(light * photons).astype(np.float32)
     if rng.random() < 0.1:
         space.light = space.light.max() - space.light

@@ -10,8 +10,9 @@ from graphvision import Array, Image, Table, Tensor, node, read_blocks, shipped_
 from graphvision_nodes.ops.inference import predict, softmax
 from graphvision_nodes.preprocess.resampling import halve
 
-Kind = Literal["nuclei", "tissue", "cells", "particles"]
+Kind = Literal["nuclei", "tissue", "cells", "particles", "shapes"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+_GROUPS = {"any": KINDS, "fluorescent": ("nuclei", "shapes")}
 VOTER = "regions-voter"  # the weights of the network that tells the kinds apart
 _FAINT = 0.35  # of full contrast
 HALVINGS, STRIDE = 2, 8  # of the image that it sees
@@ -26,8 +27,8 @@ class Specialist(Tensor):
     """The shipped weights that suit an image.
 
     Attributes:
-        votes: The share of the objects' area that looks like each kind: nuclei, tissue, cells and
-            particles. `numpy.asarray` gives them.
+        votes: The share of the objects' area that looks like each kind: nuclei, tissue, cells,
+            particles and shapes. `numpy.asarray` gives them.
     """
 
     votes: Array
@@ -51,7 +52,9 @@ class Specialist(Tensor):
 
 
 @node(samples=True, memory=30)
-def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -> Specialist:
+def choose_specialist(
+    image: Image, *, specimen: Literal["any", "fluorescent", Kind] = "any"
+) -> Specialist:
     """Which of the shipped networks for objects suits an image, for `network` and `accept_regions`.
 
     A small network sees the image at a quarter of its size, and each pixel that lies on an object
@@ -61,15 +64,17 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
     Args:
         image: An image from `normalise`.
         specimen: Names the kind outright: fluorescent `nuclei`, nuclei in stained `tissue`, whole
-            `cells` and bacteria, or `particles` and parts.
+            `cells` and bacteria, textured `particles`, or plain `shapes` such as parts.
+            With `fluorescent`, the image chooses between `nuclei` and `shapes`.
     """
-    if specimen != "any":
-        return Specialist(np.equal(KINDS, specimen).astype(float))
+    allowed = np.isin(KINDS, _GROUPS.get(specimen, specimen))
+    if allowed.sum() == 1:
+        return Specialist(allowed.astype(float))
     model = shipped_weights(VOTER).nodes["voter"].values["model"]
     votes, strongest = np.zeros(len(KINDS)), 0.0
     for block in read_blocks(halve(image, halvings=HALVINGS)):
         samples = np.nan_to_num(block.parts[0].floats())
         on_objects = softmax(predict(model, samples, STRIDE))[1:]
-        votes += (on_objects * on_objects.sum(0)).sum((1, 2))
+        votes += allowed * (on_objects * on_objects.sum(0)).sum((1, 2))
         strongest = max(strongest, abs(samples).max())
     return Specialist(votes / votes.sum() if strongest > _FAINT else np.eye(len(KINDS))[0])
