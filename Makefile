@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# WITH goes to pip, and can name a CPU build of PyTorch.
 
 .PHONY: demo test lint pytest test-lowest test-release benchmarks setup
 
@@ -28,7 +29,6 @@ test-lowest:
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n auto
 
 # Installs the last commit as a wheel and from git, and runs `edges`, `regions` and `fit` in each.
-# WITH goes to pip, and can name a CPU build of PyTorch.
 test-release:
 	$(PYTHON) tests/release.py $(WITH)
 
@@ -41,7 +41,7 @@ setup: .venv/installed .venv/kernels
 
 .venv/installed: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]' $(WITH)
 	touch $@
 
 # numba's cache does not notice an edit to a helper in another file.

@@ -58,6 +58,8 @@ class Fit(NamedTuple):
             too good at the labelled pixels.
         shared: True if the points of a sweep that differ only in their wires have one set of
             values, as one network serves every scale. They are then fitted together.
+        inherited: False if a user's file that lacks the node means its defaults, and not the
+            values of the shipped weights.
     """
 
     parameters: tuple[str, ...]
@@ -67,6 +69,7 @@ class Fit(NamedTuple):
     needs_labels: bool = True
     uses_all: bool = False
     shared: bool = False
+    inherited: bool = True
 
 
 def resolve(named: str | Callable[..., Any]) -> Callable[..., Any]:

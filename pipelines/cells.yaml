@@ -14,7 +14,7 @@ nodes:
 
   stain: {use: if_given, given: body, otherwise: image}
   picture: {use: hide_margin, image: stain}
-  contrast: {use: estimate_contrast, image: picture}
+  contrast: {use: estimate_contrast, image: picture, over_blotches: 16}
   normal: {use: normalise, image: picture, contrast: contrast}
   clean: {use: remove_hot_pixels, image: normal, margin: 0.5}
   marked: {use: mark_regions, image: clean, regions: nuclei.regions}

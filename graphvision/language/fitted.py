@@ -84,8 +84,10 @@ def read_weights(named: NamedWeights, drafts: Sequence[Draft]) -> WeightsFile | 
     own = sources.shipped_folder() / f"{weights.pipeline}.yaml"
     if _file_of(named, drafts) == own and weights.pipeline in shipped_files():
         # The pipeline may have gained nodes since the file was fitted.
-        nodes = {**shipped_weights(weights.pipeline).nodes, **weights.nodes}
-        weights = replace(weights, nodes=nodes)
+        plain = {d.node.name for d in drafts if d.node.fit and not d.node.fit.inherited}
+        shipped = shipped_weights(weights.pipeline).nodes
+        gained = {name: entry for name, entry in shipped.items() if entry.use not in plain}
+        weights = replace(weights, nodes={**gained, **weights.nodes})
     if _suits(weights, named, drafts):
         _warn_of_unused(weights, named, drafts)
         return weights

@@ -61,7 +61,7 @@ def test_crowded_grains_keep_their_contrast():
     rng = np.random.default_rng(0)
     grains = ndimage.gaussian_filter(rng.normal(size=X.shape), 2) > 0.1
     image = graphvision.Image.convert(rng.normal(ndimage.gaussian_filter(100.0 * grains, 1), 2))
-    assert estimate_contrast(image).spread == pytest.approx(100, rel=0.2)
+    assert estimate_contrast(image, over_blotches=16).spread == pytest.approx(100, rel=0.2)
 
 
 def test_a_smoothed_negative_control_has_no_foci():

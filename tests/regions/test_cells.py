@@ -156,4 +156,4 @@ def test_fitting_teaches_the_cells_and_leaves_the_nuclei(tmp_path):
     add_drawn_nuclei(tmp_path, tmp_path / "taught")
     seen = set()
     result = fitting.fit("cells", tmp_path / "taught", steps=1, progress=lambda n, *_: seen.add(n))
-    assert seen == {"learned", "pieces"} and "F of cells" in result.after
+    assert seen == {"contrast", "learned", "pieces"} and "F of cells" in result.after

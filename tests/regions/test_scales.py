@@ -12,6 +12,9 @@ from graphvision.runtime import blocks
 from graphvision_nodes.detectors.learned.network import pyramid
 from graphvision_nodes.evaluation.objects import ObjectCounts, score_objects
 from graphvision_nodes.fitting import Example, drawn_examples
+from graphvision_nodes.fitting.budget import Budget
+from graphvision_nodes.fitting.job import Job
+from graphvision_nodes.fitting.objects import fit_contrast
 from graphvision_nodes.fitting.scales import seen_at, shares_of_scales
 from graphvision_nodes.preprocess.resampling import halve
 from graphvision_nodes.regions.choice import choose_regions
@@ -121,6 +124,28 @@ def test_large_and_small_objects_share_an_image_also_in_blocks(two_sizes, monkey
 def test_a_stated_radius_picks_one_size(two_sizes):
     small = found_in(two_sizes, radius=6)
     assert small.max() == two_sizes.max() - 1 and not small[200, 190]
+
+
+def test_a_users_network_sees_the_contrast_that_it_was_fitted_with(tmp_path):
+    def over_blotches(weights):
+        graph = graphvision.load("regions", weights=weights).graph
+        return graph.instances["contrast"].parameters["over_blotches"]
+
+    shipped = graphvision.shipped_weights("regions")
+    released = {name: entry for name, entry in shipped.nodes.items() if name != "contrast"}
+    (tmp_path / "w.npz").write_bytes(replace(shipped, nodes=released).to_bytes())
+    assert (over_blotches("regions"), over_blotches(tmp_path / "w.npz")) == (16, 0)
+
+
+@pytest.mark.parametrize(("least", "changes"), [(0, [{"over_blotches": 0}]), (2, [])])
+def test_a_fit_keeps_the_contrast_of_objects_that_look_like_blotches(least, changes):
+    rng = np.random.default_rng(0)
+    field = ndimage.gaussian_filter(rng.normal(size=(160, 160)), 2)
+    field /= field.std()
+    image = rng.normal(100 * (field > least) if least else 30 * field, 2)
+    examples = [Example("field", Image(image[None]), ndimage.label(field > least)[0])]
+    job = Job(graphvision.Fittable.load("regions"), "contrast", examples, [], Budget(60), 0)
+    assert list(fit_contrast(job)) == changes
 
 
 def test_a_fitted_radius_and_network_replace_both_sweeps(two_sizes, tmp_path):

@@ -9,11 +9,12 @@ from graphvision import Array
 from graphvision_nodes.fitting.examples import Example
 from graphvision_nodes.fitting.job import Job
 from graphvision_nodes.ops.logistic import Observations, logistic_regression
+from graphvision_nodes.preprocess.normalise import estimate_contrast
 from graphvision_nodes.preprocess.resampling import step_between
 from graphvision_nodes.regions.acceptance import region_cues
 from graphvision_nodes.regions.choice import SMALLEST
 
-_PIXELS = 60_000_000
+_PIXELS, _CONTRAST_PIXELS = 60_000_000, 5_000_000
 _CROWDED = 3  # times the usual number of regions in an image
 _PRIOR_REGIONS = 3.0  # the strength of the prior on the starting coefficients, in regions
 
@@ -70,3 +71,18 @@ def fit_acceptance(job: Job) -> Iterator[dict[str, Any]]:
             )[0].tolist()
             for name, outcome in zip(("real", "whole"), truths, strict=True)
         }
+
+
+def fit_contrast(job: Job) -> Iterator[dict[str, Any]]:
+    """Stops discounting blotches if that dims the objects of a tenth of the examples."""
+
+    def is_dimmed(example: Example) -> bool:
+        arguments = job.arguments(example)
+        plain = estimate_contrast(arguments["image"])
+        return estimate_contrast(**arguments).spread > 1.5 * plain.spread
+
+    if job.values["over_blotches"]:
+        examples = [each for each in job.some(_CONTRAST_PIXELS) if each.objects().any()]
+        if sum(map(is_dimmed, examples)) > 0.1 * len(examples):
+            job.budget.note("crowded objects are not to be taken for blotches")
+            yield {"over_blotches": 0.0}

@@ -5,13 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphvision import Array, Image, Region, Table, Tensor, Tile, node, read_blocks
+from graphvision import (
+    Array,
+    Fit,
+    Image,
+    NonNegativeFloat,
+    Region,
+    Table,
+    Tensor,
+    Tile,
+    node,
+    read_blocks,
+)
 from graphvision_nodes.preprocess.background import estimate_background
 from graphvision_nodes.preprocess.spectrum import quantile
 
 _TOP = 0.998  # the quantile of the deviations from the background that counts as full contrast
 _LEAST_CONTRAST = 6.0  # in units of the noise, so that an empty image's noise stays small
-_OVER_BLOTCHES = 16.0  # the same, for what the background varies by beyond white noise
 _FEWEST_STEPS = 4.0  # the same, in steps of an integer image
 _SKEWED = 0.2, 0.35  # the skewness over which blotches come to be taken for objects
 _CELLS = 120  # samples along each side, unless they would be over _WIDEST_STEP pixels apart
@@ -143,17 +153,31 @@ def _emptiness(deviations: Array) -> float:
     return float(np.interp(max(skew, flatness / 3), _SKEWED, [1, 0]))
 
 
-@node(samples=True, memory=8, dims=(2, 3))
-def estimate_contrast(image: Image) -> Contrast:
+@node(
+    samples=True,
+    memory=8,
+    dims=(2, 3),
+    fit=Fit(
+        ("over_blotches",),
+        "graphvision_nodes.fitting.objects:fit_contrast",
+        effort=0.05,
+        inherited=False,
+    ),
+)
+def estimate_contrast(image: Image, *, over_blotches: NonNegativeFloat = 0.0) -> Contrast:
     """An image's background and contrast, for `normalise`.
 
     Hot pixels are ignored.
 
     Args:
         image: A plane or a volume. Only a regular sample of its pixels is read.
+        over_blotches: In a field that looks empty, full contrast is at least this many times what
+            the background varies by beyond white noise. `graphvision fit` sets it to 0 if your
+            objects are so crowded that they look like such blotches.
     """
     is_volume, image = image.dims == 3, image.measured()
-    blotches = estimate_background(image).background.noise.max() - (image.noise or 0)
+    varies_by = estimate_background(image).background.noise.max() if over_blotches else 0
+    blotches = over_blotches * (varies_by - (image.noise or 0))
     image = image.patches(16, 32) if is_volume else image
     rows, columns = map(_positions, image.extent)
     sample = _sample(image, rows, columns)
@@ -174,7 +198,7 @@ def estimate_contrast(image: Image) -> Contrast:
     spread = max(quantile(solid, _TOP), solid.max() / 20, _LEAST_CONTRAST * noise)
     # Differences at the limit of the samples' precision are no contrast.
     least = _FEWEST_STEPS if image.channels.dtype.kind in "iu" else 1e-6 * np.abs(background).max()
-    spread = max(spread or np.nanmax(sample), least, _OVER_BLOTCHES * blotches) or 1.0
+    spread = max(spread or np.nanmax(sample), least, blotches) or 1.0
     knee = spread * min(0.5, max(4 * math.sqrt(noise / spread), 0.03) if noise else 0.5)
     return Contrast(background, float(spread), float(knee), noise)
 

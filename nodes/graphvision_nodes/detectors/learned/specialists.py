@@ -59,7 +59,7 @@ def choose_specialist(
 
     A small network sees the image at a quarter of its size, and each pixel that lies on an object
     votes for the kind of specimen that it looks like. A field in which nothing stands out gets
-    `nuclei`, which has seen the most empty ones.
+    `shapes`, which has seen the most empty ones.
 
     Args:
         image: An image from `normalise`.
@@ -77,4 +77,6 @@ def choose_specialist(
         on_objects = softmax(predict(model, samples, STRIDE))[1:]
         votes += allowed * (on_objects * on_objects.sum(0)).sum((1, 2))
         strongest = max(strongest, abs(samples).max())
-    return Specialist(votes / votes.sum() if strongest > _FAINT else np.eye(len(KINDS))[0])
+    return Specialist(
+        votes / votes.sum() if strongest > _FAINT else np.equal(KINDS, "shapes") * 1.0
+    )
