@@ -9,7 +9,7 @@ params:
   ring: 5  # its width in pixels, if there is no `body`
   background: null  # the level to subtract from every channel; measured unless stated
 nodes:
-  nuclei: {use: regions, image: image, specimen: fluorescent}
+  nuclei: {use: regions, image: image, specimen: shapes}  # whose outlines are the most exact
   frame: {use: hide_margin, image: image}
 
   stain: {use: if_given, given: body, otherwise: image}

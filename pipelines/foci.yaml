@@ -5,7 +5,7 @@ description: >
 inputs: {image: Image, signal: Image}
 params: {miss_cost: 1.5}
 nodes:
-  nuclei: {use: regions, image: image, specimen: fluorescent}
+  nuclei: {use: regions, image: image, specimen: nuclei}
   foci: {use: spots, image: signal, polarity: bright, miss_cost: $miss_cost}
   counted: {use: count_in_regions, points: foci.spots, image: signal, regions: nuclei.regions, measurements: nuclei.measurements}
 outputs: {regions: nuclei.regions, nuclei: counted.counts, foci: counted.points}

@@ -12,7 +12,6 @@ from graphvision_nodes.preprocess.resampling import halve
 
 Kind = Literal["nuclei", "tissue", "cells", "particles", "shapes"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_GROUPS = {"any": KINDS, "fluorescent": ("nuclei", "shapes")}
 VOTER = "regions-voter"  # the weights of the network that tells the kinds apart
 _FAINT = 0.35  # of full contrast
 HALVINGS, STRIDE = 2, 8  # of the image that it sees
@@ -51,10 +50,12 @@ class Specialist(Tensor):
         return {name: own.values.get(name) for name in values}
 
 
+def _only(kind: Kind) -> Specialist:
+    return Specialist(np.equal(KINDS, kind).astype(float))
+
+
 @node(samples=True, memory=30)
-def choose_specialist(
-    image: Image, *, specimen: Literal["any", "fluorescent", Kind] = "any"
-) -> Specialist:
+def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -> Specialist:
     """Which of the shipped networks for objects suits an image, for `network` and `accept_regions`.
 
     A small network sees the image at a quarter of its size, and each pixel that lies on an object
@@ -65,18 +66,14 @@ def choose_specialist(
         image: An image from `normalise`.
         specimen: Names the kind outright: fluorescent `nuclei`, nuclei in stained `tissue`, whole
             `cells` and bacteria, textured `particles`, or plain `shapes` such as parts.
-            With `fluorescent`, the image chooses between `nuclei` and `shapes`.
     """
-    allowed = np.isin(KINDS, _GROUPS.get(specimen, specimen))
-    if allowed.sum() == 1:
-        return Specialist(allowed.astype(float))
+    if specimen != "any":
+        return _only(specimen)
     model = shipped_weights(VOTER).nodes["voter"].values["model"]
     votes, strongest = np.zeros(len(KINDS)), 0.0
     for block in read_blocks(halve(image, halvings=HALVINGS)):
         samples = np.nan_to_num(block.parts[0].floats())
         on_objects = softmax(predict(model, samples, STRIDE))[1:]
-        votes += allowed * (on_objects * on_objects.sum(0)).sum((1, 2))
+        votes += (on_objects * on_objects.sum(0)).sum((1, 2))
         strongest = max(strongest, abs(samples).max())
-    return Specialist(
-        votes / votes.sum() if strongest > _FAINT else np.equal(KINDS, "shapes") * 1.0
-    )
+    return Specialist(votes / votes.sum()) if strongest > _FAINT else _only("shapes")
