@@ -50,7 +50,7 @@ Source = Sequence[Example]
 Change = Callable[[np.random.Generator, Array], Array]
 
 _SCENES, _COPIES = 500, 400
-_VOTERS = 900  # examples of each kind
+_VOTERS = 600  # examples of each kind
 _VOTER = Recipe(side=48, batch=32, learning_rate=3e-3)
 _SIDE = 288  # of a varied copy
 CREDITS = {
@@ -129,7 +129,8 @@ def sources(kind: str, data: Path) -> tuple[list[Source], list[Source]]:
     if kind == "cells":
         copies = [_copies(real, (0.6, 2))] * 2
         return [*[real] * 4, *copies, *[rods] * 3, _bodies(drawn("unstained"))], [plain]
-    own = [*[real, _copies(real, (0.4, 2.5), _lettered)] * 2, particles]
+    copies = [_copies(real, (0.4, 2.5), _lettered), _copies(real, (1, 4))]
+    own = [real, real, *copies, particles]
     return own, [plain, plain, rods, particles, particles]
 
 
