@@ -56,6 +56,15 @@ def test_only_what_is_put_on_a_ground_is_found(kind):
     assert count("spots", record(60 * np.exp(-(CENTRES**2) / 4), rng)) == 16
 
 
+def test_a_confluent_colony_keeps_its_contrast():
+    """Its levels are as symmetric as noise, but its seams are not."""
+    rng = np.random.default_rng(0)
+    seams = np.exp(-(np.minimum(X % 14, Y % 9) ** 2) / 2.0)
+    blotches = ndimage.gaussian_filter(rng.normal(0, 700, X.shape), 5)
+    image = graphvision.Image.convert(rng.normal(blotches - 30 * seams, 1))
+    assert estimate_contrast(image, over_blotches=16).spread == estimate_contrast(image).spread
+
+
 def test_crowded_grains_keep_their_contrast():
     """They vary as much as blotches of noise do, but are skewed."""
     rng = np.random.default_rng(0)

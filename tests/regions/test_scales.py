@@ -169,7 +169,7 @@ def test_an_image_chooses_the_specialist_that_does_best_on_it(scenes, kind, leas
         return sum(map(score_objects, found, (e.objects() for e in examples)), ObjectCounts())
 
     chosen = score("any")
-    assert chosen == score(kind)
+    assert chosen.f_measure > score(kind).f_measure - 0.03  # a doubtful image may choose another
     assert chosen.f_measure > max(least, score("nuclei").f_measure + 0.1)
 
 

@@ -24,6 +24,7 @@ _TOP = 0.998  # the quantile of the deviations from the background that counts a
 _LEAST_CONTRAST = 6.0  # in units of the noise, so that an empty image's noise stays small
 _FEWEST_STEPS = 4.0  # the same, in steps of an integer image
 _SKEWED = 0.2, 0.35  # the skewness over which blotches come to be taken for objects
+_SKEWED_DETAIL, _DETAIL = (0.14, 0.2), 256  # the same for detail, in a patch of this side
 _CELLS = 120  # samples along each side, unless they would be over _WIDEST_STEP pixels apart
 _WIDEST_STEP, _MOST_CELLS = 7, 600
 _TERMS = 3  # the shading is quadratic along each axis
@@ -140,17 +141,38 @@ def _surface(background: Array, down: Array, across: Array) -> Array:
     return np.asarray(sum(down[:, k, None] * np.asarray(along)[:, k, None] for k in range(_TERMS)))
 
 
+def _shape(values: Array) -> tuple[float, float]:
+    """The size of their skewness, and how far their kurtosis is below a Gaussian's."""
+    if not (values := values[np.isfinite(values)].astype(float)).size:
+        return 0.0, 0.0
+    values = values.clip(quantile(values, 1 - _TOP), quantile(values, _TOP))
+    values = (values - values.mean()) / (spread := values.std() or math.inf)
+    squares = values * values
+    flatness = 3 - squares @ squares / len(values) if spread < math.inf else math.inf
+    return abs(squares @ values) / len(values), flatness
+
+
 def _emptiness(deviations: Array) -> float:
     """1 if the deviations are as symmetric as noise, and 0 if they are skewed or have two modes.
 
     Crowded objects vary as much as blotches do, so their spread cannot tell them apart.
     """
-    values = deviations[np.isfinite(deviations)].astype(float)
-    values = values.clip(quantile(values, 1 - _TOP), quantile(values, _TOP))
-    values = (values - values.mean()) / (values.std() or 1)
-    squares = values * values
-    skew, flatness = abs(squares @ values) / len(values), 3 - squares @ squares / len(values)
+    skew, flatness = _shape(deviations)
     return float(np.interp(max(skew, flatness / 3), _SKEWED, [1, 0]))
+
+
+def _emptiness_of_detail(image: Image) -> float:
+    """The same for two bands of fine detail, which show the seams of a confluent colony."""
+    from graphvision_nodes.ops.filters import gaussian
+
+    shape = np.minimum(image.extent, _DETAIL).tolist()
+    corner = (np.subtract(image.extent, shape) // 2).tolist()
+    grey = image.crop(Region.at(corner, shape, image.extent)).floats().mean(0)
+    blurred = np.array([gaussian(grey, sigma) for sigma in (0.7, 1.4, 2.8)])
+    shapes = map(_shape, np.diff(blurred, axis=0))
+    score = max(max(skew, flatness / 3) for skew, flatness in shapes)
+    chance = max(0.8 * _DETAIL / math.sqrt(grey.size), 1)  # few pixels are skewed by chance
+    return float(np.interp(score / chance, _SKEWED_DETAIL, [1, 0]))
 
 
 @node(
@@ -198,6 +220,8 @@ def estimate_contrast(image: Image, *, over_blotches: NonNegativeFloat = 0.0) ->
     spread = max(quantile(solid, _TOP), solid.max() / 20, _LEAST_CONTRAST * noise)
     # Differences at the limit of the samples' precision are no contrast.
     least = _FEWEST_STEPS if image.channels.dtype.kind in "iu" else 1e-6 * np.abs(background).max()
+    if blotches > spread and not is_volume:
+        blotches *= _emptiness_of_detail(image)
     spread = max(spread or np.nanmax(sample), least, blotches) or 1.0
     knee = spread * min(0.5, max(4 * math.sqrt(noise / spread), 0.03) if noise else 0.5)
     return Contrast(background, float(spread), float(knee), noise)

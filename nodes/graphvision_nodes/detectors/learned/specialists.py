@@ -34,7 +34,9 @@ class Specialist(Tensor):
 
     @property
     def kind(self) -> str:
-        return KINDS[int(self.votes.argmax())]
+        kind = KINDS[int(self.votes.argmax())]
+        # `cells` outlines faint backgrounds too, and `particles` also knows rods.
+        return "particles" if kind == "cells" and self.votes.max() < 2 / 3 else kind
 
     def array(self) -> Array:
         return self.votes
@@ -60,7 +62,7 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
 
     A small network sees the image at a quarter of its size, and each pixel that lies on an object
     votes for the kind of specimen that it looks like. A field in which nothing stands out gets
-    `shapes`, which has seen the most empty ones.
+    `shapes`, which has seen the most empty ones, unless it looks like tissue.
 
     Args:
         image: An image from `normalise`.
@@ -76,4 +78,6 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
         on_objects = softmax(predict(model, samples, STRIDE))[1:]
         votes += (on_objects * on_objects.sum(0)).sum((1, 2))
         strongest = max(strongest, abs(samples).max())
-    return Specialist(votes / votes.sum()) if strongest > _FAINT else _only("shapes")
+    chosen = Specialist(votes / (votes.sum() or 1))
+    # Crowded tissue is dimmed like an empty field's blotches, but those never look like it.
+    return chosen if strongest > _FAINT or chosen.kind == "tissue" else _only("shapes")
