@@ -10,6 +10,7 @@ from benchmarks.page import Row
 from benchmarks.peers import otsu_watershed
 from benchmarks.settings import UNFITTED_SEED, Settings
 from graphvision import Array
+from graphvision_nodes.evaluation.kinds import TruthKind
 from graphvision_nodes.evaluation.objects import ObjectCounts, score_objects
 from graphvision_nodes.fitting import Example, drawn_examples, read_examples
 
@@ -60,9 +61,9 @@ def real_fields(settings: Settings) -> dict[str, Sequence[Example]]:
     for example in nuclei(settings):
         kinds[f"Nuclei, {example.name.partition('-')[0]}"].append(example)
     for folder, title in OTHERS.items():
-        kinds[title] = read_examples(settings.folder(f"objects/{folder}/val"))[
-            : settings.pick(None, 1)
-        ]
+        kinds[title] = read_examples(
+            settings.folder(f"objects/{folder}/val"), kind=TruthKind.REGIONS
+        )[: settings.pick(None, 1)]
     return kinds
 
 
