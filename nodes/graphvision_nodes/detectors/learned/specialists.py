@@ -9,6 +9,7 @@ import numpy as np
 from graphvision import Array, Image, Table, Tensor, node, read_blocks, shipped_weights
 from graphvision_nodes.ops.inference import predict, softmax
 from graphvision_nodes.preprocess.resampling import halve
+from graphvision_nodes.preprocess.trimming import observed_box
 
 Kind = Literal["nuclei", "tissue", "cells", "particles", "shapes"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -73,8 +74,9 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
         return _only(specimen)
     model = shipped_weights(VOTER).nodes["voter"].values["model"]
     votes, strongest = np.zeros(len(KINDS)), 0.0
-    for block in read_blocks(halve(image, halvings=HALVINGS)):
-        samples = np.nan_to_num(block.parts[0].floats())
+    for _, _, (part,) in read_blocks(halve(image, halvings=HALVINGS)):
+        # A margin's edge would look like an object.
+        samples = np.nan_to_num(part.crop(observed_box(part)).floats())
         on_objects = softmax(predict(model, samples, STRIDE))[1:]
         votes += (on_objects * on_objects.sum(0)).sum((1, 2))
         strongest = max(strongest, abs(samples).max())
