@@ -141,15 +141,15 @@ def _surface(background: Array, down: Array, across: Array) -> Array:
     return np.asarray(sum(down[:, k, None] * np.asarray(along)[:, k, None] for k in range(_TERMS)))
 
 
-def _shape(values: Array) -> tuple[float, float]:
-    """The size of their skewness, and how far their kurtosis is below a Gaussian's."""
+def _unlike_noise(values: Array) -> float:
+    """Their skewness, or a third of how far their kurtosis is below a Gaussian's if more."""
     if not (values := values[np.isfinite(values)].astype(float)).size:
-        return 0.0, 0.0
+        return 0.0
     values = values.clip(quantile(values, 1 - _TOP), quantile(values, _TOP))
     values = (values - values.mean()) / (spread := values.std() or math.inf)
     squares = values * values
     flatness = 3 - squares @ squares / len(values) if spread < math.inf else math.inf
-    return abs(squares @ values) / len(values), flatness
+    return float(max(abs(squares @ values) / len(values), flatness / 3))
 
 
 def _emptiness(deviations: Array) -> float:
@@ -157,8 +157,7 @@ def _emptiness(deviations: Array) -> float:
 
     Crowded objects vary as much as blotches do, so their spread cannot tell them apart.
     """
-    skew, flatness = _shape(deviations)
-    return float(np.interp(max(skew, flatness / 3), _SKEWED, [1, 0]))
+    return float(np.interp(_unlike_noise(deviations), _SKEWED, [1, 0]))
 
 
 def _emptiness_of_detail(image: Image) -> float:
@@ -169,8 +168,7 @@ def _emptiness_of_detail(image: Image) -> float:
     corner = (np.subtract(image.extent, shape) // 2).tolist()
     grey = image.crop(Region.at(corner, shape, image.extent)).floats().mean(0)
     blurred = np.array([gaussian(grey, sigma) for sigma in (0.7, 1.4, 2.8)])
-    shapes = map(_shape, np.diff(blurred, axis=0))
-    score = max(max(skew, flatness / 3) for skew, flatness in shapes)
+    score = max(map(_unlike_noise, np.diff(blurred, axis=0)))
     chance = max(0.8 * _DETAIL / math.sqrt(grey.size), 1)  # few pixels are skewed by chance
     return float(np.interp(score / chance, _SKEWED_DETAIL, [1, 0]))
 
