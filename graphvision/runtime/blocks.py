@@ -18,6 +18,7 @@ _VOLUME_FACTOR = 4  # a volume's blocks are larger, since their margins take a l
 _STEP = 512  # block corners fall on the corners of a file's tiles
 _WIDEST = 8192
 _PIXELS_IN_WORK = 2_000_000
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 def is_large(pixels: int) -> bool:
@@ -78,8 +79,8 @@ def paste_block(wholes: Sequence[Raster], parts: Sequence[Raster], block: Region
 
 def release_freed_memory() -> None:
     """glibc keeps the holes that tiles of unequal size leave, so its heap grows with the image."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if _malloc_trim:
+        _malloc_trim(0)
 
 
 def paste_plane(whole: Raster, plane: Raster, index: Index) -> None:
