@@ -21,6 +21,7 @@ _BLOCK, _MARGIN = 256, 16
 _POSITION_ERROR = 0.4  # pixels by which even the right displacement may be off
 _LEAST_VARIANCE = 1e-3  # of a difference at full size, for frames that are equal
 _SEARCH_RADII = (0, 1, 3)  # at full size, at half size, and above
+_REFINEMENTS = 3, 2  # at full size, and above
 _NEIGHBOUR = 7  # the distance to the neighbours whose displacements a pixel tries
 _WINDOW = 3.5  # the standard deviation of the window in which it tries them
 _SAMPLES = 4 * math.pi * _WINDOW**2 / PIXELS_PER_SAMPLE
@@ -184,7 +185,7 @@ def _variance(pair: FramePair, part: Region, flow: Array) -> Array:
 
 
 def _improved(pair: FramePair, radius: int, clearness: float) -> Array:
-    """dx, dy and their variance after a search and two refinements, block by block on threads."""
+    """dx, dy and their variance after a search and refinements, block by block on threads."""
     height, width = pair.extent
     result = np.empty((3, height, width), np.float32)
 
@@ -192,7 +193,7 @@ def _improved(pair: FramePair, radius: int, clearness: float) -> Array:
         part = core.grown(_MARGIN)
         cropped = pair.crop(part)
         flow = _best_nearby(cropped, part, radius)
-        for _ in range(2):
+        for _ in range(_REFINEMENTS[radius > 0]):
             flow = _refined(cropped, part, flow, radius > 0, clearness)
         planes = np.stack([*flow, _variance(cropped, part, flow)])
         result[core.index] = planes[core.within(part).index]
