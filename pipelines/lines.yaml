@@ -11,8 +11,10 @@ params:
   weights: lines
 nodes:
   picture: {use: hide_margin, image: image}
-  noise: {use: estimate_noise, image: picture}
-  unit: {use: standardise, image: picture, noise: noise}
+  wave: {use: estimate_interference, image: picture}
+  steady: {use: remove_interference, image: picture, wave: wave}
+  noise: {use: estimate_noise, image: steady}
+  unit: {use: standardise, image: steady, noise: noise}
   clean: {use: remove_hot_pixels, image: unit}
 
   colour: {use: estimate_colour, image: unit}

@@ -15,8 +15,10 @@ params:
   drop_border: false
 nodes:
   picture: {use: hide_margin, image: image}
-  contrast: {use: estimate_contrast, image: picture}
-  normal: {use: normalise, image: picture, contrast: contrast}
+  wave: {use: estimate_interference, image: picture}
+  steady: {use: remove_interference, image: picture, wave: wave}
+  contrast: {use: estimate_contrast, image: steady}
+  normal: {use: normalise, image: steady, contrast: contrast}
   clean: {use: remove_hot_pixels, image: normal, margin: 0.5}
   specialist: {use: choose_specialist, image: clean, specimen: $specimen}
   size: {use: object_size, image: clean, radius: $radius, sweep: true}

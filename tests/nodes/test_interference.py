@@ -1,4 +1,4 @@
-"""A wave that is added to a picture is found and removed, and a real pattern is left alone."""
+"""A wave or banding that is added to a picture is removed, and a real pattern is left alone."""
 
 import numpy as np
 import pytest
@@ -76,3 +76,39 @@ def test_edges_does_not_outline_a_wave(period, degrees):
 
     light = DRAWN.image.grey()
     assert errors(light + 10 * wave(period, degrees)) < errors(light) + 0.02
+
+
+def bands(size=3.0):
+    return np.random.default_rng(1).normal(0, size, (256, 1))
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose], ids=["rows", "columns"])
+@pytest.mark.parametrize("size", [2.5, 6])
+def test_bands_are_removed_from_behind_objects(turn, size):
+    offsets = turn(bands(size) + 0 * X)
+    discs = 100 + 60 * (np.hypot(Y % 64 - 32, X % 64 - 32) < 10)
+    assert np.std(removed(noisy(discs + offsets)) - offsets) < 0.4 * size
+
+
+@pytest.mark.parametrize("length", [100, 256])
+def test_a_real_line_among_bands_keeps_its_height(length):
+    line = 30.0 * (Y == 100) * (length > X)
+    taken = removed(noisy(100 + line + bands()))
+    assert abs(taken[100].mean()) < 5
+    assert np.corrcoef(taken[:, 0], bands()[:, 0])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(
+    "stripes", [0 * Y, 3 * (Y % 2), 3 * np.cos(Y / 1.1), 3 * (Y % 4 == 0), 30 * bands() + 0 * X]
+)
+def test_regular_or_strong_stripes_are_no_bands(stripes):
+    found = estimate_interference(Image.convert(noisy(100 + stripes)))
+    assert found.rows is None and found.columns is None
+
+
+@pytest.mark.parametrize("seed", [0, 10, 11, 23, 29])
+@pytest.mark.parametrize("name", ["lines", "regions"])
+def test_bands_alone_give_no_rows(name, seed):
+    rng = np.random.default_rng(seed)
+    image = rng.normal(100, 3, (384, 384)) + rng.normal(0, 2, (384, 1))
+    assert not len(graphvision.load(name).select("measurements").run(image=image)["measurements"])

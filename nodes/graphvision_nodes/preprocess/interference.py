@@ -1,4 +1,4 @@
-"""A wave that electrical pick-up adds to the whole picture."""
+"""What the electronics add to the whole picture: a wave from pick-up, and banding."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from graphvision import Array, Image, Region, Table, Tensor, Tile, node, read_blocks
+from graphvision_nodes.preprocess.banding import line_offsets
 from graphvision_nodes.preprocess.sampling import central_square, extremes
 from graphvision_nodes.preprocess.spectrum import quantile
 
@@ -22,17 +23,25 @@ _SECANT_STEPS = 3
 
 @dataclass(frozen=True, eq=False)
 class Interference(Tensor):
-    """The wave Re(amplitude · exp(i · (ky·y + kx·x))). With no amplitudes, there is none.
+    """The wave Re(amplitude · exp(i · (ky·y + kx·x))), and offsets of rows and columns.
 
     Attributes:
-        amplitudes: A complex amplitude for each channel. `numpy.asarray` gives them.
+        amplitudes: A complex amplitude for each channel, or none. `numpy.asarray` gives them.
         wavenumbers: ky and kx, in radians a pixel.
         limits: The least and the greatest sample. Pixels that are clipped there carry no wave.
+        rows: The offset of each row as (channels, rows), or None.
+        columns: The same for the columns.
     """
 
     amplitudes: Array = field(default_factory=lambda: np.empty(0, complex))
     wavenumbers: tuple[float, float] = (0.0, 0.0)
     limits: tuple[float, float] = (0.0, 0.0)
+    rows: Array | None = None
+    columns: Array | None = None
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self.amplitudes.size) or self.rows is not None or self.columns is not None
 
     def array(self) -> Array:
         return self.amplitudes
@@ -40,16 +49,28 @@ class Interference(Tensor):
     def shown_as(self) -> Table:
         sizes = np.abs(self.amplitudes)
         period = 2 * math.pi / (math.hypot(*self.wavenumbers) or math.nan)
-        return Table({"amplitude": sizes, "period": np.full(len(sizes), period)})
+        parts = [("wave", size, period) for size in sizes] + [
+            (kind, offsets.std(), math.nan)
+            for kind, offsets in [("rows", self.rows), ("columns", self.columns)]
+            if offsets is not None
+        ]
+        names = "kind", "amplitude", "period"
+        return Table({name: np.array([part[i] for part in parts]) for i, name in enumerate(names)})
 
     def subtracted_from(self, image: Image, region: Region) -> Array:
-        """The channels of an image that covers `region`, without the wave."""
+        """The channels of an image that covers `region`, without the interference."""
         samples = image.floats(np.float32 if image.channels.itemsize <= 2 else np.float64)
-        down = np.exp(1j * self.wavenumbers[0] * (region.top + np.arange(region.height)))
-        across = np.exp(1j * self.wavenumbers[1] * (region.left + np.arange(region.width)))
-        rows = np.outer(self.amplitudes, down)[..., None]
-        wave = (rows.real * across.real - rows.imag * across.imag).astype(samples.dtype)
-        return np.where(np.isin(samples, self.limits), samples, (samples - wave).clip(*self.limits))
+        y, x = region.top + np.arange(region.height), region.left + np.arange(region.width)
+        steady = samples.copy()
+        if self.amplitudes.size:
+            down = np.outer(self.amplitudes, np.exp(1j * self.wavenumbers[0] * y))[..., None]
+            across = np.exp(1j * self.wavenumbers[1] * x)
+            steady -= (down.real * across.real - down.imag * across.imag).astype(samples.dtype)
+        if self.rows is not None:
+            steady -= self.rows[:, y, None]
+        if self.columns is not None:
+            steady -= self.columns[:, None, x]
+        return np.where(np.isin(samples, self.limits), samples, steady.clip(*self.limits))
 
 
 def _steps(plane: Array) -> tuple[Array, Array]:
@@ -176,16 +197,7 @@ def _scene_range(image: Image) -> float:
     return float(np.ptp(means)) if means.size else 0.0
 
 
-@node(samples=True, memory=40)
-def estimate_interference(image: Image) -> Interference:
-    """Finds a sine wave that runs unchanged through the whole picture, objects included.
-
-    Its period may be from 4 to 48 pixels. A wave is taken for a real pattern, and is not reported,
-    if it has harmonics, varies over the frame, or is not faint beside the rest of the scene.
-
-    Args:
-        image: A grey or colour image. Only its centre is read, unless a wave shows there.
-    """
+def _wave(image: Image) -> Interference:
     side = max((each for each in _SIDES if each <= min(image.extent)), default=0)
     if not side:
         return Interference()
@@ -201,14 +213,33 @@ def estimate_interference(image: Image) -> Interference:
     return wave
 
 
+@node(samples=True, memory=40)
+def estimate_interference(image: Image) -> Interference:
+    """Finds a sine wave that runs unchanged through the whole picture, and banding.
+
+    The wave's period may be from 4 to 48 pixels. It is taken for a real pattern, and is not
+    reported, if it has harmonics, varies over the frame, or is not faint beside the rest of the
+    scene. Banding is an offset that each row or column has on its own, of up to twice the noise.
+    A real line that stands out from the bands is no part of it.
+
+    Args:
+        image: A grey or colour image. Only its centre is read, unless interference shows there.
+    """
+    wave = _wave(image)
+    rows, columns = (line_offsets(image, axis) for axis in (0, 1))
+    if rows is None and columns is None:
+        return wave
+    return replace(wave, limits=extremes(image), rows=rows, columns=columns)
+
+
 @node(halo=0)
 def remove_interference(image: Image, wave: Interference, *, tile: Tile = None) -> Image:
-    """Subtracts a wave, except from clipped pixels. If there is no wave, the image is unchanged.
+    """Subtracts a wave and banding, except from clipped pixels. Other images pass unchanged.
 
     Args:
         image: A grey or colour image.
-        wave: Its wave, from `estimate_interference`.
+        wave: Its wave and banding, from `estimate_interference`.
     """
-    if not wave.amplitudes.size:
+    if not wave.is_present:
         return image
     return image.with_channels(wave.subtracted_from(image, tile or Region.whole(image.extent)))

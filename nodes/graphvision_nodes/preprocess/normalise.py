@@ -15,9 +15,9 @@ from graphvision import (
     Tensor,
     Tile,
     node,
-    read_blocks,
 )
 from graphvision_nodes.preprocess.background import estimate_background
+from graphvision_nodes.preprocess.sampling import sample_grid
 from graphvision_nodes.preprocess.spectrum import quantile
 
 _TOP = 0.998  # the quantile of the deviations from the background that counts as full contrast
@@ -65,18 +65,6 @@ def _positions(length: int) -> Array:
     count = min(max(_CELLS, length // _WIDEST_STEP), _MOST_CELLS, max(length // 2, 1))
     firsts = np.linspace(0, max(length - 2, 0), count).astype(int)
     return np.ravel(np.minimum(firsts[:, None] + np.arange(2), length - 1))
-
-
-def _sample(image: Image, rows: Array, columns: Array) -> Array:
-    """The channels at these rows and columns, in float64."""
-    sample = np.empty((image.channels.shape[0], len(rows), len(columns)))
-    for core, _, (part,) in read_blocks(image):
-        top, bottom = np.searchsorted(rows, [core.top, core.top + core.height])
-        left, right = np.searchsorted(columns, [core.left, core.left + core.width])
-        y, x = rows[top:bottom] - core.top, columns[left:right] - core.left
-        picked = part.map_pixels(lambda array, y=y, x=x: array.take(y, -2).take(x, -1))
-        sample[:, top:bottom, left:right] = picked.floats(np.float64)
-    return sample
 
 
 def _medians(values: Array) -> Array:
@@ -200,7 +188,7 @@ def estimate_contrast(image: Image, *, over_blotches: NonNegativeFloat = 0.0) ->
     blotches = over_blotches * (varies_by - (image.noise or 0))
     image = image.patches(16, 32) if is_volume else image
     rows, columns = map(_positions, image.extent)
-    sample = _sample(image, rows, columns)
+    sample = sample_grid(image, rows, columns)
     if not np.isfinite(sample).all(0).any():
         return Contrast(np.zeros((len(sample), 1, 1)), 1.0, 0.5)
     down, across = _powers(rows, image.extent[0]), _powers(columns, image.extent[1])

@@ -32,6 +32,18 @@ def central_square(image: Image, side: int) -> Array:
     return square.reshape(-1, *shape[-2:])
 
 
+def sample_grid(image: Image, rows: Array, columns: Array) -> Array:
+    """The channels at these rows and columns, in float64."""
+    sample = np.empty((image.channels.shape[0], len(rows), len(columns)))
+    for core, _, (part,) in read_blocks(image):
+        top, bottom = np.searchsorted(rows, [core.top, core.top + core.height])
+        left, right = np.searchsorted(columns, [core.left, core.left + core.width])
+        y, x = rows[top:bottom] - core.top, columns[left:right] - core.left
+        picked = part.map_pixels(lambda array, y=y, x=x: array.take(y, -2).take(x, -1))
+        sample[:, top:bottom, left:right] = picked.floats(np.float64)
+    return sample
+
+
 def observed_patches(image: Image, count: int, side: int) -> Image:
     """`image.patches`, but more of them if much of the image is unobserved."""
     patches = image.patches(count, side)
