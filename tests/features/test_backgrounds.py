@@ -125,6 +125,12 @@ def test_the_margin_of_a_turned_picture_or_of_a_volume_is_hidden():
     np.testing.assert_array_equal(hide_margin(Image(padded[None], dims=3)).observed, padded != 0)
 
 
+def test_a_margin_within_another_is_hidden_too():
+    registered = np.pad(np.random.default_rng(0).normal(100, 5, (80, 80)), [(0, 20), (12, 0)])
+    figure = np.pad(registered, 15, constant_values=255)
+    np.testing.assert_array_equal(hide_margin(Image.convert(figure)).observed, figure % 255 != 0)
+
+
 def test_objects_on_a_clipped_background_are_no_margin():
     noise = np.random.default_rng(0).normal(0, 3, X.shape)
     part = ndimage.gaussian_filter(1.0 * ((abs(X - 128) < 90) & (abs(Y - 128) < 80)), 1.2)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphvision import Array, Image, Mask, Region, join_blocks, node, read_blocks
+from graphvision_nodes.preprocess.trimming import observed_box
 
 _RUN = 8  # equal pixels from a corner, which suggest a margin
 _ROWS = 48  # that are read to decide
@@ -59,20 +60,13 @@ def _surrounds_a_picture(rows: Array, value: Array) -> bool:
     )
 
 
-@node(samples=True, dims=(2, 3))
-def hide_margin(image: Image) -> Image:
-    """Marks a margin of one value as unobserved, so that it changes no estimate and is no edge.
-
-    A margin reaches a corner, and surrounds or adjoins one noisy picture that starts abruptly.
-    Registration, stitching and figures leave such margins. Any other image passes unchanged.
-
-    Args:
-        image: A plane or a volume.
-    """
+def _margin_value(image: Image) -> Array | None:
     if min(image.extent[-2:]) < _NARROWEST or (value := _corner_value(image)) is None:
-        return image
-    if not _surrounds_a_picture(_rows(image), value):
-        return image
+        return None
+    return value if _surrounds_a_picture(_rows(image), value) else None
+
+
+def _hidden(image: Image, value: Array) -> Image:
     from scipy import ndimage
 
     def parts() -> Iterator[tuple[Region, Mask]]:
@@ -86,3 +80,21 @@ def hide_margin(image: Image) -> Image:
             yield block.core, Mask(seen[block.inner.index])
 
     return replace(image, observed=join_blocks(parts()).values, levels=None, noise=None)
+
+
+@node(samples=True, dims=(2, 3))
+def hide_margin(image: Image) -> Image:
+    """Marks a margin of one value as unobserved, so that it changes no estimate and is no edge.
+
+    A margin reaches a corner, and surrounds or adjoins one noisy picture that starts abruptly.
+    Registration, stitching and figures leave such margins, and one may frame another. Any other
+    image passes unchanged.
+
+    Args:
+        image: A plane or a volume.
+    """
+    if (outer := _margin_value(image)) is None:
+        return image
+    image = _hidden(image, outer)
+    inner = _margin_value(image.crop(observed_box(image)))
+    return image if inner is None or (inner == outer).all() else _hidden(image, inner)

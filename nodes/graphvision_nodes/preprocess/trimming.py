@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from graphvision import Image, Region, node
+from graphvision import Image, Region, node, read_blocks
 
 
 def observed_box(image: Image) -> Region:
     """The smallest box that holds every observed pixel, or the whole image if there is none."""
-    from scipy.ndimage import find_objects
-
-    for box in find_objects(np.isfinite(image.grey()).view(np.uint8)):
-        return Region.at([s.start for s in box], [s.stop - s.start for s in box], image.extent)
-    return Region.whole(image.extent, image.dims)
+    axes = range(image.dims)
+    shadows = [np.zeros(side, bool) for side in image.extent]
+    for core, _, (part,) in read_blocks(image):
+        is_seen = np.isfinite(part.grey())
+        for axis, shadow, span in zip(axes, shadows, core.index[1:], strict=True):
+            shadow[span] |= is_seen.any(tuple(other for other in axes if other != axis))
+    start = [int(shadow.argmax()) for shadow in shadows]
+    stop = [len(shadow) - int(shadow[::-1].argmax()) for shadow in shadows]
+    return Region.at(start, np.subtract(stop, start).tolist(), image.extent)
 
 
 @node(dims=(2, 3), memory=8)

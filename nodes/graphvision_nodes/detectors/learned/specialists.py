@@ -2,11 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from graphvision import Array, Image, Table, Tensor, node, read_blocks, shipped_weights
+from graphvision import (
+    Array,
+    Image,
+    Table,
+    Tensor,
+    node,
+    parallel_map,
+    read_blocks,
+    shipped_weights,
+)
 from graphvision_nodes.ops.inference import predict, softmax
 from graphvision_nodes.preprocess.resampling import halve
 from graphvision_nodes.preprocess.trimming import observed_box
@@ -15,6 +25,7 @@ Kind = Literal["nuclei", "tissue", "cells", "particles", "shapes"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 VOTER = "regions-voter"  # the weights of the network that tells the kinds apart
 _FAINT = 0.35  # of full contrast
+_DECIDED, _FEW_VOTERS = 0.8, 256**2  # a share of the votes; pixels
 HALVINGS, STRIDE = 2, 8  # of the image that it sees
 
 
@@ -37,7 +48,7 @@ class Specialist(Tensor):
     def kind(self) -> str:
         kind = KINDS[int(self.votes.argmax())]
         # `cells` outlines faint backgrounds too, and `particles` also knows rods.
-        return "particles" if kind == "cells" and self.votes.max() < 2 / 3 else kind
+        return "particles" if kind == "cells" and self.votes.max() < 3 / 4 else kind
 
     def array(self) -> Array:
         return self.votes
@@ -55,6 +66,17 @@ class Specialist(Tensor):
 
 def _only(kind: Kind) -> Specialist:
     return Specialist(np.equal(KINDS, kind).astype(float))
+
+
+def _votes(model: bytes, samples: Array) -> Array:
+    on_objects = softmax(predict(model, samples, STRIDE))[1:]
+    return np.asarray((on_objects * on_objects.sum(0)).sum((1, 2)))
+
+
+def _other_views(samples: Array) -> list[Array]:
+    """The seven mirrored and turned copies, so that a close vote does not depend on the pose."""
+    sides = samples, samples[:, ::-1]
+    return [np.rot90(side, turns, (1, 2)) for side in sides for turns in range(4)][1:]
 
 
 @node(samples=True, memory=30)
@@ -77,8 +99,9 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
     for _, _, (part,) in read_blocks(halve(image, halvings=HALVINGS)):
         # A margin's edge would look like an object.
         samples = np.nan_to_num(part.crop(observed_box(part)).floats())
-        on_objects = softmax(predict(model, samples, STRIDE))[1:]
-        votes += (on_objects * on_objects.sum(0)).sum((1, 2))
+        votes += (own := _votes(model, samples))
+        if own.max() < _DECIDED * own.sum() and samples[0].size <= _FEW_VOTERS:
+            votes += sum(parallel_map(partial(_votes, model), _other_views(samples)))
         strongest = max(strongest, abs(samples).max())
     chosen = Specialist(votes / (votes.sum() or 1))
     # Crowded tissue is dimmed like an empty field's blotches, but those never look like it.
