@@ -54,25 +54,28 @@ class Groups:
 
     def circle(self, steps: int = 5) -> Circle:
         """Refines Kåsa's linear fit, which is biased on short arcs, by `steps` of Gauss–Newton."""
-        offset, ones = self.offset, np.ones(len(self.offset))
-        (x, y, rest), _ = self._solve([2 * offset.real, 2 * offset.imag, ones], abs(offset) ** 2)
+        offset = self.offset
+        (x, y, rest), _ = self._solve(2 * offset, abs(offset) ** 2)
         centre, radius = x + 1j * y, np.sqrt(abs(rest + x * x + y * y))
         for _ in range(steps):
             arm = offset - centre[self.group]
-            outward = arm / abs(arm).clip(1e-30)
-            residual = abs(arm) - radius[self.group]
-            step, variances = self._solve([outward.real, outward.imag, ones], residual)
+            length = abs(arm)
+            step, variances = self._solve(arm / length.clip(1e-30), length - radius[self.group])
             centre, radius = centre + step[0] + 1j * step[1], radius + step[2]
         residual = abs(offset - centre[self.group]) - radius[self.group]
         return Circle(centre + self.centroid, radius, variances, residual)
 
-    def _solve(self, basis: list[Array], target: Array) -> tuple[Array, Array]:
-        """Least-squares coefficients and their variances, each (len(basis), groups)."""
-        matrix = np.array([self.sums(*(a * b for b in basis)) for a in basis]).transpose(2, 0, 1)
-        identity = np.eye(len(basis))
-        inverse = np.linalg.inv(matrix * (1 + 1e-12 * identity) + 1e-30 * identity)
-        solution = np.einsum("nij,jn->in", inverse, self.sums(*(a * target for a in basis)))
-        return solution, abs(np.einsum("nii->in", inverse))
+    def _solve(self, basis: Array, target: Array) -> tuple[Array, Array]:
+        """The least-squares factors on x, y and 1, and their variances, each (3, groups)."""
+        x, y = basis.real, basis.imag
+        xx, xy, yy, x1, y1, *right = self.sums(
+            x * x, x * y, y * y, x, y, x * target, y * target, target
+        )
+        ones, raised = self.total, 1 + 1e-12
+        rows = np.array([[xx * raised, xy, x1], [xy, yy * raised, y1], [x1, y1, ones * raised]])
+        adjugate = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]], axis=1)
+        inverse = adjugate / abs((adjugate[0] * rows[0]).sum(0)).clip(1e-200)
+        return np.einsum("ijn,jn->in", inverse, right), abs(np.einsum("iin->in", inverse))
 
 
 class Stretches(Groups):

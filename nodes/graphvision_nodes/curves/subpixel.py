@@ -17,13 +17,7 @@ from graphvision import (
 )
 
 _BATCH = 2048  # windows fitted together; their samples stay in the cache
-_ROUNDS = 6
-# The priors' means and spreads for level, contrast, offset, curvature, blur and angle. They
-# stabilise the fit of a faint edge, and hardly affect a clear one.
-_START = np.array([[0], [1], [0], [0], [0.7], [0]], np.float32)
-_SPREAD = np.array([[10], [10], [1], [0.2], [1], [0.5]], np.float32)
 _LUMINANCE = (0.3, 0.59, 0.11)
-_MIN_BLUR = 0.1
 _MAX_OFFSET = 1.5  # pixels; a fit that ends further from its edge pixel has found something else
 
 
@@ -85,8 +79,8 @@ def locate_edges(
 
 
 def _fit(padded: Array, centres: Array, angle: Array, radius: float) -> dict[str, Array]:
-    """Fit one arc to the window at each flat index, by Gauss–Newton steps."""
-    from graphvision_nodes.curves._arc import normal_equations
+    """Fit one arc to the window at each flat index."""
+    from graphvision_nodes.curves._arc import fit_arcs
     from graphvision_nodes.ops.simd import LANES
 
     count = len(centres)
@@ -96,43 +90,26 @@ def _fit(padded: Array, centres: Array, angle: Array, radius: float) -> dict[str
     samples = padded.reshape(len(padded), -1)[
         :, (offsets @ (1, padded.shape[2]))[:, None] + centres
     ].astype(float)
-    side = (offsets @ np.array([np.cos(angle), np.sin(angle)])).clip(-1, 1)
-    windows, gain, polarity = _unit_steps(samples, side)
-    freedom = (
-        (np.isfinite(windows).sum(0) - 8).clip(1).astype(np.float32)
-    )  # of the residuals' variance
+    normals = np.array([np.cos(angle), np.sin(angle)], np.float32)
+    windows, gain, polarity = _unit_steps(samples, (offsets @ normals).clip(-1, 1))
+    scratch, fits = (np.empty((9, n), np.float32) for n in (7 * LANES, len(centres)))
+    fit_arcs(windows, offsets.astype(np.float32), normals, float(radius), scratch, fits)
 
-    arcs = np.tile(_START, len(centres))
-    diagonal = np.arange(6), np.arange(6)
-    for _ in range(_ROUNDS):
-        turned = (angle + arcs[5]).astype(np.float32)
-        normal = np.array([np.cos(turned), np.sin(turned)])
-        sums = np.zeros((7, 7, len(centres)), np.float32)
-        scratch = np.empty((7, LANES), np.float32)
-        normal_equations(
-            windows, offsets.astype(np.float32), np.r_[arcs[:5], normal], scratch, sums
-        )
-        variance = sums[6, 6] / freedom + np.float32(1e-7)
-        sums[diagonal] += variance / _SPREAD**2 + np.float32(1e-4)
-        sums[:6, 6] += variance / _SPREAD**2 * (_START - arcs)
-        step, covariance = _solve(sums)
-        arcs += step.clip(-_SPREAD / 2, _SPREAD / 2)
-        arcs[3], arcs[4] = arcs[3].clip(-0.4, 0.4), arcs[4].clip(_MIN_BLUR, radius)
-
-    _, contrast, offset, curvature, blur, turn = arcs.astype(float)
+    _, contrast, offset, curvature, blur, turn, *covariances = fits.astype(float)
+    normal = np.array([np.cos(angle + turn), np.sin(angle + turn)])
     spread = blur**2 + (normal**2).max(0) / 12
     # Blur pulls the half-way level of an arc towards its centre.
     pull = spread / 2
-    error = covariance[2, 2] - 2 * pull * covariance[2, 3] + pull**2 * covariance[3, 3]
+    error = covariances[0] - 2 * pull * covariances[1] + pull**2 * covariances[2]
     sign = np.where(gain * contrast < 0, -1, 1)
     points = {
         "offset": sign * (offset - pull * curvature),
-        "normal_x": sign * np.cos(angle + turn),
-        "normal_y": sign * np.sin(angle + turn),
+        "normal_x": sign * normal[0],
+        "normal_y": sign * normal[1],
         "polarity": polarity,
         "contrast": abs(gain * contrast),
         "blur": np.sqrt((spread - 1 / 12).clip(0)),
-        "standard_error": np.sqrt(variance * error.clip(0)),
+        "standard_error": np.sqrt(error.clip(0)),
         "span": np.full(len(sign), 8 / 9 * radius),  # the effective window of a parabolic fit
     }
     return {name: column[:count] for name, column in points.items()}
@@ -161,20 +138,3 @@ def _unit_steps(samples: Array, side: Array) -> tuple[Array, Array, Array]:
         np.copysign(height, luminance),
         share.clip(0, 1),
     )
-
-
-def _solve(sums: Array) -> tuple[Array, Array]:
-    """The solutions and inverse matrices of many normal equations, by the sweep operator.
-
-    LAPACK takes them one at a time, which is several times slower.
-    """
-    below = np.tril_indices(6, -1)
-    sums[below] = sums[below[::-1]]
-    matrix = sums[:6]
-    for k in range(6):
-        pivot, column = 1 / matrix[k, k].clip(1e-6), matrix[:, k].copy()
-        row = matrix[k] * pivot
-        matrix -= column[:, None] * row
-        matrix[k], matrix[:, k] = row, -column * pivot
-        matrix[k, k] = pivot
-    return matrix[:, 6], matrix[:, :6]
