@@ -137,7 +137,7 @@ def like_ports(function: Callable[..., Any]) -> dict[str, str]:
         output: name
         for output, kind in _results(function).items()
         for name, annotation in reversed(arguments)
-        if isinstance(kind, TypeVar) and annotation is kind
+        if isinstance(kind, TypeVar) and annotation in (kind, Iterable[kind])  # type: ignore[valid-type]
     }
 
 

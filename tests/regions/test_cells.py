@@ -34,11 +34,13 @@ def cells():
     return graphvision.load("cells")
 
 
-def test_each_pixel_goes_to_the_seed_that_scikit_image_finds_cheapest():
-    cost, seeds = np.random.default_rng(0).lognormal(0, 1, (30, 40)), np.zeros((30, 40), int)
-    cost[:, 35], places = np.inf, [(3, 4), (20, 9), (12, 30)]
+@pytest.mark.parametrize("size", [1, 8])
+def test_each_pixel_goes_to_the_seed_that_scikit_image_finds_cheapest(size):
+    cost = np.random.default_rng(0).lognormal(0, 1, (30 * size, 40 * size))
+    seeds, cost[:, 35 * size] = np.zeros(cost.shape, int), np.inf
+    places = size * np.array([(3, 4), (20, 9), (12, 30)])
     seeds[*np.transpose(places)] = 1, 2, 3
-    totals = np.array([MCP_Geometric(cost).find_costs([place])[0] for place in places])
+    totals = np.array([MCP_Geometric(cost).find_costs([tuple(place)])[0] for place in places])
     expected = (totals.argmin(0) + 1) * np.isfinite(totals.min(0))
     np.testing.assert_array_equal(propagated(seeds, cost), expected)
 

@@ -25,6 +25,7 @@ from graphvision_nodes.ops.simd import (
     store,
     store_first,
 )
+from graphvision_nodes.ops.strips import by_strips
 
 # What lies beyond the frame, as NumPy's `pad` names it: a mirror image, or the last sample.
 Border: TypeAlias = Literal["symmetric", "edge"]
@@ -140,8 +141,13 @@ def _filter_planes(
     result = np.empty((count, -(-height // row_step), -(-width // column_step)), np.float32)
     rows = _sources(height, len(down) // 2, border)
     columns = _sources(width, len(across) // 2, border) if len(across) > 1 else rows[:0]
-    line = np.zeros(width + len(across) + LANES, np.float32)
-    _correlate(planes, down, across, rows, columns, row_step, column_step, line, result)
+
+    def filter_strip(strip: slice) -> None:
+        line = np.zeros(width + len(across) + LANES, np.float32)
+        steps, span = (row_step, column_step), (strip.start, strip.stop)
+        _correlate(planes, down, across, rows, columns, steps, span, line, result)
+
+    by_strips(filter_strip, result.shape[1], planes.size)
     return result
 
 
@@ -152,16 +158,16 @@ def _correlate(
     across: Array,
     rows: Array,
     columns: Array,
-    row_step: int,
-    column_step: int,
+    steps: tuple[int, int],
+    span: tuple[int, int],
     line: Array,
     result: Array,
 ) -> None:
     """Each output row is filtered downwards into `line`, and then across."""
-    count, height, width = planes.shape
+    (count, height, width), (row_step, column_step) = planes.shape, steps
     reach, (_, out_height, out_width) = len(across) // 2, result.shape
     for plane in range(count):
-        for y in range(out_height):
+        for y in range(*span):
             for x in range(0, width, LANES):
                 total = splat(0.0)
                 for tap in range(len(down)):

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphvision import Array
 from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.strips import by_strips
 
 
 class Statistics(NamedTuple):
@@ -31,10 +32,16 @@ class Runs:
 
     def __init__(self, labels: Array) -> None:
         self.shape, flat = labels.shape, labels.ravel()
-        changes = np.empty(flat.size + 1, bool)
-        np.not_equal(flat[1:], flat[:-1], out=changes[1:-1])
-        changes[:: labels.shape[-1]] = True
-        cuts = np.flatnonzero(changes)
+        width = labels.shape[-1]
+
+        def cuts_in(rows: slice) -> Array:
+            part = flat[rows.start * width : rows.stop * width]
+            changes = np.empty(part.size, bool)
+            np.not_equal(part[1:], part[:-1], out=changes[1:])
+            changes[::width] = True
+            return np.flatnonzero(changes) + rows.start * width
+
+        cuts = np.concatenate([*by_strips(cuts_in, flat.size // width, flat.size), [flat.size]])
         own = flat[cuts[:-1]]
         order = np.flatnonzero(own)
         order = order[np.argsort(own[order], kind="stable")]
@@ -77,12 +84,21 @@ class Runs:
     def statistics(self, values: Array) -> Statistics:
         """Of an array shaped like the labels."""
         precision = np.result_type(values.dtype.newbyteorder("="), np.float32)
-        flat, found = (
-            np.ascontiguousarray(values, precision).ravel(),
-            np.zeros((5, len(self.names))),
-        )
-        _describe(flat, self.start, self.length, np.append(self._firsts, len(self.row)), found)
-        return Statistics(*found)
+        flat = np.ascontiguousarray(values, precision).ravel()
+        firsts = np.append(self._firsts, len(self.row))
+
+        def describe(some: slice) -> Array:
+            found = np.zeros((5, some.stop - some.start))
+            _describe(flat, self.start, self.length, firsts[some.start : some.stop + 1], found)
+            return found
+
+        return Statistics(*np.hstack(by_strips(describe, len(self.names), int(self.area.sum()))))
+
+    def exposed(self, shift: int) -> Array:
+        """How many of each plane region's pixels lack it in the next row, `shift` to the right."""
+        counts, (y, x) = np.zeros(len(self.names)), self.origins
+        _count_covered(self.row, y, x, x + self.length, shift, counts)
+        return np.asarray(self.area - counts)
 
     def convex_area(self) -> Array:
         """How many pixel centres lie in the convex hull of each plane region's pixel edges."""
@@ -110,6 +126,21 @@ def _describe(values: Array, start: Array, length: Array, firsts: Array, found: 
         found[2, region] = np.sqrt(max(squares / count - mean * mean, 0.0)) if count else np.nan
         found[3, region] = least if count else np.nan
         found[4, region] = greatest if count else np.nan
+
+
+@kernel
+def _count_covered(
+    row: Array, y: Array, left: Array, right: Array, shift: int, counts: Array
+) -> None:
+    below = 0  # the first run that may lie under this one
+    for run in range(len(row)):
+        region, line, start, stop = row[run], y[run] + 1, left[run] + shift, right[run] + shift
+        while below < len(row) and (row[below], y[below], right[below]) <= (region, line, start):
+            below += 1
+        for other in range(below, len(row)):
+            if row[other] != region or y[other] != line or left[other] >= stop:
+                break
+            counts[region] += min(stop, right[other]) - max(start, left[other])
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphvision import Array
 from graphvision_nodes.ops.compiling import kernel
+from graphvision_nodes.ops.strips import by_strips, looked_up
 
 
 def basins(height: Array, within: Array | None = None, dip: float | None = None) -> Array:
@@ -21,24 +22,40 @@ def basins(height: Array, within: Array | None = None, dip: float | None = None)
     """
     inner = (slice(1, -1),) * height.ndim
     padded = np.full(np.add(height.shape, 2), -np.inf, np.float32)
-    padded[inner] = height if within is None else np.where(within, height, np.float32(-np.inf))
     strides = np.array(padded.strides) // padded.itemsize
     offsets = itertools.product((-1, 0, 1), repeat=height.ndim)
     steps = tuple(int(np.dot(offset, strides)) for offset in offsets if any(offset))
-    flat = padded.ravel()
-    pixels, hills = np.flatnonzero(flat > -np.inf), np.zeros(flat.size, np.int32)
-    summits = _climb(flat, pixels, steps, hills)
+    flat, hills = padded.ravel(), np.zeros(padded.size, np.int32)
+
+    def fill(rows: slice) -> None:
+        np.copyto(padded[inner][rows], height[rows], where=True if within is None else within[rows])
+
+    def point_uphill(rows: slice) -> Array:
+        first = (rows.start + 1) * strides[0]
+        pixels = first + np.flatnonzero(padded[1:-1][rows] > -np.inf)
+        _point_uphill(flat, pixels, steps, hills)
+        return pixels
+
+    by_strips(fill, len(height), height.size)
+    pixels = np.concatenate(by_strips(point_uphill, len(height), height.size))
+    summits = _climb(flat, pixels, hills)
     if dip is not None:
-        pairs, passes = _passes(flat, pixels, steps[len(steps) // 2 :], hills)
+        onwards = steps[len(steps) // 2 :]
+        found = by_strips(
+            lambda some: _passes(flat, pixels[some], onwards, hills, len(summits)),
+            len(pixels),
+            len(pixels) * len(onwards),
+        )
+        pairs, passes = map(np.concatenate, zip(*found, strict=True))
         order = np.argsort(-passes, kind="stable")
-        _merge_shallow(pairs[order], passes[order], summits, dip, pixels, hills)
+        numbers = _merge_shallow(pairs[order], passes[order], summits, dip)
+        return looked_up(numbers, hills.reshape(padded.shape)[inner])
     return np.ascontiguousarray(hills.reshape(padded.shape)[inner])
 
 
 @kernel
-def _climb(height: Array, pixels: Array, steps: tuple[int, ...], hills: Array) -> Array:
-    """Fill in `hills`, and return the height of each one's summit."""
-    uphill = np.empty(len(height), np.int32)
+def _point_uphill(height: Array, pixels: Array, steps: tuple[int, ...], hills: Array) -> None:
+    """Write the index of each pixel's highest neighbour, or its own at a summit, negated."""
     for pixel in pixels:
         highest, way = height[pixel], 0
         for step in steps:
@@ -46,28 +63,33 @@ def _climb(height: Array, pixels: Array, steps: tuple[int, ...], hills: Array) -
             value = height[pixel + step]
             higher = (value > highest) | ((value == highest) & (step < way))
             highest, way = (value if higher else highest), (step if higher else way)
-        uphill[pixel] = way
+        hills[pixel] = -(pixel + way)
+
+
+@kernel
+def _climb(height: Array, pixels: Array, hills: Array) -> Array:
+    """Replace the ways uphill by the hills' numbers, and return the height of each one's summit."""
     summits, count = np.empty(len(pixels) + 1, np.float32), 0
     for pixel in pixels:
         end = pixel
-        while hills[end] == 0 and uphill[end] != 0:
-            end += uphill[end]
-        if hills[end] == 0:
+        while hills[end] < 0 and hills[end] != -end:
+            end = -hills[end]
+        if hills[end] < 0:
             count += 1
             hills[end], summits[count] = count, height[end]
         while pixel != end:
-            hills[pixel] = hills[end]
-            pixel += uphill[pixel]
+            following, hills[pixel] = -hills[pixel], hills[end]
+            pixel = following
     return summits[: count + 1]
 
 
 @kernel
 def _passes(
-    height: Array, pixels: Array, steps: tuple[int, ...], hills: Array
+    height: Array, pixels: Array, steps: tuple[int, ...], hills: Array, total: int
 ) -> tuple[Array, Array]:
     """Pairs of neighbouring hills, with the heights at which one can cross between them."""
     pairs, passes = np.empty((1024, 2), np.int32), np.empty(1024, np.float32)
-    latest, count = np.zeros(hills.max() + 1, np.int64), 0
+    latest, count = np.zeros(total, np.int64), 0
     for pixel in pixels:
         for step in steps:
             one, other = hills[pixel], hills[pixel + step]
@@ -95,10 +117,8 @@ def _root(parent: Array, hill: int) -> int:
 
 
 @kernel
-def _merge_shallow(
-    pairs: Array, passes: Array, summits: Array, dip: float, pixels: Array, hills: Array
-) -> None:
-    """From the highest pass down, a hill that rises at most `dip` above it joins its neighbour."""
+def _merge_shallow(pairs: Array, passes: Array, summits: Array, dip: float) -> Array:
+    """New numbers. From the highest pass down, a hill within `dip` of it joins its neighbour."""
     parent = np.arange(len(summits))
     for index in range(len(passes)):
         low, high = _root(parent, pairs[index, 0]), _root(parent, pairs[index, 1])
@@ -113,5 +133,4 @@ def _merge_shallow(
             count += 1
             numbers[root] = count
         numbers[hill] = numbers[root]
-    for pixel in pixels:
-        hills[pixel] = numbers[hills[pixel]]
+    return numbers

@@ -118,9 +118,9 @@ def choose_regions(
 
     def parts() -> Iterator[tuple[Region, LabelMap]]:
         for block in read_blocks(image, margin=_GAP_MARGIN):
-            labels = np.zeros(block.core.shape, np.int32)
-            for level, table in zip(levels, tables, strict=True):
-                level.paint(table, block.core, labels)
+            labels = levels[0].painted(tables[0], block.core, None)
+            for level, table in zip(levels[1:], tables[1:], strict=True):
+                labels = level.painted(table, block.core, labels)
             if np.isnan((samples := block.parts[0].floats()).min()):
                 labels[wide_gaps(np.asarray(np.isnan(samples).any(0)))[block.inner.index]] = 0
             yield block.core, LabelMap(labels)

@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from graphvision import Array, Image, LabelMap, ProbabilityMap, label_blocks, node
+from graphvision_nodes.ops.borders import cracks
+from graphvision_nodes.ops.strips import looked_up
 from graphvision_nodes.regions.outlines import Regions
 
 _SUMMIT = 0.1  # how far below its greatest probability a piece's summit reaches
@@ -37,13 +39,18 @@ def expand_regions(
 
 
 def _fill_holes(labels: Array, allowed: Array) -> None:
-    """Each object takes the allowed background that it encloses."""
+    """Each object takes the allowed background that it alone encloses."""
     from scipy import ndimage
 
-    free = (labels == 0) & allowed
-    for number, box in enumerate(ndimage.find_objects(labels), 1):
-        if box is not None:
-            labels[box][ndimage.binary_fill_holes(labels[box] == number) & free[box]] = number
+    gaps, count = ndimage.label(np.pad(labels, 1) == 0)
+    inner = gaps[(slice(1, -1),) * labels.ndim]
+    one, other = cracks(labels)
+    gap, beside = inner.ravel()[one], labels.ravel()[other]
+    owners = np.zeros(count + 1, labels.dtype)
+    owners[gap] = beside
+    owners[gap[owners[gap] != beside]] = 0
+    owners[[0, gaps.flat[0]]] = 0  # the objects, and what reaches the frame
+    labels += looked_up(owners, inner) * allowed
 
 
 class _Grown(NamedTuple):

@@ -12,6 +12,7 @@ from graphvision import (
     map_objects,
     read_blocks,
 )
+from graphvision_nodes.ops.strips import looked_up
 from graphvision_nodes.preprocess.resampling import on_grid
 
 _RIM = 3  # coarse pixels around a region that its enlarged outline depends on
@@ -70,19 +71,20 @@ class Level:
         codes = np.unique(np.dot([len(other.area), 1], pairs[:, pairs.all(0)]))
         return np.array(np.divmod(codes, len(other.area)))
 
-    def paint(self, numbers: Array, core: Region, onto: Array) -> None:
-        """Draw each label as its number on the free pixels of a block, unless that number is 0.
+    def painted(self, numbers: Array, core: Region, onto: Array | None) -> Array:
+        """A block with each label drawn as its number where `onto` is 0, or on a blank block.
 
         A coarse outline is drawn where the interpolated probability of an object is a half.
         """
         from graphvision_nodes.ops.filters import doubled
         from graphvision_nodes.ops.runs import Runs
 
-        if not numbers.any():
-            return
         if self.step == 1:
-            np.copyto(onto, numbers.take(self.regions.crop(core).values), where=onto == 0)
-            return
+            own = looked_up(numbers, self.regions.crop(core).values)
+            return own if onto is None else np.where(onto, onto, own)
+        onto = np.zeros(core.shape, np.int32) if onto is None else onto
+        if not numbers.any():
+            return onto
         window = on_grid(core, self.step).grown(2 * _RIM)
         labels, belief = self.regions.crop(window).values, self.belief.crop(window)
         sureness, runs = abs(2 * belief.of("object") - 1), Runs(labels * (numbers[labels] > 0))
@@ -96,3 +98,4 @@ class Level:
             if (target := onto[*map(slice, start, stop)]).size:
                 inside = lead[*map(slice, start - corner, stop - corner)] > 0
                 target[inside & (target == 0)] = numbers[label]
+        return onto

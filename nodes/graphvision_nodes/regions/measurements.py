@@ -62,24 +62,13 @@ def _beside_areas(missing: Array) -> Array:
     return np.asarray(ndimage.binary_dilation(areas))
 
 
-def _perimeters(labels: Array, runs: "Runs", height: float, width: float) -> Array:
+def _perimeters(runs: "Runs", height: float, width: float) -> Array:
     """Each region's perimeter, by Crofton's formula with lines in four directions."""
-    padded = np.pad(labels, 1)
-    flat, stride, diagonal = padded.ravel(), padded.shape[1], np.arctan2(height, width)
-    perimeters = runs.total(np.full(len(runs.row), diagonal * height))
-    # For the other lines: the step along them, the angle that they stand for, and its length.
-    for step, angle, length in (
-        (stride, np.pi / 2 - diagonal, height),
-        (stride - 1, np.pi / 4, np.hypot(height, width)),
-        (stride + 1, np.pi / 4, np.hypot(height, width)),
-    ):
-        leaving = flat[:-step][flat[:-step] != flat[step:]]
-        leaving.sort()
-        counts = np.searchsorted(leaving, runs.names, "right") - np.searchsorted(
-            leaving, runs.names
-        )
-        perimeters += counts * (angle * height * width / length)
-    return perimeters
+    diagonal = np.arctan2(height, width)
+    across = runs.total(np.full(len(runs.row), diagonal * height))
+    down = runs.exposed(0) * (np.pi / 2 - diagonal) * width
+    spacing = height * width / np.hypot(height, width)  # of the diagonal lines
+    return np.asarray(across + down + (runs.exposed(-1) + runs.exposed(1)) * np.pi / 4 * spacing)
 
 
 def _ellipse(covariance: Array) -> dict[str, Array]:
@@ -99,7 +88,7 @@ def size_and_shape(labels: Array, runs: "Runs", spacing: Array) -> tuple[Columns
     """The columns that describe size, and those that describe shape."""
     size, covariance = runs.area * spacing.prod(), runs.moments[1] * np.outer(spacing, spacing)
     if labels.ndim == 2:
-        sizes = {"area": size, "perimeter": _perimeters(labels, runs, *spacing)}
+        sizes = {"area": size, "perimeter": _perimeters(runs, *spacing)}
         return sizes, _ellipse(covariance) | {"solidity": runs.area / runs.convex_area()}
     area = surface_areas(labels, runs, spacing)
     sphericity = np.cbrt(36 * np.pi * size**2) / area

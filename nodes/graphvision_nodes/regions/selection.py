@@ -21,6 +21,7 @@ from graphvision import (
     node,
     read_blocks,
 )
+from graphvision_nodes.ops.strips import looked_up
 from graphvision_nodes.regions.classes import numbered_from_one
 from graphvision_nodes.regions.measurements import BORDER_MARGIN, at_border, check_regions
 from graphvision_nodes.regions.outlines import Regions
@@ -37,7 +38,7 @@ def painted(regions: LabelMap, names: Array, values: Array, kind: type[Map], res
 
     def parts() -> Iterator[tuple[Region, Map]]:
         for block in read_blocks(regions):
-            yield block.core, kind(table.take(block.parts[0].values, mode="clip"))
+            yield block.core, kind(looked_up(table, block.parts[0].values))
 
     return join_blocks(parts())
 
