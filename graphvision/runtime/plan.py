@@ -5,7 +5,7 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from graphvision.graph import Graph, Instance, Ref
@@ -17,7 +17,7 @@ from graphvision.tensors.base import Margin
 
 _BATCH_SIZE = 8  # a batch's results are all in memory at once
 _MOST_HANDED_ON = 4  # so are the values that one part of a stage hands to the next
-_WIDE_HALO = 32
+_WIDE_HALO, _LONG_CHAIN = 32, 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,18 @@ class Stage(Schedule):
         if len(first.outputs) > _MOST_HANDED_ON:
             return None
         return first, Stage(tuple(rest), self.outputs), max(margins[step] for step in rest)
+
+    def unchained(self, inputs: Mapping[Ref, Any]) -> Schedule | None:
+        """The same steps with each wide one in a stage of its own, if their halos add up to much.
+
+        A tile that is padded by the sum is so large that few threads get one.
+        """
+        reaches = {step: step.reach(inputs) for step in self.tasks}
+        halo = max(self._margins(inputs, 2).values())
+        if halo < _LONG_CHAIN or halo < 1.5 * max(reaches.values()):
+            return None
+        wide = frozenset(step for step, reach in reaches.items() if reach >= _WIDE_HALO)
+        return _unchained(self, wide) if len(wide) > 1 else None
 
     def _margins(self, inputs: Mapping[Ref, Any], dims: int) -> dict[Step, int]:
         """The margin of each step's inputs. Along z, only nodes that take volumes have a halo."""
@@ -141,15 +153,23 @@ def _batched(instances: Iterable[Instance]) -> list[Step]:
     ]
 
 
-def _staged(steps: Sequence[Step], outputs: Sequence[Ref]) -> tuple[Step | Stage, ...]:
+@lru_cache(16)  # so that the stages remember their pace
+def _unchained(stage: Stage, wide: frozenset[Step]) -> Schedule:
+    return Schedule(_staged(stage.tasks, stage.outputs, wide), stage.outputs)
+
+
+def _staged(
+    steps: Sequence[Step], outputs: Sequence[Ref], alone: Collection[Step] = ()
+) -> tuple[Step | Stage, ...]:
+    def leaves_tiles(source: Step, step: Step) -> bool:
+        return source.node.is_local and (not step.node.is_local or source in alone or step in alone)
+
     producers = {ref: step for step in steps for ref in step.outputs}
     barriers: dict[Step, int] = {}  # how often the path here leaves tiles for the whole image
     joined = {step: [step] for step in steps}  # each step's group; networkx is slow to import
     for step in steps:
         sources = [producers[ref] for ref in step.reads if ref in producers]
-        barriers[step] = max(
-            (barriers[s] + (s.node.is_local and not step.node.is_local) for s in sources), default=0
-        )
+        barriers[step] = max((barriers[s] + leaves_tiles(s, step) for s in sources), default=0)
         if step.node.is_local:
             level = [s for s in sources if s.node.is_local and barriers[s] == barriers[step]]
             for source in level:

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -110,6 +111,11 @@ class OnThreads:
     def _in_memory(self, work: StageWork) -> list[Any]:
         stage, inputs, extent, halo, advance = work
         inputs = {ref: loaded(value) for ref, value in inputs.items()}
+        if len(extent) == 2 and (parts := stage.unchained(inputs)):
+            made = evaluate(parts, inputs, OnThreads(parts, replace(self.options, progress=None)))
+            if advance:
+                advance(math.prod(extent))
+            return made
         whole = Region.whole(extent, len(extent)) if extent else None
         if whole and len(cut(extent, halo, self.options, stage.pace.call_pixels)) > 1:
             return run_block(stage, inputs, whole, halo, self.options, advance)

@@ -15,14 +15,13 @@ from graphvision.tensors.base import Margin, Raster, Region
 from graphvision.tensors.lazy import Index
 
 GRID = 8  # tiles start on multiples of this where they can, as a network's cells do
-_TILE_PIXELS = 250_000  # large enough that little time is spent holding the GIL
+_TILE_PIXELS = 1 << 18  # large enough that little time is spent holding the GIL
 _CALL_PIXELS = 16_384  # what starting a tile costs, in pixels of work, until that is measured
-_STEP_SECONDS = 8e-5  # that each node holds the GIL for on a tile
-_MOST_WASTE = 1.32  # a factor on the work of the fewest tiles
+_STEP_SECONDS = 2e-4  # that each node holds the GIL for on a tile
+_MOST_WASTE = 1.25  # a factor on the work of the fewest tiles
 _WASTE_OF_HALVES = 1.5  # a second thread always has more to gain than later ones
-_NARROWEST = 1024  # long rows suit the kernels and the prefetcher
-_SHORTEST_ROW = 512  # of a tile that is cut only to give more threads work
-_FEWEST_LARGE_TILES = 12
+_SHORTEST_ROW = 512  # long rows suit the kernels and the prefetcher
+_FEWEST_LARGE_TILES = 6
 _TILE_VOXELS = 2_000_000  # with the halo, which takes a larger share than in a plane
 _VOXELS_IN_WORK = 8_000_000
 
@@ -109,7 +108,7 @@ def _fewest_rectangles(height: int, width: int, halo: int) -> tuple[int, int]:
     if shortest**2 > _TILE_PIXELS:
         columns = max(round(width / shortest), 1)
     else:
-        columns = math.ceil(width / max(_TILE_PIXELS / shortest, _NARROWEST))
+        columns = math.ceil(width / max(_TILE_PIXELS / shortest, _SHORTEST_ROW))
     rows = math.ceil(height * width / columns / max(_TILE_PIXELS, shortest**2))
     return min(rows, height), columns
 

@@ -18,8 +18,7 @@ _DENSE = 4e-3  # weak peaks a pixel, above which a background may be skewed
 _ALIKE = 1.35  # the most by which the heights of a symmetric background's two signs differ
 _DOUBT = 2.0  # nats within which a heavier tail is preferred to the likeliest
 _LEAST_GAIN = 6.0, 0.015  # nats in all, and for each peak, that a population of features must gain
-_HEIGHTS = 6.0  # the spread of features' heights, in standard errors
-_KNEE = 20.0  # nats beyond which evidence grows only slowly, so that float32 holds it
+_SIGNS = {"bright": 1.0, "dark": -1.0}
 _RATE = 1e-4  # of each label, until the image gives its own
 
 
@@ -130,15 +129,6 @@ def _labels(label: str) -> Labels:
     return NONE, f"{label}/bright", f"{label}/dark"
 
 
-def _bayes_factor(z: Array, tail: Array) -> Array:
-    """Of a height with a half-normal prior, at the z that is as rare in white noise."""
-    a, b, c = tail.astype(np.float32)
-    squared = np.minimum(z * z, (b * z**c - a + _WHITE[0]).clip(0) / _WHITE[1])
-    nats = squared * (0.5 / (1 + _HEIGHTS**-2)) + math.log(2 / math.hypot(1, _HEIGHTS))
-    excess = (nats - _KNEE).clip(0)
-    return np.asarray(np.exp(nats.clip(max=_KNEE)) * (1 + excess / 2) ** 2)
-
-
 @node(halo=0, labels=_labels, dims=(2, 3))
 def strength_ratios(
     strength: Map,
@@ -157,14 +147,16 @@ def strength_ratios(
         label: The feature's name. The labels are "none", "LABEL/bright" and "LABEL/dark".
         polarity: "bright" or "dark" rules out the other kind.
     """
-    values = strength.values.ravel().astype(np.float32, copy=False)
+    from graphvision_nodes.evidence._heights import bayes_factors
+    from graphvision_nodes.ops.planes import contiguous
+
+    values = contiguous(strength.values).ravel()
     tails = chance.tails if chance else np.array([_WHITE] * 2)
     relative = np.zeros((3, values.size), np.float32)
     relative[0] = 1
-    for row, tail, sign, kind in zip(relative[1:], tails, (1, -1), ("bright", "dark"), strict=True):
+    for row, tail, (kind, sign) in zip(relative[1:], tails, _SIGNS.items(), strict=True):
         if polarity in ("any", kind):
-            row[:] = _bayes_factor(np.zeros(1, np.float32), tail)
-            sites = np.flatnonzero(values > 1 if sign > 0 else values < -1)
-            row[sites] = _bayes_factor(abs(values[sites]).clip(max=1e4), tail)
+            a, b, c = map(float, tail)
+            bayes_factors(values, sign, ((a - _WHITE[0]) / _WHITE[1], b / _WHITE[1], c), row)
     prior = Prior(_labels(label), np.array([1 - 2 * _RATE, _RATE, _RATE]))
     return LabelRatios(relative.reshape(3, *strength.extent), prior)

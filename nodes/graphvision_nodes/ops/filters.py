@@ -21,6 +21,7 @@ from graphvision_nodes.ops.simd import (
     interleaved,
     load,
     load_first,
+    load_splat,
     splat,
     store,
     store_first,
@@ -144,50 +145,65 @@ def _filter_planes(
 
     def filter_strip(strip: slice) -> None:
         line = np.zeros(width + len(across) + LANES, np.float32)
+        starts = np.arange(max(len(down), len(across)))[None].repeat(2, 0)
         steps, span = (row_step, column_step), (strip.start, strip.stop)
-        _correlate(planes, down, across, rows, columns, steps, span, line, result)
+        _correlate(planes, down, across, rows, columns, steps, span, line, starts, result)
 
     by_strips(filter_strip, result.shape[1], planes.size)
     return result
 
 
+@inlined
+def _weighted_sums(
+    source: Array, starts: Array, weights: Array, count: int, target: Array, to: int
+) -> None:
+    """target[to + x] = Σ weight·source[start + x], for each x below `count`."""
+    whole = count - count % (4 * LANES)
+    # Four sums at a time, since each addition waits for the one before it.
+    for x in range(0, whole, 4 * LANES):
+        a = b = c = d = splat(0.0)
+        for tap in range(len(weights)):
+            at, weight = starts[tap] + x, load_splat(weights, tap)
+            a, b = a + load(source, at) * weight, b + load(source, at + LANES) * weight
+            c += load(source, at + 2 * LANES) * weight
+            d += load(source, at + 3 * LANES) * weight
+        for index, total in enumerate((a, b, c, d)):
+            store(target, to + x + index * LANES, total)
+    for x in range(whole, count, LANES):
+        total = splat(0.0)
+        for tap in range(len(weights)):
+            total += load_first(source, starts[tap] + x, count - x) * load_splat(weights, tap)
+        store_first(target, to + x, total, count - x)
+
+
 @kernel
 def _correlate(
-    planes: Array,
-    down: Array,
-    across: Array,
-    rows: Array,
-    columns: Array,
-    steps: tuple[int, int],
-    span: tuple[int, int],
-    line: Array,
-    result: Array,
-) -> None:
-    """Each output row is filtered downwards into `line`, and then across."""
+    planes: Array, down: Array, across: Array, rows: Array, columns: Array, steps: tuple[int, int],
+    span: tuple[int, int], line: Array, starts: Array, result: Array,
+) -> None:  # fmt: skip
+    """Each output row is filtered downwards into `line`, and then across.
+
+    `starts` has two rows: scratch for the taps down, and 0, 1, 2 and so on for those across.
+    """
     (count, height, width), (row_step, column_step) = planes.shape, steps
     reach, (_, out_height, out_width) = len(across) // 2, result.shape
+    row_starts, shifts = starts[0], starts[1]
     for plane in range(count):
         for y in range(*span):
-            for x in range(0, width, LANES):
-                total = splat(0.0)
-                for tap in range(len(down)):
-                    source = plane * height + rows[y * row_step + tap]
-                    total += load_first(planes, source * width + x, width - x) * down[tap]
-                store(line, reach + x, total)
+            for tap in range(len(down)):
+                row_starts[tap] = (plane * height + rows[y * row_step + tap]) * width
+            _weighted_sums(planes, row_starts, down, width, line, reach)
             for x in range(reach):
                 line[x] = line[reach + columns[x]]
                 line[reach + width + x] = line[reach + columns[reach + width + x]]
-            for x in range(0, width, LANES):
-                total = splat(0.0)
-                for tap in range(len(across)):
-                    total += load(line, x + tap) * across[tap]
-                if column_step == 1:
-                    store_first(result, (plane * out_height + y) * width + x, total, width - x)
-                else:
-                    store(line, x, total)
-            if column_step > 1:
+            if column_step == 1:
+                _weighted_sums(
+                    line, shifts, across, width, result, (plane * out_height + y) * width
+                )
+            else:
+                _weighted_sums(line, shifts, across, width, line, 0)
                 for x in range(out_width):
-                    result[plane, y, x] = line[column_step * x]
+                    result[plane, y, x] = line[np.uint64(column_step * x)]
 
 
 @kernel

@@ -44,7 +44,8 @@ def clear_of_frame(tile: Region, radius: int) -> tuple[int, int, int, int]:
     return radius - tile.top, bottom - radius, radius - tile.left, right - radius
 
 
-def _framed(shape: tuple[int, ...], margin: int, fill: float) -> Array:
+def framed_planes(shape: tuple[int, ...], margin: int, fill: float) -> Array:
+    """Like `bordered`, with the inside left to be written."""
     *planes, height, width = shape
     result = np.empty((*planes, height + 2 * margin, width + 2 * margin + LANES), np.float32)
     result[..., :margin, :] = result[..., height + margin :, :] = fill
@@ -54,7 +55,7 @@ def _framed(shape: tuple[int, ...], margin: int, fill: float) -> Array:
 
 def bordered(plane: Array, margin: int, fill: float) -> Array:
     """With a `margin` of `fill` on each side, and room for one more vector on the right."""
-    result = _framed(plane.shape, margin, fill)
+    result = framed_planes(plane.shape, margin, fill)
     result[..., margin : margin + plane.shape[-2], margin : margin + plane.shape[-1]] = plane
     return result
 
@@ -64,7 +65,7 @@ def padded(plane: Array, margin: int) -> tuple[Array, Array, bool]:
 
     There is a `margin` on each side and room for one more vector on the right.
     """
-    samples, seen = _framed(plane.shape, margin, 0.0), _framed(plane.shape, margin, 0.0)
+    samples, seen = framed_planes(plane.shape, margin, 0.0), framed_planes(plane.shape, margin, 0.0)
     return samples, seen, _split(contiguous(plane), margin, samples, seen)
 
 

@@ -39,7 +39,7 @@ class Runs:
             changes = np.empty(part.size, bool)
             np.not_equal(part[1:], part[:-1], out=changes[1:])
             changes[::width] = True
-            return np.flatnonzero(changes) + rows.start * width
+            return np.asarray(np.flatnonzero(changes) + rows.start * width)
 
         cuts = np.concatenate([*by_strips(cuts_in, flat.size // width, flat.size), [flat.size]])
         own = flat[cuts[:-1]]

@@ -32,7 +32,7 @@ def basins(height: Array, within: Array | None = None, dip: float | None = None)
 
     def point_uphill(rows: slice) -> Array:
         first = (rows.start + 1) * strides[0]
-        pixels = first + np.flatnonzero(padded[1:-1][rows] > -np.inf)
+        pixels: Array = first + np.flatnonzero(padded[1:-1][rows] > -np.inf)
         _point_uphill(flat, pixels, steps, hills)
         return pixels
 

@@ -37,11 +37,5 @@ def peak(evidence: Evidence) -> LabelRatios:
     none, relative = flat[0].clip(1e-30), np.zeros_like(flat)
     sites = local_maxima((flat[1:].sum(0) / none).reshape(evidence.extent), _FAINTEST)
     around, inside = neighbours(sites, evidence.extent)
-    relative[0], relative[1:, sites] = (
-        1,
-        sum(
-            flat[1:, each] * (is_in / none[each])
-            for each, is_in in zip(around, inside, strict=True)
-        ),
-    )
+    relative[0], relative[1:, sites] = 1, (flat[1:, around] * (inside / none[around])).sum(1)
     return LabelRatios(relative.reshape(evidence.relative.shape), evidence.prior)

@@ -25,13 +25,19 @@ def _spread(values: Array) -> float:
     return quantile(abs(values).ravel(), 0.5) / _MAD
 
 
+def _medians(lines: Array) -> Array:
+    """Of the observed samples of each line; NaN if it has none."""
+    middles = np.count_nonzero(np.isfinite(lines), 1, keepdims=True) // 2
+    return np.take_along_axis(np.sort(lines), middles, 1)[:, 0]
+
+
 def _shared_bends(lines: Array) -> Array | None:
     """The second differences of the lines' levels, if they are near the size of the noise."""
     bends = np.diff(lines[:, np.isfinite(lines).mean(0) > 0.5], 2, 0)
     bends = bends[np.isfinite(bends).all(1)]
     if min(bends.shape) < _FEWEST - 2:
         return None
-    shared = np.sort(bends)[:, bends.shape[1] // 2]
+    shared = _medians(bends)
     size, noise = _spread(shared), _spread(bends[::2, ::2] - shared[::2, None])
     error = _ERROR_OF_MEDIAN * noise / math.sqrt(bends.shape[1])
     is_band = _SIGNIFICANT * error < size < _STRONGEST * noise
@@ -56,15 +62,15 @@ def _offsets(lines: Array) -> tuple[Array, float]:
     is_seen = np.isfinite(lines)
     filled = np.where(is_seen, lines, np.median(lines[is_seen]))
     around = np.array([ndimage.median_filter(each, _AROUND, mode="mirror") for each in filled.T]).T
-    excess = np.ma.masked_invalid(lines - around)
-    residuals = excess - np.ma.median(excess, 1, keepdims=True)
+    excess = lines - around
+    residuals = abs(excess - _medians(excess)[:, None])
     # An object along part of a line would pull its median.
-    excess[abs(residuals).filled(0) > _OUTLYING * _spread(residuals.compressed())] = np.ma.masked
-    offsets, first, second = (np.ma.median(x, 1) for x in (excess, *np.array_split(excess, 2, 1)))
-    size = _spread(offsets.compressed()) or math.inf
-    is_real = ndimage.maximum_filter1d(abs(offsets.filled(0)) > _REAL * size, _FLANK)
-    doubts = (first - second).filled(0)[~is_real] / 2
-    return np.where(is_real, 0, offsets.filled(0)), math.sqrt(np.mean(doubts**2)) / size
+    excess[residuals > _OUTLYING * _spread(residuals[is_seen])] = np.nan
+    offsets, first, second = map(_medians, (excess, *np.array_split(excess, 2, 1)))
+    size = _spread(offsets[np.isfinite(offsets)]) or math.inf
+    is_real = ndimage.maximum_filter1d(abs(offsets) > _REAL * size, _FLANK)
+    doubts = np.nan_to_num(first - second)[~is_real] / 2
+    return np.where(is_real, 0, np.nan_to_num(offsets)), math.sqrt(np.mean(doubts**2)) / size
 
 
 def _spaced(length: int, count: int) -> Array:

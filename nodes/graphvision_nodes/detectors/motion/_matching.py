@@ -9,11 +9,12 @@ from graphvision import Array, Region
 from graphvision_nodes.ops import simd
 from graphvision_nodes.ops.compiling import inlined, kernel
 from graphvision_nodes.ops.displacements import Flow
-from graphvision_nodes.ops.planes import bordered, contiguous
+from graphvision_nodes.ops.planes import contiguous, framed_planes
 from graphvision_nodes.ops.simd import LANES, Vector, load
 
 _BEFORE, _AFTER = 2, 3  # the samples that cubic interpolation may read beyond the frame
 _NEIGHBOURS = 48  # the number of samples of a disc-shaped neighbourhood
+_SAME_VOTE = 0.97  # a displacement that agrees so well with the first gets its share
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -192,7 +193,10 @@ def _equate(
 def _with_neighbours(planes: Sequence[Array], radius: int) -> tuple[Array, int, Array]:
     """The padded planes, the index of their first pixel, and offsets that cover a disc evenly."""
     # The first planes are dx and dy. Their margin is a displacement that no pixel matches.
-    padded = np.stack([bordered(p, radius, 1e9 * (i < 2)) for i, p in enumerate(planes)])
+    padded = framed_planes((len(planes), *planes[0].shape), radius, 0.0)
+    padded[:2] = 1e9
+    for target, plane in zip(padded, planes, strict=True):
+        target[radius:-radius, radius : radius + plane.shape[1]] = plane
     turns = np.arange(_NEIGHBOURS // 2 + 1)
     spiral = np.rint(radius * np.sqrt(turns / turns[-1]) * np.exp(1j * _GOLDEN_ANGLE / 2 * turns))
     offsets = (spiral.imag * padded.shape[2] + spiral.real).astype(np.intp)
@@ -248,12 +252,18 @@ def _vote(
                 weight = _similarity(planes, at, at + offset)
                 simd.store(weights, index * LANES, weight)
                 total += weight
+            first_u = first_v = first_share = simd.splat(np.inf)
             for field in range(fields):
                 to, share = (field * height + y) * width + x, simd.splat(0.0)
                 u, v = simd.load_first(dx, to, width - x), simd.load_first(dy, to, width - x)
-                for index, offset in enumerate(offsets):
+                is_like_first = _tukey_weight(u - first_u, v - first_v, sharpness) > _SAME_VOTE
+                for index in range(0 if simd.all_of(is_like_first) else len(offsets)):
+                    offset = offsets[index]
                     gaps = load(planes, at + offset) - u, load(planes, size + at + offset) - v
                     share += load(weights, index * LANES) * _tukey_weight(*gaps, sharpness)
+                share = simd.where(is_like_first, first_share, share)
+                if field == 0:
+                    first_u, first_v, first_share = u, v, share
                 simd.store_first(result, to, share / total, width - x)
 
 

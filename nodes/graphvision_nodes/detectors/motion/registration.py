@@ -15,6 +15,7 @@ from graphvision_nodes.detectors.motion.matching import (
     shifted,
 )
 from graphvision_nodes.ops.displacements import Flow
+from graphvision_nodes.preprocess.spectrum import quantile
 
 _COARSEST = 24  # the least side of a level of the pyramid
 _BLOCK, _MARGIN = 256, 16
@@ -96,7 +97,7 @@ def _match_exposure(first: Array, seen: Array) -> tuple[Array, float]:
         squares = np.where(known, b - gain * a - offset, 0) ** 2
         local = gaussian(np.stack([squares, known]), 1.5, 2)[:, ::2, ::2][:, known[::2, ::2]]
         # Most windows match, so a low quantile of their misfit measures the noise.
-        variance = float(np.quantile(local[0] / local[1], 0.3)) / 0.75 if local.size else 0.0
+        variance = quantile(local[0] / local[1], 0.3) / 0.75 if local.size else 0.0
         weight = known / (1 + squares / np.float32(4 * variance + 1e-9))
     gain, offset = doubled(np.stack([gain, offset + centre_b]), first.shape)
     return gain * (first - centre_a) + offset, variance
@@ -198,8 +199,9 @@ def _improved(pair: FramePair, radius: int, clearness: float) -> Array:
         planes = np.stack([*flow, _variance(cropped, part, flow)])
         result[core.index] = planes[core.within(part).index]
 
+    block = min(_BLOCK, max(height / 2, width / 2, _BLOCK / 2))
     rows, columns = (
-        list(pairwise(np.linspace(0, side, math.ceil(side / _BLOCK) + 1, dtype=int).tolist()))
+        list(pairwise(np.linspace(0, side, math.ceil(side / block) + 1, dtype=int).tolist()))
         for side in pair.extent
     )
     blocks = [
