@@ -10,6 +10,7 @@ from benchmarks.find import pose_rows
 from benchmarks.page import Row
 from benchmarks.regions import real_fields
 from benchmarks.settings import UNFITTED_SEED, Settings
+from benchmarks.volumes import embryo_stacks
 from graphvision import Array
 from graphvision_nodes.fitting import drawn_examples
 from graphvision_nodes.fitting.objects import outcomes
@@ -34,7 +35,9 @@ def _binned(title: str, parts: list[list[Array]]) -> Row:
 def of_tables(settings: Settings) -> Iterator[Row]:
     fields = {kind: ("regions", each) for kind, each in real_fields(settings).items()}
     stacks = drawn_examples("nuclei", settings.pick(30, 1), UNFITTED_SEED // 10**7)
-    for kind, (name, examples) in (fields | {"Drawn stacks": ("regions-3d", stacks)}).items():
+    volumes = {"Drawn stacks": stacks, "Embryos": embryo_stacks(settings)}
+    fields |= {kind: ("regions-3d", each) for kind, each in volumes.items()}
+    for kind, (name, examples) in fields.items():
         pipeline, rated = graphvision.load(name), []
         for example in examples:
             result = pipeline.run(image=example.image)

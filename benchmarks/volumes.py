@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from benchmarks.page import Row
 from benchmarks.regions import compared, pooled
 from benchmarks.settings import Settings
 from graphvision_nodes.evaluation.scores import Truth
-from graphvision_nodes.fitting import read_examples
+from graphvision_nodes.fitting import Example, read_examples
 from graphvision_nodes.scenes.solids import solids
 
 EMBRYO_PIXEL, EMBRYO_Z_STEP = 0.8, 1.75  # µm
@@ -31,11 +32,16 @@ def surfaces(settings: Settings) -> Iterator[Row]:
         yield {"Z step": z_step, "Noise": noise, "F": f"{ours:.3f}", "Canny's F": f"{theirs:.3f}"}
 
 
+def embryo_stacks(settings: Settings) -> list[Example]:
+    return [
+        replace(each, image=each.image.with_scale(f"{EMBRYO_PIXEL}um", f"{EMBRYO_Z_STEP}um"))
+        for each in read_examples(settings.folder("embryos"))[: settings.pick(None, 1)]
+    ]
+
+
 def embryos(settings: Settings) -> Iterator[Row]:
-    examples = read_examples(settings.folder("embryos"))[: settings.pick(None, 1)]
-    pipeline = graphvision.load("regions-3d").select("regions")
-    scaled = (each.image.with_scale(f"{EMBRYO_PIXEL}um", f"{EMBRYO_Z_STEP}um") for each in examples)
-    ours = pooled((np.asarray(pipeline.run(image=each)["regions"]) for each in scaled), examples)
+    examples, pipeline = embryo_stacks(settings), graphvision.load("regions-3d").select("regions")
+    ours = pooled((np.asarray(pipeline.run(image=e.image)["regions"]) for e in examples), examples)
     z_step = EMBRYO_Z_STEP / EMBRYO_PIXEL
     theirs = (
         pooled((peers.otsu_watershed(e.image.grey(), blur, 4, z_step) for e in examples), examples)

@@ -184,6 +184,27 @@ def test_a_node_that_declares_its_memory_is_refused_before_anything_runs():
     assert not called
 
 
+def test_a_chain_of_wide_halos_is_not_padded_by_their_sum():
+    heights, shares = [], []
+
+    @node(halo=64)
+    def tall_minimum(image: Image) -> Image:
+        heights.append(image.extent[0])
+        return image.with_channels(ndimage.minimum_filter(image.floats(), (1, 129, 1)))
+
+    pipeline = graphvision.from_yaml("""
+        inputs: {image: Image}
+        nodes:
+          a: {use: tall_minimum, image: image}
+          b: {use: tall_minimum, image: a}
+          c: {use: tall_minimum, image: b}
+        outputs: {c: c}""")
+    picture = np.random.default_rng(0).random((1000, 20), np.float32)
+    result = pipeline.run(RunOptions(tile=200, progress=shares.append), image=picture)
+    np.testing.assert_array_equal(result["c"], ndimage.minimum_filter(picture, (385, 1)))
+    assert (max(heights), max(shares)) == (200 + 2 * 64, 1)
+
+
 def test_the_steps_after_a_wide_halo_run_on_narrow_tiles():
     sides = {}
 

@@ -12,6 +12,8 @@ import graphvision
 from graphvision import Image, LabelMap
 from graphvision_nodes.evaluation.comparison import Contender
 from graphvision_nodes.evaluation.labelled import find_pairs, read_pair
+from graphvision_nodes.fitting import drawn_examples
+from graphvision_nodes.fitting.objects import outcomes
 from graphvision_nodes.regions.measurements import measure_regions
 
 SPACING = np.array([1.0, 0.5, 0.5])
@@ -124,3 +126,13 @@ def test_fit_trains_on_a_labelled_stack(folder, tmp_path):
     assert record["examples"] == [{"count": 1, "first": "a.tif"}]
     assert record["held_out_scores"]["after"]["F of regions"] >= 0.5
     assert len(fitted.run(image=graphvision.read_image(folder / "images/a.tif"))["measurements"])
+
+
+def test_the_stated_probability_is_the_share_of_whole_objects():
+    stated, is_whole = [], []
+    for example in drawn_examples("nuclei", 4, 77):
+        result = graphvision.load("regions-3d").run(image=example.image)
+        stated += list(result["measurements"]["probability"])
+        is_whole += list(outcomes(result["regions"].values, example).is_whole[1:])
+    assert len(stated) > 50
+    assert np.mean(stated) == pytest.approx(np.mean(is_whole), abs=0.07)

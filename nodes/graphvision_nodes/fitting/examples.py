@@ -1,8 +1,8 @@
-"""Labelled examples: read from a folder or drawn, and divided for training and holding out."""
+"""Labelled examples, read from a folder or drawn."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -19,28 +19,27 @@ Item = TypeVar("Item")
 
 # The kinds of drawn scene. Each function makes an `Example` from a seed.
 SCENES = {
-    "lines": "graphvision_nodes.fitting.examples:_line_scene",
+    "lines": "graphvision_nodes.fitting.drawn:lines",
     "moving": "graphvision_nodes.fitting.displacements:moving_example",
-    "objects": "graphvision_nodes.fitting.examples:_object_field",
-    "tissue": "graphvision_nodes.fitting.examples:_tissue",
-    "bacteria": "graphvision_nodes.fitting.examples:_bacteria",
-    "particles": "graphvision_nodes.fitting.examples:_particles",
-    "solids": "graphvision_nodes.fitting.examples:_solids",
-    "nuclei": "graphvision_nodes.fitting.examples:_nuclei",
-    "textures": "graphvision_nodes.fitting.examples:_texture_mosaic",
-    "varied": "graphvision_nodes.fitting.examples:_varied_scene",
+    "objects": "graphvision_nodes.fitting.drawn:objects",
+    "tissue": "graphvision_nodes.fitting.drawn:tissue",
+    "bacteria": "graphvision_nodes.fitting.drawn:bacteria",
+    "particles": "graphvision_nodes.fitting.drawn:particles",
+    "solids": "graphvision_nodes.fitting.drawn:solids",
+    "nuclei": "graphvision_nodes.fitting.drawn:nuclei",
+    "outlined": "graphvision_nodes.fitting.drawn:outlined",
+    "textures": "graphvision_nodes.fitting.drawn:textures",
+    "varied": "graphvision_nodes.fitting.drawn:varied",
     "cytoplasm": "graphvision_nodes.fitting.cells:cytoplasm",
     "membranes": "graphvision_nodes.fitting.cells:membranes",
     "unstained": "graphvision_nodes.fitting.cells:unstained",
-    "materials": "graphvision_nodes.fitting.examples:_materials",
+    "materials": "graphvision_nodes.fitting.drawn:materials",
     "parts": "graphvision_nodes.fitting.poses:parts_example",
-    "boundaries": "graphvision_nodes.fitting.examples:_boundary_scene",
-    "plain": "graphvision_nodes.fitting.examples:_plain_scene",
+    "boundaries": "graphvision_nodes.fitting.drawn:boundaries",
+    "plain": "graphvision_nodes.fitting.drawn:plain",
 }
 BODY = "body"  # the input that shows whole cells, and the subfolder that holds its pictures
 _KEPT = 4096  # how many of a lazy sequence's items stay in memory
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 32
-_FEWEST_WHOLE = 5  # with fewer images than this, a strip of each is held out
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +167,7 @@ def read_examples(
     examples = []
     for pair in find_pairs(Path(folder), truth, kind):
         name, image, marks = read_pair(*pair, kind, names)
-        example = Example(name, _volume(image), marks.regions, labelled=marks.scored)
+        example = Example(name, as_volume(image), marks.regions, labelled=marks.scored)
         example = replace(example, inputs=_bodies(Path(folder) / BODY, pair[0]))
         if marks.classes is not None:
             example = replace(example, classes=marks.classes, class_names=marks.names)
@@ -210,103 +209,14 @@ def with_class_names(source: Sequence[Example], names: Labels, count: int) -> Se
 def read_unlabelled(folder: str | PathLike[str]) -> list[Example]:
     """Read a folder of images that have no labels."""
     paths = find_images(Path(folder))
-    return [Example(path.name, _volume(read_plane_or_volume(path))) for path in paths]
+    return [Example(path.name, as_volume(read_plane_or_volume(path))) for path in paths]
 
 
-def _volume(stack: Image) -> Image:
+def as_volume(stack: Image) -> Image:
     """A z-stack as a volume. A single plane stays as it is."""
     if not stack.stack_shape:
         return stack
     return replace(stack, channels=np.moveaxis(stack.channels, 0, 1), axes="", dims=3)
-
-
-def _solids(seed: int) -> Example:
-    from graphvision_nodes.scenes.solids import solids
-
-    image, surfaces, regions = solids(seed)
-    return Example(f"solids-{seed}", _volume(image), regions, surfaces)
-
-
-def _nuclei(seed: int) -> Example:
-    from graphvision_nodes.scenes.solids import nuclei
-
-    image, surfaces, regions = nuclei(seed)
-    return Example(f"nuclei-{seed}", _volume(image), regions, surfaces)
-
-
-def _object_field(seed: int) -> Example:
-    from graphvision_nodes.scenes.objects import object_field
-
-    image, labels = object_field(seed)
-    return Example(f"objects-{seed}", Image(image), labels)
-
-
-def _tissue(seed: int) -> Example:
-    from graphvision_nodes.scenes.histology import tissue_section
-
-    image, labels = tissue_section(seed)
-    return Example(f"tissue-{seed}", Image(image), labels)
-
-
-def _bacteria(seed: int) -> Example:
-    from graphvision_nodes.scenes.bacteria import bacteria
-
-    image, labels = bacteria(seed)
-    return Example(f"bacteria-{seed}", Image(image), labels)
-
-
-def _particles(seed: int) -> Example:
-    from graphvision_nodes.scenes.particles import particles
-
-    image, labels = particles(seed)
-    return Example(f"particles-{seed}", Image(image), labels)
-
-
-def _varied_scene(seed: int) -> Example:
-    from graphvision_nodes.scenes.varied import training_scene
-
-    image, canvas = training_scene(seed)
-    return Example(
-        f"varied-{seed}", Image(image), canvas.regions, canvas.boundary, canvas.direction
-    )
-
-
-def _texture_mosaic(seed: int) -> Example:
-    from graphvision_nodes.scenes.textures import texture_mosaic
-
-    image, canvas = texture_mosaic(seed)
-    return Example(f"textures-{seed}", Image(image), canvas.regions, canvas.boundary)
-
-
-def _boundary_scene(seed: int) -> Example:
-    from graphvision_nodes.scenes.boundaries import boundary_scene
-
-    image, canvas = boundary_scene(seed)
-    return Example(f"boundaries-{seed}", Image(image), canvas.regions, *canvas.shared_boundary())
-
-
-def _plain_scene(seed: int) -> Example:
-    from graphvision_nodes.scenes.boundaries import plain_scene
-
-    image, canvas = plain_scene(seed)
-    return Example(f"plain-{seed}", Image(image), canvas.regions, *canvas.shared_boundary())
-
-
-def _materials(seed: int) -> Example:
-    from graphvision_nodes.scenes.materials import MATERIALS, materials, scribbles
-
-    image, classes = materials(seed)
-    strokes = scribbles(classes, seed)
-    return Example(
-        f"materials-{seed}", Image.convert(image), classes=strokes, class_names=MATERIALS
-    )
-
-
-def _line_scene(seed: int) -> Example:
-    from graphvision_nodes.scenes.lines import cluttered_lines
-
-    image, centres = cluttered_lines(seed)
-    return Example(f"lines-{seed}", Image.convert(image), boundaries=centres != 0, signs=centres)
 
 
 def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:
@@ -315,67 +225,3 @@ def drawn_examples(kind: str, count: int, seed: int = 0) -> Sequence[Example]:
         raise InputError(f"unknown scenes {kind!r}; choose from {', '.join(SCENES)}")
     draw = resolve_name(SCENES[kind])
     return Lazy(count, lambda index: draw(seed * 10**7 + index))
-
-
-def _strips(example: Example) -> tuple[Example, Example]:
-    """The rows that hold the first four fifths of the labelled pixels, and the rest."""
-    *deep, height, width = extent = example.image.extent
-    counts = np.cumsum(example.known.sum(-1).reshape(-1, height).sum(0))
-    cut = int(np.clip(np.searchsorted(counts, 0.8 * counts[-1]), 1, height - 1))
-    if example.points is not None or (deep and not example.known.any((1, 2)).all()):
-        # Such labels are scarce, and a thin strip alone would mislead the estimates of its noise.
-        is_upper, known = np.arange(height)[:, None] < cut, example.known
-        return replace(example, labelled=known & is_upper), replace(
-            example, labelled=known & ~is_upper
-        )
-    upper, lower = (
-        Region.at((0, top, 0), (*deep, rows, width), extent)
-        for top, rows in ((0, cut), (cut, height - cut))
-    )
-    return example.crop(upper), example.crop(lower)
-
-
-def _strokes(example: Example) -> tuple[Example, Example]:
-    """The first four fifths of the pixels of each class, stroke by stroke, and the rest."""
-    from skimage.measure import label
-
-    classes = example.class_numbers() * example.known
-    places, is_held = np.flatnonzero(classes), np.zeros(classes.shape, bool)
-    places = places[np.argsort(label(classes).flat[places], stable=True)]
-    numbers = classes.flat[places]
-    for number in np.unique(numbers):
-        own = places[numbers == number]
-        is_held.flat[own[len(own) - len(own) // 5 :]] = True
-    return replace(example, labelled=(classes > 0) & ~is_held), replace(example, labelled=is_held)
-
-
-def _divided(source: Sequence[Example], rng: np.random.Generator) -> list[Sequence[Example]]:
-    if source[0].classes is not None:  # a class may have been painted in only one image
-        training, held_out = zip(*map(_strokes, source), strict=True)
-        return [training, held_out[:_MOST_HELD_OUT]]
-    if len(source) < _FEWEST_WHOLE:
-        return list(zip(*map(_strips, source), strict=True))
-    order = rng.permutation(len(source))
-    held = min(round(_HELD_OUT_SHARE * len(source)), _MOST_HELD_OUT)
-    parts = order[held:], order[:held]
-    return [Lazy(len(part), partial(_picked, source, part)) for part in parts]
-
-
-def _picked(source: Sequence[Example], order: Array, index: int) -> Example:
-    return source[int(order[index])]
-
-
-def hold_out(
-    sources: Sequence[Sequence[Example]], seed: int
-) -> tuple[Sequence[Example], Sequence[Example]]:
-    """Shuffled training examples, which alternate between the sources, and held-out ones."""
-    rng = np.random.default_rng(seed)
-    training, held_out = zip(*(_divided(source, rng) for source in sources), strict=True)
-
-    def in_turn(index: int) -> Example:
-        turn, source = divmod(index, len(training))
-        example: Example = training[source][turn % len(training[source])]
-        return example
-
-    mixed = Lazy(len(training) * max(map(len, training)), in_turn)
-    return mixed, [example for part in held_out for example in part]

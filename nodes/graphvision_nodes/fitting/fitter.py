@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 
 from graphvision import Fittable, InputError, Pipeline, RunOptions, WeightsFile, write_atomically
 from graphvision_nodes.fitting.budget import Budget
-from graphvision_nodes.fitting.examples import Example, hold_out
+from graphvision_nodes.fitting.examples import Example
+from graphvision_nodes.fitting.holding_out import hold_out
 from graphvision_nodes.fitting.job import Job, inputs_for
 from graphvision_nodes.fitting.scoring import Measure, measures, no_better_than_chance, scores
 from graphvision_nodes.fitting.sources import checked, chosen_nodes, needs_labels, read_folder

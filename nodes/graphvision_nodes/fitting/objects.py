@@ -65,12 +65,16 @@ def fit_acceptance(job: Job) -> Iterator[dict[str, Any]]:
     truths, cues = np.split(np.hstack(rows), [2])
     if count := cues.shape[1]:
         job.budget.note(f"{count} regions, {truths[1].mean():.0%} of them whole")
-        yield {
+        fitted = {
             name: logistic_regression(
                 [Observations(cues, outcome)], _PRIOR_REGIONS / count, np.array([start[name]])
             )[0].tolist()
             for name, outcome in zip(("real", "whole"), truths, strict=True)
         }
+        # If what is kept got worse, the whole fit would be refused, and the calibration with it.
+        odds = np.dot([start["real"], fitted["real"]], np.vstack([cues, np.ones(count)]))
+        before, after = ((odds > 0) != truths[1]).sum(1)
+        yield fitted if after < before else fitted | {"real": start["real"]}
 
 
 def fit_contrast(job: Job) -> Iterator[dict[str, Any]]:

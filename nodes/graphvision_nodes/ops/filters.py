@@ -147,7 +147,7 @@ def _filter_planes(
         line = np.zeros(width + len(across) + LANES, np.float32)
         starts = np.arange(max(len(down), len(across)))[None].repeat(2, 0)
         steps, span = (row_step, column_step), (strip.start, strip.stop)
-        _correlate(planes, down, across, rows, columns, steps, span, line, starts, result)
+        _correlate(planes, down, across, rows, columns, steps, span, line, starts, result.ravel())
 
     by_strips(filter_strip, result.shape[1], planes.size)
     return result
@@ -186,8 +186,8 @@ def _correlate(
     `starts` has two rows: scratch for the taps down, and 0, 1, 2 and so on for those across.
     """
     (count, height, width), (row_step, column_step) = planes.shape, steps
-    reach, (_, out_height, out_width) = len(across) // 2, result.shape
-    row_starts, shifts = starts[0], starts[1]
+    out_height, out_width = -(-height // row_step), -(-width // column_step)
+    reach, row_starts, shifts = len(across) // 2, starts[0], starts[1]
     for plane in range(count):
         for y in range(*span):
             for tap in range(len(down)):
@@ -196,14 +196,11 @@ def _correlate(
             for x in range(reach):
                 line[x] = line[reach + columns[x]]
                 line[reach + width + x] = line[reach + columns[reach + width + x]]
-            if column_step == 1:
-                _weighted_sums(
-                    line, shifts, across, width, result, (plane * out_height + y) * width
-                )
-            else:
-                _weighted_sums(line, shifts, across, width, line, 0)
-                for x in range(out_width):
-                    result[plane, y, x] = line[np.uint64(column_step * x)]
+            to = (plane * out_height + y) * out_width
+            target, at = (result, to) if column_step == 1 else (line, 0)
+            _weighted_sums(line, shifts, across, width, target, at)
+            for x in range(out_width if column_step > 1 else 0):
+                result[np.uint64(to + x)] = line[np.uint64(column_step * x)]
 
 
 @kernel
