@@ -33,9 +33,9 @@ from graphvision_nodes.fitting.examples import (
     Lazy,
     drawn_examples,
     each_of,
-    hold_out,
     read_examples,
 )
+from graphvision_nodes.fitting.holding_out import hold_out
 from graphvision_nodes.fitting.job import Job, inputs_for
 from graphvision_nodes.fitting.networks import fit_network
 from graphvision_nodes.fitting.objects import fit_acceptance
