@@ -1,7 +1,9 @@
 """`regions` beside Otsu's threshold and a watershed, on nuclei and on drawn fields."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -67,22 +69,19 @@ def real_fields(settings: Settings) -> dict[str, Sequence[Example]]:
     return kinds
 
 
-def _agreement(found: Callable[[Array], Array], picture: Array, form: str) -> ObjectCounts:
-    change, undo = FORMS[form]
-    kept = np.s_[3:, 3:] if form == "Shifted" else ...
-    return score_objects(undo(found(change(picture))), found(picture)[kept])
+def _regions(pipeline: graphvision.Pipeline, picture: Array) -> Array:
+    return np.asarray(pipeline.run(image=picture)["regions"])
 
 
 def steadiness(settings: Settings) -> Iterator[Row]:
-    pipeline = graphvision.load("regions").select("regions")
-
-    def found(picture: Array) -> Array:
-        return np.asarray(pipeline.run(image=picture)["regions"])
-
-    for kind, examples in real_fields(settings).items():
-        pictures, row = [np.asarray(each.image) for each in examples], {"Fields": kind}
-        for form in FORMS:
-            counts = [_agreement(found, picture, form) for picture in pictures]
+    for all_poses, (kind, examples) in product((False, True), real_fields(settings).items()):
+        found = partial(_regions, graphvision.load("regions", all_poses=all_poses))
+        pictures = [np.asarray(each.image) for each in examples]
+        usual, row = list(map(found, pictures)), {"Fields": kind + ", `all_poses`" * all_poses}
+        for form, (change, undo) in FORMS.items():
+            kept = np.s_[3:, 3:] if form == "Shifted" else ...
+            pairs = zip(pictures, usual, strict=True)
+            counts = [score_objects(undo(found(change(each))), was[kept]) for each, was in pairs]
             worst = min(each.f_measure for each in counts if each.wanted)
             row[form] = f"{sum(counts, ObjectCounts()).f_measure:.3f} ({worst:.2f})"
         yield row

@@ -8,6 +8,7 @@ params:
   specimen: any  # or nuclei, tissue, cells, particles or shapes
   radius: null  # of a typical object in pixels; every scale is tried unless it is stated
   halvings: [0, 2, 4]
+  all_poses: false  # true steadies the result, and takes about five times as long
   polarity: any  # or bright, or dark
   miss_cost: 1
   min_area: 0
@@ -31,6 +32,7 @@ nodes:
     labels: [none, object/rim, object/interior]
     halvings: size.halvings
     smoothing: 0.66
+    all_poses: $all_poses
   belief: {use: posterior, evidence: learned}
   inside: {use: decide, belief: belief, label: object}
   interior: {use: label_probability, belief: belief, label: object/interior}

@@ -9,6 +9,7 @@ from scipy import ndimage
 import graphvision
 from graphvision.runtime import blocks
 from graphvision_nodes.evaluation.objects import score_objects
+from graphvision_nodes.fitting import drawn_examples
 
 Y, X = np.mgrid[:128, :160]
 
@@ -232,3 +233,17 @@ def test_a_partition_has_no_background():
 @pytest.mark.parametrize("image", [exposed(0 * X), np.zeros((1, 1))], ids=["noise", "pixel"])
 def test_a_partition_of_nothing_is_one_region(image):
     assert (run(image, "partition")[0] == 1).all()
+
+
+def test_in_all_poses_a_mirrored_field_has_the_same_regions():
+    crowded = np.asarray(drawn_examples("tissue", 1, 3)[0].image)[:128, :128]
+    params = {"all_poses": True, "specimen": "tissue", "radius": 8}
+    usual, mirrored = run(crowded, **params)[0], run(crowded[:, ::-1], **params)[0][:, ::-1]
+    assert usual.max() > 5
+    assert np.mean((usual > 0) != (mirrored > 0)) < 0.002
+    assert score_objects(mirrored, usual).f_measure > 0.95
+
+
+def test_a_network_with_oriented_labels_cannot_be_turned():
+    with pytest.raises(graphvision.PipelineError, match="cannot turn"):
+        graphvision.load("edges", **{"learned.all_poses": True})

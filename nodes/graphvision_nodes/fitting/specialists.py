@@ -134,7 +134,7 @@ def sources(kind: str, data: Path) -> tuple[list[Source], list[Source]]:
     return own, [plain, plain, rods, particles, particles]
 
 
-@cache
+@cache  # so that a line is not repeated
 def _say(line: str) -> None:
     print(line, file=sys.stderr)
 

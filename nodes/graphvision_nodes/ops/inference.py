@@ -8,6 +8,7 @@ import numpy as np
 
 from graphvision import Array, InputError, Region, current_device, file_stamps
 
+POSES = 8
 _SUFFIX = "ExecutionProvider"
 _REMOTE = {"azure"}  # it calls a server
 
@@ -102,6 +103,14 @@ def mirrored_to(image: Array, stride: int, gradient: bool = False) -> Array:
         for axis, side in enumerate(image.shape[1:]):
             mirrored[axis].swapaxes(0, axis)[side:] *= -1
     return mirrored
+
+
+def in_pose(channels: Array, pose: int, back: bool = False) -> Array:
+    """One of the `POSES` mirrored and turned copies, or the original of one. Pose 0 is itself."""
+    way, turns = 1 - 2 * (pose // 4), pose % 4
+    if back:
+        return np.rot90(channels, -turns, (1, 2))[:, ::way]
+    return np.rot90(channels[:, ::way], turns, (1, 2))
 
 
 def predict(model: bytes, image: Array, stride: int) -> Array:

@@ -24,7 +24,14 @@ from graphvision import (
 )
 from graphvision_nodes.detectors.learned.probing import sees_beyond, users_logits
 from graphvision_nodes.detectors.learned.specialists import Specialist
-from graphvision_nodes.ops.inference import cell_logits, mirrored_to, softmax_of_cells, unfolded
+from graphvision_nodes.ops.inference import (
+    POSES,
+    cell_logits,
+    in_pose,
+    mirrored_to,
+    softmax_of_cells,
+    unfolded,
+)
 
 Halvings: TypeAlias = Annotated[int, Field(ge=-1, le=5)]
 Pixels: TypeAlias = Annotated[int, Field(ge=1, le=1024)]
@@ -41,7 +48,9 @@ def _halo(reach: int, halvings: int, smoothing: float, gradient: bool) -> int:
     return fill + ((reach + 4) << halvings) - 4  # the pyramid reaches 4 pixels a level
 
 
-def _check_prior(labels: Labels, prior: list[float] | None) -> None:
+def _check(labels: Labels, prior: list[float] | None, gradient: bool, all_poses: bool) -> None:
+    if all_poses and (gradient or any(label.rpartition("/")[2].isdigit() for label in labels)):
+        raise InputError("`all_poses` cannot turn a gradient, or labels that have a direction")
     if len(labels) < 2 or len(set(labels)) < len(labels):
         raise InputError("needs at least two labels, each named once")
     if prior is not None and len(prior) != len(labels):
@@ -80,17 +89,25 @@ def pyramid(image: Array, halvings: int, gradient: bool = False) -> list[Array]:
     return levels
 
 
-def _cell_logits(model: Path | bytes, image: Array, stride: int, gradient: bool) -> Array:
+def _cell_logits(
+    model: Path | bytes, image: Array, stride: int, gradient: bool, all_poses: bool
+) -> Array:
+    def logits(seen: Array) -> Array:
+        if isinstance(model, Path):
+            return users_logits(model, seen, stride)
+        return cell_logits(model, seen)
+
     image = mirrored_to(image, stride, gradient)
-    if isinstance(model, Path):
-        return users_logits(model, image, stride)
-    return cell_logits(model, image)
+    if not all_poses:
+        return logits(image)
+    each = (in_pose(unfolded(logits(in_pose(image, k))), k, back=True) for k in range(POSES))
+    return np.asarray(sum(each) / POSES)[:, None, None]
 
 
 @node(
     halo=_halo,
     labels=lambda labels: labels,
-    check=_check_prior,
+    check=_check,
     fit=Fit(
         ("model", "quantised", "reach", "stride", "prior"),
         "graphvision_nodes.fitting.networks:fit_network",
@@ -112,6 +129,7 @@ def network(
     halvings: Halvings = 0,
     smoothing: Annotated[float, Field(ge=0, le=8)] = 0.0,
     gradient: bool = False,
+    all_poses: bool = False,
     architecture: str = "unet",
     tile: Tile = None,
 ) -> LabelRatios:
@@ -142,12 +160,14 @@ def network(
             network sees. It keeps uncertain outlines from being ragged.
         gradient: Whether the channels are the slopes down and across. They are then 0 where
             unobserved, and change sign where the image is mirrored up to a multiple of `stride`.
+        all_poses: Averages the logits over the eight mirrored and turned copies of the image. That
+            steadies the result, and takes eight times as long. It does not suit oriented labels.
         architecture: The kind of network that `graphvision fit` trains. It has no effect on a run.
     """
     from graphvision_nodes.ops.filters import doubled, gaussian
     from graphvision_nodes.ops.gaps import wide_gaps
 
-    _check_prior(labels, prior)
+    _check(labels, prior, gradient, all_poses)
     if specialist:
         own = {"model": model, "quantised": quantised, "prior": prior}
         model, quantised, prior = specialist.instead_of("learned", own).values()
@@ -165,7 +185,7 @@ def network(
     levels = pyramid(aligned, halvings, gradient)
     if halvings or smoothing:
         seen = levels.pop()
-        logits = unfolded(_cell_logits(model, seen, stride, gradient))[
+        logits = unfolded(_cell_logits(model, seen, stride, gradient, all_poses))[
             :, *map(slice, seen.shape[1:])
         ]
         logits = gaussian(logits, smoothing, 2) if smoothing else logits
@@ -173,7 +193,7 @@ def network(
             logits = doubled(logits, level.shape[1:]) if halvings > 0 else logits[:, ::2, ::2]
         cells = logits[:, None, None]
     else:
-        cells = _cell_logits(model, levels[0], stride, gradient)
+        cells = _cell_logits(model, levels[0], stride, gradient, all_poses)
     may_omit_first = len(labels) == 2 or isinstance(model, bytes)
     if len(cells) not in (len(labels), len(labels) - may_omit_first):
         raise InputError(f"the model gives {len(cells)} outputs for {len(labels)} labels")

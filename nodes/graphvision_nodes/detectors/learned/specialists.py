@@ -17,7 +17,7 @@ from graphvision import (
     read_blocks,
     shipped_weights,
 )
-from graphvision_nodes.ops.inference import predict, softmax
+from graphvision_nodes.ops.inference import POSES, in_pose, predict, softmax
 from graphvision_nodes.preprocess.resampling import halve
 from graphvision_nodes.preprocess.trimming import observed_box
 
@@ -73,19 +73,14 @@ def _votes(model: bytes, samples: Array) -> Array:
     return np.asarray((on_objects * on_objects.sum(0)).sum((1, 2)))
 
 
-def _other_views(samples: Array) -> list[Array]:
-    """The seven mirrored and turned copies, so that a close vote does not depend on the pose."""
-    sides = samples, samples[:, ::-1]
-    return [np.rot90(side, turns, (1, 2)) for side in sides for turns in range(4)][1:]
-
-
 @node(samples=True, memory=30)
 def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -> Specialist:
     """Which of the shipped networks for objects suits an image, for `network` and `accept_regions`.
 
     A small network sees the image at a quarter of its size, and each pixel that lies on an object
-    votes for the kind of specimen that it looks like. A field in which nothing stands out gets
-    `shapes`, which has seen the most empty ones, unless it looks like tissue.
+    votes for the kind of specimen that it looks like. A close vote on a small image is taken in all
+    eight poses. A field in which nothing stands out gets `shapes`, which has seen the most empty
+    ones, unless it looks like tissue.
 
     Args:
         image: An image from `normalise`.
@@ -101,7 +96,8 @@ def choose_specialist(image: Image, *, specimen: Literal["any", Kind] = "any") -
         samples = np.nan_to_num(part.crop(observed_box(part)).floats())
         votes += (own := _votes(model, samples))
         if own.max() < _DECIDED * own.sum() and samples[0].size <= _FEW_VOTERS:
-            votes += sum(parallel_map(partial(_votes, model), _other_views(samples)))
+            others = (in_pose(samples, pose) for pose in range(1, POSES))
+            votes += sum(parallel_map(partial(_votes, model), others))
         strongest = max(strongest, abs(samples).max())
     chosen = Specialist(votes / (votes.sum() or 1))
     # Crowded tissue is dimmed like an empty field's blotches, but those never look like it.
