@@ -5,17 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphvision import (
-    Array,
-    Fit,
-    Image,
-    PositiveFloat,
-    Region,
-    node,
-    parallel_map,
-    read_blocks,
-    shipped_weights,
-)
+from graphvision import Array, Fit, Image, PositiveFloat, node, read_blocks, shipped_weights
 from graphvision_nodes.detectors.learned.network import pyramid
 from graphvision_nodes.ops.inference import predict, softmax
 
@@ -93,12 +83,7 @@ def _fine_areas(image: Image, model: bytes) -> Array:
     pixels = math.prod(image.extent)
     count = min(max(round(math.sqrt(pixels) / 3 / _PATCH), 2), _MOST_PATCHES)
     patches = image.patches(count, _PATCH)
-    height, width = patches.extent
-    strips = (
-        patches.crop(Region(top, 0, min(_PATCH, height - top), width, height, width))
-        for top in range(0, height, _PATCH)
-    )
-    seen = np.hstack(parallel_map(lambda strip: _on_objects(strip, model, 0), strips))
+    seen = _on_objects(patches, model, 0)
     is_sure = seen.sum() > _SURE * seen.shape[1]
     return np.asarray(is_sure * seen.sum(1, float) * pixels / math.prod(patches.extent))
 
