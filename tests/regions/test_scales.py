@@ -47,7 +47,7 @@ def test_each_object_comes_from_the_scale_that_is_sure_of_it():
     large, small = disc(45, 47, 35), disc(110, 20, 4)
     fine = level(1, (small, 0.95), (disc(40, 40, 9), 0.6), (disc(110, 70, 4), 0.55))
     labels, probabilities = choose(fine, level(4, (large, 0.99)))
-    assert probabilities == pytest.approx([0.95, 0.99])
+    assert probabilities == pytest.approx([19 / (19 + 4), 0.99])  # a dwarf has a fourth of its odds
     np.testing.assert_array_equal(labels == 1, small < 0)
     assert abs(large[(labels == 2) != (large < 0)]).max() < 0.5
 

@@ -197,7 +197,7 @@ def estimate_contrast(image: Image, *, over_blotches: NonNegativeFloat = 0.0) ->
         background = np.nanmedian(sample, (1, 2), keepdims=True)
     sample -= _surface(background, down, across)
     noise = _noise(sample, image)
-    blotches *= _emptiness(sample.mean(0))
+    blotches *= _emptiness(sample.mean(0)) if blotches > 0 else 0
     # The minimum of each 2×2 cell ignores hot pixels.
     solid = np.abs(sample, out=sample).max(0)
     solid = np.minimum(solid[::2], solid[1::2])

@@ -51,16 +51,20 @@ def _chosen(levels: list[Level], smallest: float) -> list[Array]:
     return kept
 
 
-def _specks(area: Array, probability: Array, miss_cost: float, any_size: bool) -> Array:
-    """An unlikely region may be a clump of objects, but not if it is smaller than they are."""
-    if not (is_likely := probability > 1 / (1 + miss_cost)).any():
-        return is_likely
-    likely = area[is_likely]
-    is_speck = ~is_likely & (area < _SPECK * np.median(likely))
+def _in_context(area: Array, probability: Array, miss_cost: float, any_size: bool) -> Array:
+    """The probabilities given the sizes of the likely regions, and 0 for the specks.
+
+    An unlikely region may be a clump of objects, but not if it is smaller than they are.
+    """
+    least = 1 / (1 + miss_cost)
+    if not (likely := area[probability > least]).size:
+        return probability
+    is_small = area < _SPECK * np.median(likely)
     if any_size:  # beside large objects, most small regions are their details, or lettering
         is_dwarf = area < _DWARF * np.quantile(likely, 0.5, weights=likely, method="inverted_cdf")
-        is_speck |= is_dwarf & (probability < 1 / (1 + miss_cost / _DWARF_ODDS))
-    return np.asarray(is_speck)
+        lowered = probability / (probability + _DWARF_ODDS * (1 - probability))
+        probability, is_small = np.where(is_dwarf, lowered, probability), is_small | is_dwarf
+    return np.where(is_small & (probability <= least), 0, probability)
 
 
 def _warn_if_unsure(probability: Array) -> None:
@@ -87,7 +91,7 @@ def choose_regions(
     A coarse region replaces the finer ones that it meets if it is worth more than they are
     together. So a large object beats its own details, but a colony loses to its members. A region
     of under half the median area is kept only if it is likely. In a sweep, one of under a tenth of
-    the area on which a typical pixel lies needs four times those odds.
+    the area on which a typical pixel lies first has its odds divided by four.
 
     Args:
         regions: The regions at each scale: that of the image, or of a result of `halve`.
@@ -111,7 +115,8 @@ def choose_regions(
     any_size = sum(level.regions.extent != (1, 1) for level in levels) > 1
     kept = np.hstack(_chosen(levels, smallest))
     area, probability = np.hstack([(level.area, level.probability) for level in levels])
-    kept[kept] = ~_specks(area[kept], probability[kept], miss_cost, any_size)
+    probability[kept] = _in_context(area[kept], probability[kept], miss_cost, any_size)
+    kept &= probability > 0
     _warn_if_unsure(probability[kept])
     numbers = (kept.cumsum() * kept).astype(np.int32)
     tables = np.split(numbers, np.cumsum([len(level.area) for level in levels[:-1]]))
