@@ -17,6 +17,7 @@ from graphvision_nodes.ops.simd import (
     splat,
     store_first,
 )
+from graphvision_nodes.ops.strips import by_strips
 
 RADIUS = 5
 _ALONG, _ACROSS = 3.0, 1.5  # the window's Gaussian weights, in samples
@@ -57,7 +58,8 @@ def add_log_variances(moments: Array, floor: float, mix: Array, result: Array) -
     padded = np.empty((planes, height + 2 * RADIUS, width + 2 * RADIUS + LANES), np.float32)
     _pad(moments, _mirrored(height, RADIUS), _mirrored(width, RADIUS + LANES), padded)
     y, x, weights = _taps()
-    _compare(padded, y * padded.shape[2] + x, weights, floor, mix.astype(np.float32), result)
+    terms = padded, y * padded.shape[2] + x, weights, floor, mix.astype(np.float32)
+    by_strips(lambda rows: _compare(*terms, (rows.start, rows.stop), result), height, result.size)
 
 
 @lru_cache(64)
@@ -75,11 +77,12 @@ def _pad(planes: Array, rows: Array, columns: Array, padded: Array) -> None:
 
 @kernel
 def _compare(
-    padded: Array, offsets: Array, weights: Array, floor: float, mix: Array, result: Array
-) -> None:
+    padded: Array, offsets: Array, weights: Array, floor: float, mix: Array, span: tuple[int, int],
+    result: Array,
+) -> None:  # fmt: skip
     planes, rows, columns = padded.shape
     sums, orientations, height, width = result.shape
-    for y in range(height):
+    for y in range(*span):
         for x in range(0, width, LANES):
             for turn in range(orientations):
                 apart = within_one = within_other = splat(0.0)

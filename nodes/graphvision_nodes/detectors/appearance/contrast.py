@@ -6,7 +6,6 @@ place of the number of pixels.
 """
 
 import math
-from collections.abc import Iterable
 from typing import get_args
 
 import numpy as np
@@ -64,20 +63,16 @@ def contrast_likelihood(
     sums = [ratios[1:], *(np.zeros((ORIENTATIONS, *shape), np.float32) for shape in shapes[1:])]
     sums[-1] += sum(weight(f"{name}/offset") for name in chosen)
 
-    def weigh(levels: Iterable[int]) -> None:
-        for level in levels:
-            for name, (moments, floor) in chosen.items():
-                if level in moments:
-                    mix = np.array([[weight(cue) for cue in _names(name, level)]])
-                    add_log_variances(moments[level], floor, mix, sums[level][None])
-            if 1 <= level < LEVELS - 1:
-                add_doubled(sums[level + 1], sums[level], 2)
-
-    parallel_map(weigh, [[0], range(LEVELS - 1, 0, -1)])
-    add_doubled(sums[1], sums[0], 2)
+    for level in reversed(range(LEVELS)):
+        for name, (moments, floor) in chosen.items():
+            if level in moments:
+                mix = np.array([[weight(cue) for cue in _names(name, level)]])
+                add_log_variances(moments[level], floor, mix, sums[level][None])
+        if level < LEVELS - 1:
+            add_doubled(sums[level + 1], sums[level], 2)
     odds = math.exp(weight(PRIOR))
     prior = Prior(_LABELS, np.array([1, *[odds / ORIENTATIONS] * ORIENTATIONS]) / (1 + odds))
-    np.exp(ratios.clip(-30, 30, out=ratios), out=ratios)
+    parallel_map(lambda plane: np.exp(plane.clip(-30, 30, out=plane), out=plane), ratios)
     return LabelRatios(ratios, prior)
 
 
