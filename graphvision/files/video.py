@@ -36,7 +36,9 @@ class _Frames:
         self.content = path.open("rb")
         weakref.finalize(self, self.content.close)
         self._rewind()
-        limits.check(self.stream.width * self.stream.height, limits.PIXELS_IN_MEMORY, "pixels")
+        if (codec := self.stream.codec_context) is None:
+            raise InputError("its video is in a codec that FFmpeg cannot decode")
+        limits.check(codec.width * codec.height, limits.PIXELS_IN_MEMORY, "pixels")
         self.keys, self.count, seconds = self._index()
         self.interval = seconds / (self.count - 1) if self.count > 1 else None
         self.position = -1
@@ -73,7 +75,7 @@ class _Frames:
         for packet in self.file.demux():
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index != self.stream.index:
+            if packet.stream_index != self.stream.index:
                 continue
             if packet.is_corrupt:
                 raise InputError("it is damaged or truncated")

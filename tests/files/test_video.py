@@ -23,7 +23,8 @@ def write(path, codec, pixels="yuv420p", frames=None, source="rgb24", **options)
         stream = file.add_stream(
             codec, rate=25, options={"g": "5", "bf": "2"} if "yuv" in pixels else {}
         )
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], pixels
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt = *frames.shape[1:3], pixels
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format=source)))
         file.mux(stream.encode())
@@ -60,6 +61,13 @@ def test_a_truncated_video_is_an_error(tmp_path, name):
     content = write(path := tmp_path / name, "mpeg4", frames=frames, **options).read_bytes()
     path.write_bytes(content[: len(content) * 2 // 3])
     with pytest.raises(InputError, match=f"{name}.*truncated"):
+        graphvision.read_image(path)
+
+
+def test_an_unknown_codec_is_named_as_the_cause(tmp_path):
+    path = write(tmp_path / "a.avi", "mpeg4")
+    path.write_bytes(path.read_bytes().replace(b"FMP4", b"QZQZ"))
+    with pytest.raises(InputError, match="codec that FFmpeg cannot decode"):
         graphvision.read_image(path)
 
 
