@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # WITH goes to pip, and can name a CPU build of PyTorch.
 
+# The libraries get their bytecode on first use. Without it, each command would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint pytest test-lowest test-release benchmarks setup
 
 demo: setup

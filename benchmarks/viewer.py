@@ -20,13 +20,15 @@ COSTS = 9, 8, 7, 6, 5, 4.5, 3, 2.5, 2
 EDIT = """async (cost) => {
   const field = document.querySelector("[name=miss_cost]");
   const output = document.getElementById("output");
-  const shown = new Promise((resolve) => {
+  const shown = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("no new picture came in a minute")), 60000);
     const watch = new MutationObserver(() => output.ariaBusy === "false" && resolve());
     watch.observe(output, {attributeFilter: ["aria-busy"]});
   });
   const start = performance.now();
   field.value = cost;
-  field.dispatchEvent(new Event("change"));
+  field.dispatchEvent(new Event("input"));
+  field.dispatchEvent(new KeyboardEvent("keydown", {key: "Enter"}));
   await shown;
   await new Promise(requestAnimationFrame);
   return performance.now() - start;
