@@ -78,10 +78,22 @@ def test_a_smoothed_negative_control_has_no_foci():
     assert count("spots", ndimage.gaussian_filter(photons.astype(float), 1)) == 0
 
 
+def flickering(seed):
+    rng = np.random.default_rng(seed)
+    return rng.normal(100, 5, (20, 64, 64)) + rng.normal(0, 4, (20, 1, 1))
+
+
 def test_flickering_planes_have_no_surfaces():
-    rng = np.random.default_rng(0)
-    stack = rng.normal(100, 5, (20, 64, 64)) + rng.normal(0, 4, (20, 1, 1))
-    assert np.mean(load("edges-3d").run(image=stack)["edges"]) < 0.002
+    """Twenty planes measure the flicker only roughly, so this takes many stacks."""
+    surfaces = load("edges-3d").select("edges")
+    shares = [np.mean(surfaces.run(image=flickering(seed))["edges"]) for seed in range(30)]
+    assert max(shares) < 0.002
+
+
+def test_a_flat_surface_is_found_among_flickering_planes():
+    stack = flickering(0) + 40 * (np.arange(20) >= 10)[:, None, None]
+    edges = np.asarray(load("edges-3d").run(image=stack)["edges"])
+    assert edges[9:11].any(0).mean() > 0.95
 
 
 @pytest.mark.parametrize("blur", [0, 0.7])

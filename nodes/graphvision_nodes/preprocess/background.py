@@ -23,6 +23,7 @@ _QUIET, _QUIET_OF_WHITE = 0.25, 0.7  # a quantile of the local power, and its va
 _CROWDING = 1.3  # the apparent noise that crowded features alone can cause
 _LEAST_DETAIL = 0.25  # of the noise. In a smoother picture, features would be most of the detail
 _MOST_UNEVEN = 12.0
+_FLAT_SURFACE = 6  # times the median bend of the planes' levels; flicker seldom reaches it
 _CHANCE = 1.3  # the local noise that chance and features alone can cause
 
 
@@ -107,7 +108,7 @@ def _noise_at(grey: Array, unevenness: Array, scale: float) -> float:
 
 
 def _flicker(image: Image) -> float:
-    """The standard deviation of an offset that each plane of a volume has on its own."""
+    """An upper bound on the standard deviation of an offset that each plane has on its own."""
     if image.dims == 2 or image.extent[0] < 3:
         return 0.0
     columns = [image.crop(box).grey() for box in sample_boxes(image.extent, (64, 24, 24), 3)]
@@ -115,9 +116,12 @@ def _flicker(image: Image) -> float:
     bends = bends[:, np.isfinite(bends).all(0)]
     if not bends.size:
         return 0.0
-    # The median of |z| is 0.674, and a second difference has six times the variance.
-    spread = quantile(abs(np.median(bends, 1)), 0.5) / (0.674 * math.sqrt(6))
-    return math.sqrt(max(spread**2 - 3 * (image.noise or 0) ** 2 / bends.shape[1], 0))
+    shared = abs(np.median(bends, 1))
+    shared = shared[shared <= _FLAT_SURFACE * quantile(shared, 0.5)]
+    # A second difference has six times the variance.
+    variance = np.mean(shared**2) / 6 - 3 * (image.noise or 0) ** 2 / bends.shape[1]
+    # Too low a value makes a whole plane a surface, so this adds two standard errors.
+    return math.sqrt(max(variance, 0)) * (1 + 2 / math.sqrt(len(shared)))
 
 
 class BackgroundEstimate(NamedTuple):
@@ -131,7 +135,7 @@ def estimate_background(image: Image) -> BackgroundEstimate:
 
     Compression, smoothing, enlarging, banding and texture all make blobs that white noise would
     not. They are measured by differences of Gaussians in the quieter parts of the picture.
-    `flicker` is the standard deviation of an offset that each plane of a volume has on its own.
+    `flicker` bounds the standard deviation of an offset that each plane of a volume has on its own.
 
     Args:
         image: A plane or a volume, best from `standardise`. Only patches of it are read.
