@@ -16,13 +16,15 @@ _SHRINKAGE, _OCCAM = 0.5 / (1 + _HEIGHTS**-2), math.log(2 / math.hypot(1, _HEIGH
 def bayes_factors(strength: Array, sign: float, tail: tuple[float, ...], result: Array) -> None:
     """Of heights with a half-normal prior. One below 1 counts as 0.
 
-    With `tail` (a, b, c), a height z is as rare as the root of b·z^c − a is in white noise.
+    With `tail` (a, b, c, far), a height z is as rare as the root of b·z^c − a is in white noise.
+    Beyond `far`, z^c goes on along its tangent.
     """
-    a, b, c = tail
+    a, b, c, far = tail
     for at in range(0, strength.size, LANES):
         z = sign * simd.load_first(strength, at, strength.size - at)
         z = simd.where(z > 1.0, minimum(z, 1e4), 1e-9)
-        squared = minimum(z * z, maximum(b * simd.exp(c * simd.log(z)) - a, 0.0))
+        power = simd.exp(c * simd.log(minimum(z, far))) * (1.0 + maximum(z - far, 0.0) * (c / far))
+        squared = minimum(z * z, maximum(b * power - a, 0.0))
         nats = squared * _SHRINKAGE + _OCCAM
         beyond = 1.0 + 0.5 * maximum(nats - _KNEE, 0.0)
         factor = simd.exp(minimum(nats, _KNEE)) * beyond * beyond

@@ -17,9 +17,24 @@ _WEAK, _FEWEST_PEAKS = 3.0, 30
 _DENSE = 4e-3  # weak peaks a pixel, above which a background may be skewed
 _ALIKE = 1.35  # the most by which the heights of a symmetric background's two signs differ
 _DOUBT = 2.0  # nats within which a heavier tail is preferred to the likeliest
+_FAR = 1e-3  # peaks a pixel, below which too few are seen to give the tail's shape
 _LEAST_GAIN = 6.0, 0.015  # nats in all, and for each peak, that a population of features must gain
 _SIGNS = {"bright": 1.0, "dark": -1.0}
 _RATE = 1e-4  # of each label, until the image gives its own
+
+
+def _far(a: float, b: float, c: float) -> float:
+    """The height from which a tail is exponential, as that of noise of uneven strength is.
+
+    The many weak peaks set c, and would make the rare strong ones seem too rare.
+    """
+    return 1e5 if c == 2 else float((max(a - math.log(_FAR), b) / b) ** (1 / c))
+
+
+def _exceeded(rate: float, a: float, b: float, c: float) -> float:
+    """The height beyond which a pixel has `rate` peaks."""
+    power, far = (a - math.log(rate)) / b, _far(a, b, c)
+    return float(power ** (1 / c) if power < far**c else far * (1 + (power / far**c - 1) / c))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +43,8 @@ class Null(Tensor):
 
     Attributes:
         tails: A row (a, b, c) for positive peaks and one for negative ones. A pixel has
-            exp(a − b·z^c) peaks beyond z. `numpy.asarray` gives it.
+            exp(a − b·z^c) peaks beyond z. If c is below 2, the tail goes on as an exponential
+            from where that is one in a thousand. `numpy.asarray` gives it.
     """
 
     tails: Array
@@ -37,8 +53,7 @@ class Null(Tensor):
         return self.tails
 
     def shown_as(self) -> Table:
-        a, b, c = self.tails.T
-        rare = ((a - math.log(1e-6)) / b) ** (1 / c)
+        rare = np.array([_exceeded(1e-6, *tail) for tail in self.tails])
         return Table({"sign": np.array([1, -1]), "one in a million pixels exceeds": rare})
 
 
@@ -157,6 +172,7 @@ def strength_ratios(
     for row, tail, (kind, sign) in zip(relative[1:], tails, _SIGNS.items(), strict=True):
         if polarity in ("any", kind):
             a, b, c = map(float, tail)
-            bayes_factors(values, sign, ((a - _WHITE[0]) / _WHITE[1], b / _WHITE[1], c), row)
+            as_white = (a - _WHITE[0]) / _WHITE[1], b / _WHITE[1], c, _far(a, b, c)
+            bayes_factors(values, sign, as_white, row)
     prior = Prior(_labels(label), np.array([1 - 2 * _RATE, _RATE, _RATE]))
     return LabelRatios(relative.reshape(3, *strength.extent), prior)
