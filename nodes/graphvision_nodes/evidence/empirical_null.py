@@ -85,20 +85,31 @@ def _tail(heights: Array, pixels: int) -> tuple[float, float, float]:
         shares = (1 - feature.sum(-1, keepdims=True)) * tail[..., filled] + feature[..., filled]
         return np.asarray(np.log(shares.astype(np.float32)) @ counts[filled].astype(float))
 
-    weak = _EDGES < _WEAK
-    best = (np.log(tails[:, weak] / tails[:, weak].sum(1, keepdims=True)) @ counts[weak]).argmax()
-    for _ in range(4):
-        feature = features[fits(tails[best], features).argmax()]
-        before, best = best, (mixed := fits(tails, feature)).argmax()
-        if best == before:
+    def likeliest(among: Array, best: int, populations: Array) -> tuple[float, int, float]:
+        """The fit, the tail and the features' share, by turns from the tail `best`."""
+        for _ in range(4):
+            feature = populations[fits(tails[best], populations).argmax()]
+            before, best = best, among[(mixed := fits(tails[among], feature)).argmax()]
+            if best == before:
+                break
+        return mixed.max(), best, feature.sum()
+
+    weak, every = _EDGES < _WEAK, np.arange(len(tails))
+    at_first = np.log(tails[:, weak] / tails[:, weak].sum(1, keepdims=True)) @ counts[weak]
+    mixed, alone = (
+        likeliest(every, at_first.argmax(), each) for each in (features, 0 * features[:1])
+    )
+    if mixed[0] - alone[0] < np.dot(_LEAST_GAIN, [1, counts.sum()]):
+        mixed, features = alone, 0 * features[:1]
+    top, best, share = mixed
+    for shape in np.unique(c[c < c[best]])[::-1]:
+        among = np.flatnonzero(c == shape)
+        fit, *heavier = likeliest(among, among[at_first[among].argmax()], features)
+        if fit < top - _DOUBT:
             break
-    alone = fits(tails, 0 * feature)
-    if mixed.max() - alone.max() < np.dot(_LEAST_GAIN, [1, counts.sum()]):
-        mixed, feature = alone, 0 * feature
-    shape = c[np.argmax(mixed >= mixed.max() - _DOUBT)]
-    best = np.where(c == shape, mixed, -np.inf).argmax()
-    density = max(counts.sum(), 1) * (1 - feature.sum()) / pixels
-    return math.log(density) + b[best] * _EDGES[0] ** shape, b[best], shape
+        best, share = heavier
+    density = max(counts.sum(), 1) * (1 - share) / pixels
+    return math.log(density) + b[best] * _EDGES[0] ** c[best], b[best], c[best]
 
 
 def _is_background(heights: Array, opposite: Array, pixels: int) -> bool:
