@@ -28,8 +28,8 @@ def as_bytes(light):
     return np.rint(light).clip(0, 255).astype("u1")
 
 
-def jpeg(light):
-    Pillow.fromarray(as_bytes(light)).save(file := io.BytesIO(), "JPEG", quality=70)
+def jpeg(light, quality=70):
+    Pillow.fromarray(as_bytes(light)).save(file := io.BytesIO(), "JPEG", quality=quality)
     return np.asarray(Pillow.open(file))
 
 
@@ -54,6 +54,12 @@ def test_only_what_is_put_on_a_ground_is_found(kind):
     assert count("spots", record(0.0 * X, rng)) == 0
     assert count("regions", record(0.0 * X, rng)) == 0
     assert count("spots", record(60 * np.exp(-(CENTRES**2) / 4), rng)) == 16
+
+
+def test_empty_jpegs_have_no_spots():
+    """The strongest peak of a field is a rare event, so this takes many fields."""
+    fields = (np.random.default_rng(seed).normal(20, 2, (384, 384)) for seed in range(20, 40))
+    assert sum(count("spots", jpeg(field, 75)) for field in fields) == 0
 
 
 def test_a_confluent_colony_keeps_its_contrast():
