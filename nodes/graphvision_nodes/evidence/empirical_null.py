@@ -104,10 +104,10 @@ def _tail(heights: Array, pixels: int) -> tuple[float, float, float]:
     top, best, share = mixed
     for shape in np.unique(c[c < c[best]])[::-1]:
         among = np.flatnonzero(c == shape)
-        fit, *heavier = likeliest(among, among[at_first[among].argmax()], features)
-        if fit < top - _DOUBT:
+        heavier = likeliest(among, among[at_first[among].argmax()], features)
+        if heavier[0] < top - _DOUBT:
             break
-        best, share = heavier
+        _, best, share = heavier
     density = max(counts.sum(), 1) * (1 - share) / pixels
     return math.log(density) + b[best] * _EDGES[0] ** c[best], b[best], c[best]
 
