@@ -5,6 +5,7 @@ import io
 import logging
 import math
 import re
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ _PILLOW_PLUGINS = {
     rb"GIF8": "Gif",
     rb"P[14]\s": "Ppm",
 }
+_PILLOW_LIMIT = threading.Lock()
 _PNG_DEPTH = 24  # the place of the bits per sample
 _JPEG_DAMAGE = re.compile("[Pp]remature end|bad (Huffman|arithmetic) code|instead of RST")
 _NETPBM = re.compile(rb"P([2356])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,12})" * 3 + rb"\s")
@@ -45,9 +47,7 @@ def open_picture(path: Path, start: bytes, max_pixels: int) -> Stored:
     content = path.read_bytes()
     if plugin == "Png":
         content = _without_metadata(content)
-    # Not through `Image.open`, whose own limit is global and below what a scanner makes.
-    reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
-    with reader(io.BytesIO(content)) as picture:
+    with _header(plugin, content) as picture:
         frames = getattr(picture, "n_frames", 1)
         limits.check(math.prod(picture.size) * frames, max_pixels, "pixels")
         exif = picture.getexif() if "exif" in picture.info else {}
@@ -62,6 +62,20 @@ def open_picture(path: Path, start: bytes, max_pixels: int) -> Stored:
             samples = _samples(picture)
     axes = "T" * (frames > 1) + "YXS"
     return Stored(samples, axes[: samples.ndim], orientation=orientation)
+
+
+def _header(plugin: str, content: bytes) -> Any:
+    """A picture that is not yet decoded, so that the caller can check its size."""
+    from PIL import Image
+
+    reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    # Pillow's own limit is below what a scanner makes. It is global, so put it back at once.
+    with _PILLOW_LIMIT:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return reader(io.BytesIO(content))
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def check_jpeg(content: bytes) -> None:

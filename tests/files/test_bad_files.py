@@ -168,6 +168,15 @@ def test_each_limit_refuses_under_a_memory_cap(tmp_path):
         assert told[name].endswith(f"the limit is {limit:,}"), name
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", ["png", "jpeg", "webp", "bmp", "gif"])
+def test_pillows_own_limit_neither_applies_nor_changes(tmp_path, monkeypatch, format):
+    pillow(format)(path := tmp_path / "a")
+    monkeypatch.setattr(Pillow, "MAX_IMAGE_PIXELS", 100)
+    assert read_image(path).extent == (48, 64)
+    assert Pillow.MAX_IMAGE_PIXELS == 100
+
+
 @pytest.mark.parametrize(
     "options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str
 )
